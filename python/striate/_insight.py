@@ -21,6 +21,7 @@ class Stats(NamedTuple):
     """Totals over all devices since the process began."""
 
     launches: int
+    """Kernels launched."""
     compiles: int
     """Distinct kernels generated."""
     compiler_runs: int
@@ -30,6 +31,7 @@ class Stats(NamedTuple):
     plans: int
     """Flushes that found no plan in the plan cache."""
     bytes_in_use: int
+    """Memory that the pools have lent."""
     peak_bytes: int
     """The most that `bytes_in_use` has been since `reset_peak`."""
     bytes_cached: int
@@ -40,18 +42,24 @@ class KernelReport(NamedTuple):
     """One kernel of a plan."""
 
     device: str
+    """The filter of the device that it runs on."""
     schedule: str
+    """How it walks its elements."""
     shape: tuple[int, ...]
+    """The extents that it runs over."""
     operations: list[str]
+    """The names of those that are fused in it."""
     reason: str
     """Why this kernel is not part of the one before. Empty for the first."""
     source: str
+    """The generated code."""
 
 
 class Explanation(str):
     """A plan as text, which a prompt shows unquoted. `kernels` holds the same facts as data."""
 
     kernels: tuple[KernelReport, ...]
+    """In the order in which they will run."""
 
     def __repr__(self) -> str:
         return str(self)

@@ -60,11 +60,13 @@ class KernelInfo(NamedTuple):
     """A kernel as it is compiled for one kind of launch."""
 
     source: str
+    """The generated code."""
     group: tuple[int, ...]
+    """The items of a group, along each axis."""
     registers: int | None
-    """For each item. None where the driver does not tell."""
+    """The registers of an item. None where the driver does not tell."""
     local_bytes: int
-    """For each group."""
+    """The local memory of a group."""
 
 
 class Kernel(_core.Specialiser):

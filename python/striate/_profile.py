@@ -34,43 +34,59 @@ class Activity(NamedTuple):
     """One run of a kernel, a library's routine or a transfer."""
 
     name: str
+    """A fused kernel's schedule and operations, or the name of a kernel, routine or transfer."""
     source: str
     """The file and line of the last operation in it."""
     device: str
+    """The filter of the device that it ran on."""
     reason: str
     """Why a fused kernel is not part of the one before it, if there was one."""
     transfer: bool
+    """Whether it is a transfer."""
     compiled: bool
     """Whether it is the first run of a kernel that was generated during the profile."""
     queue: int
+    """The number of its queue, among those of the profile."""
     start: float
+    """Seconds from the start of the profile."""
     seconds: float
+    """How long it took, on the device's clock."""
     bytes: int
+    """Those that it reads and writes, each counted once."""
 
 
 class ProfileRow(NamedTuple):
     """The totals of the activities with one name, source and device."""
 
     name: str
+    """The `name` of its activities."""
     source: str
+    """The `source` of its activities."""
     device: str
+    """The `device` of its activities."""
     reason: str
+    """The first `reason` that any of them has."""
     transfer: bool
+    """Whether they are transfers."""
     calls: int
+    """How many there are."""
     compiles: int
+    """How many of them are `compiled`."""
     seconds: float
+    """The sum of their `seconds`."""
     bytes: int
+    """The sum of their `bytes`."""
 
 
 class Profile:
     """What `profile` gives. It is filled when the block ends, and prints as a table."""
 
-    def __init__(self) -> None:
-        self.activities: tuple[Activity, ...] = ()
+    activities: tuple[Activity, ...] = ()
+    """Each run of a kernel, a routine or a transfer."""
 
     @property
     def rows(self) -> list[ProfileRow]:
-        """The longest first."""
+        """The totals of the activities, with the longest first."""
         groups: dict[tuple[str, str, str], list[Activity]] = {}
         for each in self.activities:
             groups.setdefault((each.name, each.source, each.device), []).append(each)

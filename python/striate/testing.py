@@ -36,7 +36,7 @@ def _assertion(name: str) -> Callable[..., Any]:
         return getattr(np.testing, name)(*_on_host(args), **_on_host(keywords))
 
     check.__name__ = check.__qualname__ = name
-    check.__doc__ = f"As `numpy.testing.{name}`."
+    check.__doc__ = f"As `numpy.testing.{name}`, with its arguments, on host copies of arrays."
     return check
 
 

@@ -108,7 +108,9 @@ class Item:
     """
 
     group: Team
+    """Its group, for reductions, scans and votes."""
     sub_group: SubGroup
+    """Its run of 32 items, for those and for shuffles."""
     ndim: int
     """The axes of the range."""
 

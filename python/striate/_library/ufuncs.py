@@ -129,6 +129,20 @@ def _signature(self: ufunc) -> inspect.Signature:
     )
 
 
+class _Doc:
+    """Gives the class one docstring, and each ufunc its own."""
+
+    def __get__(self, function: Any, owner: type) -> str:
+        if function is None:
+            return (
+                "An elementwise function, such as `add`. It broadcasts and promotes operands.\n\n"
+                "`out` takes the result where `where` is true. `dtype` is the one to compute in,\n"
+                "`casting` the rule for casts, and `order` the layout of a new result."
+            )
+        # help() shows no signature for an instance, so the text begins with it, as NumPy's does.
+        return f"{function.__name__}{_signature(function)}\n\n{function._description}"
+
+
 _MEMBERS = {
     "accumulate": accumulate,
     "at": at,
@@ -136,12 +150,11 @@ _MEMBERS = {
     "reduce": reduce,
     "reduceat": reduceat,
     "identity": property(_core.identity, doc="The result of reducing nothing, or None."),
-    "nargs": property(lambda self: self.nin + 1),
-    "nout": 1,
-    "signature": None,
+    "nargs": property(lambda self: self.nin + 1, doc="The number of operands and results."),
+    "nout": property(lambda _: 1, doc="The number of results, which is 1."),
+    "signature": property(lambda _: None, doc="None, since it has no core axes."),
     "__signature__": property(_signature),
-    # help() shows no signature for an instance, so the text begins with it, as NumPy's does.
-    "__doc__": property(lambda self: f"{self.__name__}{_signature(self)}\n\n{self._description}"),
+    "__doc__": _Doc(),
     "__repr__": lambda self: f"<ufunc '{self.__name__}'>",
     # A string tells pickle to look the object up under that name.
     "__reduce__": lambda self: self.__name__,

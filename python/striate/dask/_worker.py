@@ -13,10 +13,10 @@ from distributed.worker_state_machine import StateMachineEvent
 
 import striate as st
 
+from .._pickling import pickle_without_devices
 from .._types import DeviceLike
 from ._backend import register_chunks
 from ._store import Store
-from ._transfer import pickle_without_devices
 
 
 class _PerThread(threading.local):
@@ -47,12 +47,14 @@ class Worker(distributed.Worker):
         limit = parse_bytes(device_limit)
         st.set_default_device(chosen)
         register_chunks()
+        # Dask's own table of serialisers would miss the arrays inside tasks and other objects.
         pickle_without_devices()
         super().__init__(*args, **keywords)
         self._per_thread = _PerThread()
         self.memory_manager.data = self.state.data = Store(self.data, limit)
 
     async def execute(self, key: Key, *, stimulus_id: str) -> StateMachineEvent:
+        """Dask calls this to run a task, which here waits for its work on the device."""
         # Waiting inside the task lets Dask count the time and the errors as it does any task's.
         state = self.state.tasks[key]
         task: Any = state.run_spec
