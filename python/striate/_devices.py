@@ -24,7 +24,7 @@ __all__ = [
 # Where wheels put the libraries that are loaded at run time.
 _WHEEL_FOLDERS = (
     "nvidia/cu13/lib",
-    *(f"nvidia/{name}/lib" for name in ("cuda_nvrtc", "cublas", "cusolver", "cufft")),
+    *(f"nvidia/{name}/lib" for name in ("cuda_nvrtc", "cublas", "cusolver", "cufft", "nvtx")),
     "scipy_openblas32/lib",
 )
 

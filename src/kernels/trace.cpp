@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/layout.h"
+#include "ir/symbol.h"
 
 namespace striate::trace {
 namespace {
@@ -12,16 +13,6 @@ using ir::Code;
 
 /// Facts change one way, so traces settle; this only bounds a front end that is not repeatable.
 constexpr int kMostTraces = 200;
-
-/// Only letters, digits and underscores of the user's name reach the source text.
-std::string symbol_for(const std::string& name) {
-  std::string symbol = "striate_";
-  for (const char c : name.substr(0, 48)) {
-    const bool plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
-    symbol += plain ? c : '_';
-  }
-  return symbol;
-}
 
 /// The facts that keep items together where earlier traces let them part: that they cooperate, so
 /// that a return only masks them, and that an if is predicated.
@@ -189,7 +180,7 @@ class Prologue {
 State::State(const Setting& setting, Facts& facts)
     : setting(setting),
       facts(facts),
-      builder(setting.is_function ? setting.name : symbol_for(setting.name),
+      builder(setting.is_function ? setting.name : ir::symbol_for(setting.name),
               static_cast<int>(element_count(setting.signature.group))) {
   ir::Kernel& kernel = builder.kernel();
   kernel.by_user = kernel.interprets_slowly = true;

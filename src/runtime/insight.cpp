@@ -4,6 +4,7 @@
 
 #include "device/counters.h"
 #include "runtime/engine.h"
+#include "runtime/naming.h"
 
 namespace striate {
 namespace runtime {
@@ -21,7 +22,7 @@ std::vector<KernelReport> explain_lane(Lane& lane, std::span<const Storage* cons
   }
   std::vector<KernelReport> reports;
   for (auto launch = plan.launches.rbegin(); launch != plan.launches.rend(); ++launch) {
-    const ir::Kernel kernel = generate(launch->spec);
+    const ir::Kernel kernel = generate_named(launch->spec);
     bool contributes = false;
     for (int i = 0; i < kernel.passed_buffers; ++i) {
       contributes |= kernel.buffers[i].written && needed[launch->buffers[i].storage];

@@ -1,10 +1,9 @@
 #include "runtime/plan_cache.h"
 
-#include <fmt/format.h>
-
 #include <utility>
 
 #include "device/counters.h"
+#include "runtime/naming.h"
 
 namespace striate::runtime {
 namespace {
@@ -12,20 +11,6 @@ namespace {
 // A full cache starts afresh: what is still in use comes back at the price of one miss each.
 constexpr std::size_t kMostLaunches = 1 << 14;
 constexpr std::size_t kMostKernels = 1 << 12;
-
-/// The schedule, and the first few distinct operations.
-std::string name_of(const fusion::Spec& spec) {
-  constexpr std::size_t kMostNamed = 6;
-  std::vector<std::string> named;
-  for (std::string& operation : spec.operations()) {
-    if (std::ranges::count(named, operation) == 0) named.push_back(std::move(operation));
-  }
-  if (named.size() > kMostNamed) {
-    named.resize(kMostNamed);
-    named.back() = "...";
-  }
-  return fmt::format("{}: {}", spec.describe(), fmt::join(named, ", "));
-}
 
 }  // namespace
 
@@ -73,7 +58,7 @@ CompiledPlan PlanCache::compile(fusion::Plan plan) {
     if (!kernels_.contains(key) &&
         std::find(missing.begin(), missing.end(), key) == missing.end()) {
       missing.push_back(key);
-      generated.push_back(generate(launch.spec));
+      generated.push_back(generate_named(launch.spec));
     }
     names.push_back(launch.origin != 0 ? name_of(launch.spec) : "");
     launch.spec = {};

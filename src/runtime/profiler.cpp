@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "backends/cuda/nvtx.h"
 #include "core/error.h"
 #include "device/threads.h"
 #include "runtime/engine.h"
@@ -18,6 +19,21 @@ std::weak_ptr<Profiler>& latest() {
   return device::on_first_use([] { return new std::weak_ptr<Profiler>; });
 }
 
+/// Under a tool it runs whenever no other does, so that tasks carry their names. It times nothing.
+/// With no tool it is null, and so ranges cost nothing.
+const std::shared_ptr<Profiler>& annotator() {
+  return device::on_first_use([] {
+    return new std::shared_ptr(cuda::nvtx_tool_attached() ? std::make_shared<Profiler>(nullptr)
+                                                          : nullptr);
+  });
+}
+
+bool start_annotator() noexcept {
+  if (annotator()) Profiler::start(annotator());
+  return annotator() != nullptr;
+}
+[[maybe_unused]] const bool kAnnotates = start_annotator();
+
 }  // namespace
 
 std::shared_ptr<Profiler> Profiler::find_current() {
@@ -27,17 +43,23 @@ std::shared_ptr<Profiler> Profiler::find_current() {
 
 void Profiler::start(const std::shared_ptr<Profiler>& profiler) {
   const std::lock_guard lock(mutex);
-  if (running_) fail<ValueError>("profile: another is running, and they cannot nest");
+  if (running_ && latest().lock() != annotator())
+    fail<ValueError>("profile: another is running, and they cannot nest");
   latest() = profiler;
   running_ = true;
 }
 
 void Profiler::stop() {
-  if (current().get() == this) running_ = false;
+  const std::lock_guard lock(mutex);
+  if (latest().lock().get() != this) return;
+  latest() = annotator();
+  running_ = annotator() != nullptr;
 }
 
 void Profiler::time(const Lane& lane, device::Stream& stream, Activity activity,
                     std::uint64_t kernel, const std::function<void()>& work) {
+  const cuda::NvtxRange range(activity.name);
+  if (this == annotator().get()) return work();
   Entry entry{std::move(activity), &lane, Clock::now(), stream.signal(true), nullptr};
   work();
   entry.end = stream.signal(true);

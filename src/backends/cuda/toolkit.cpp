@@ -12,10 +12,7 @@ int toolkit_major(int architecture, int driver_major) {
   return architecture < 75 ? kOldestMajor : std::min(driver_major, kNewestMajor);
 }
 
-void* open_toolkit_library(const ToolkitLibrary& library, int major) {
-  std::vector<std::string> names;
-  for (int each = major; each >= kOldestMajor; --each)
-    names.push_back(fmt::format("lib{}.so.{}", library.file, each - library.lag));
+std::vector<std::filesystem::path> toolkit_folders() {
   std::vector<std::filesystem::path> folders;
   const char* const roots[] = {std::getenv("CUDA_HOME"), std::getenv("CUDA_PATH"),
                                "/usr/local/cuda"};
@@ -24,7 +21,14 @@ void* open_toolkit_library(const ToolkitLibrary& library, int major) {
     for (const char* folder : {"lib64", "lib"})
       folders.push_back(std::filesystem::path(root) / folder);
   }
-  if (void* opened = device::open_library(names, folders)) return opened;
+  return folders;
+}
+
+void* open_toolkit_library(const ToolkitLibrary& library, int major) {
+  std::vector<std::string> names;
+  for (int each = major; each >= kOldestMajor; --each)
+    names.push_back(fmt::format("lib{}.so.{}", library.file, each - library.lag));
+  if (void* opened = device::open_library(names, toolkit_folders())) return opened;
   fail<DeviceError>(
       "NVIDIA's library lib{}.so.{} is missing: run `pip install nvidia-{}{}`, or install CUDA "
       "Toolkit {} and set CUDA_HOME",

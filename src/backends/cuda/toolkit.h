@@ -13,6 +13,9 @@ inline constexpr int kNewestMajor = 13;
 /// The newest whose libraries serve an architecture such as 90 on a driver for CUDA `driver_major`.
 int toolkit_major(int architecture, int driver_major);
 
+/// Where an installed toolkit may keep its libraries.
+std::vector<std::filesystem::path> toolkit_folders();
+
 struct ToolkitLibrary {
   /// As in "libcublas.so", and in the name of its wheel.
   const char* file;
