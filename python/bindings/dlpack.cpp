@@ -13,6 +13,7 @@
 #include "core/layout.h"
 #include "cuda_interface.h"
 #include "owner.h"
+#include "runtime/exposure.h"
 
 namespace striate::python {
 namespace {
@@ -77,7 +78,8 @@ struct Versioned {
 static_assert(sizeof(Tensor) == 48 && sizeof(Legacy) == 64 && sizeof(Versioned) == 80);
 
 constexpr Place kHost = {kCpu, 0};
-/// In place of a stream: the consumer orders its work itself.
+/// In place of a stream: none is made to wait. mpi4py passes it and then waits for nothing, while
+/// our work may not even have been launched. So that work is finished, as for the host.
 constexpr std::int64_t kNoStream = -1;
 
 ElementType element_type(DType dtype) {
@@ -168,6 +170,7 @@ std::int64_t to_stream(nb::handle object, Place place) {
 /// Holds nothing of Python's, so any thread may delete it at any time.
 template <class Managed>
 struct Exported {
+  std::unique_ptr<runtime::Watch> watch;
   Export memory;
   Managed managed = {};
 };
@@ -182,7 +185,9 @@ void destroy_capsule(PyObject* capsule) {
 
 template <class Managed>
 nb::object make_capsule(const Array& array, Place place, std::int64_t stream, bool copied) {
-  std::unique_ptr<Exported<Managed>> exported(new Exported<Managed>{Export(array)});
+  std::unique_ptr<Exported<Managed>> exported(new Exported<Managed>{
+      stream == kNoStream ? std::make_unique<runtime::Watch>(array.storage()) : nullptr,
+      Export(array)});
   if (stream != kNoStream) order_consumer(array.device(), stream);
 
   // The export holds the layout, which never changes.

@@ -236,9 +236,9 @@ bool is_lent(const Endpoint& side, const Engine& device) {
                                                 : is_pinned(place, device));
 }
 
-/// Whether it is memory that other code on the host can touch.
+/// Whether it is memory that other code can touch with no wait.
 bool is_watched(const Place& place) {
-  return place.storage == nullptr || (place.storage->shared() && place.storage->host_reaches());
+  return place.storage == nullptr || runtime::is_watched(*place.storage);
 }
 
 bool would_hold_back(Lane& home, const Place& to) {

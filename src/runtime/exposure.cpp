@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "device/threads.h"
 
@@ -14,6 +15,7 @@ std::mutex mutex;
 
 struct Lists {
   std::unordered_map<const Storage*, std::weak_ptr<Storage>> borrowed;
+  std::unordered_multiset<const Storage*> watched;
   /// From the start and the holder of each range to its end.
   std::map<std::pair<std::uintptr_t, std::uintptr_t>, std::uintptr_t> pinned;
 };
@@ -60,6 +62,23 @@ void note_borrowed(const std::shared_ptr<Storage>& storage) {
 bool clear_borrowed(const Storage& storage) {
   const std::lock_guard lock(mutex);
   return lists().borrowed.erase(&storage) > 0;
+}
+
+Watch::Watch(std::shared_ptr<Storage> storage) : storage_(std::move(storage)) {
+  const std::lock_guard lock(mutex);
+  lists().watched.insert(storage_.get());
+}
+
+Watch::~Watch() {
+  const std::lock_guard lock(mutex);
+  lists().watched.erase(lists().watched.find(storage_.get()));
+}
+
+bool is_watched(const Storage& storage) {
+  if (!storage.shared()) return false;
+  if (storage.host_reaches()) return true;
+  const std::lock_guard lock(mutex);
+  return lists().watched.contains(&storage);
 }
 
 void note_pinned(const void* holder, const void* data, std::int64_t bytes) {

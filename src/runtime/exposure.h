@@ -21,6 +21,22 @@ void note_borrowed(const std::shared_ptr<Storage>& storage);
 /// Ends a borrow. Returns whether there was one.
 bool clear_borrowed(const Storage& storage);
 
+/// Says, for as long as it lives, that others use a storage with no regard to any stream, as MPI
+/// does. It must be made before their export.
+class Watch {
+ public:
+  explicit Watch(std::shared_ptr<Storage> storage);
+  ~Watch();
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+
+ private:
+  std::shared_ptr<Storage> storage_;
+};
+
+/// Whether others may use it with no wait, so that work on it must be complete on return.
+bool is_watched(const Storage& storage);
+
 /// Host memory that a copy may go on using after its call has returned. `holder` tells apart
 /// the ranges that start at one address.
 void note_pinned(const void* holder, const void* data, std::int64_t bytes);

@@ -134,9 +134,10 @@ void* expose(const Array& array) {
   if (array.size() == 0) return nullptr;
   try {
     runtime::end_borrows_over(storage);
-    hand_over(storage, storage.host_reaches());
+    const bool watched = runtime::is_watched(storage);
+    hand_over(storage, watched);
     runtime::resolve_doubts(storage);
-    if (storage.host_reaches()) runtime::after_wait();
+    if (watched) runtime::after_wait();
     const EngineLock lock(engine);
     engine.provide_memory(storage, nullptr);
     storage.foreign_work = used_by_streams(storage);

@@ -338,6 +338,31 @@ def test_default_stream_needs_no_more_waits_after_an_import(peer, queue, stall):
 
 
 @on_cuda
+def test_consumer_that_names_no_stream_needs_no_waits(peer, queue, stall):
+    # So does mpi4py, which then uses the memory outside all of our streams.
+    def without_stream(x):
+        return types.SimpleNamespace(
+            __dlpack__=lambda **options: x.__dlpack__(**options | {"stream": -1}),
+            __dlpack_device__=x.__dlpack_device__,
+        )
+
+    stream = peer.new_stream()
+    for number in ROUNDS:
+        x = settled(0)
+        stall(queue)
+        st.add(x, number, out=x, queue=queue)
+        with peer.using(stream):
+            theirs = peer.from_dlpack(without_stream(x))
+            assert_same(peer.download(theirs), filled(number))
+            stall(queue)
+            st.multiply(x, 2, out=x, queue=queue)
+            assert_same(peer.download(theirs), filled(2 * number))
+            stall(queue)
+            queue.memcpy(x, st.full(SIZE, 7, np.int32, queue=queue))
+            assert_same(peer.download(theirs), filled(7))
+
+
+@on_cuda
 def test_side_stream_stays_in_order_as_a_queue(peer, device, stall):
     theirs, stream = peer.upload(filled(0)), peer.new_stream()
     with peer.using(stream):
@@ -515,7 +540,22 @@ def test_we_wait_for_jax(jax, device, queue):
         assert_same(st.multiply(x[-SIZE:], 2, queue=queue), filled(2 * expected))
 
 
-# Numba.
+# Their kernels.
+
+
+@on_cuda
+def test_cupy_kernels_work_on_our_array(cupy, queue, stall):
+    source = 'extern "C" __global__ void twice(int* x) { x[blockIdx.x] *= 2; }'
+    twice = cupy.cupy.RawKernel(source, "twice")
+    increment = cupy.cupy.ElementwiseKernel("int32 x", "int32 y", "y = x + 1")
+    for number in ROUNDS:
+        x = settled(0)
+        stall(queue)
+        st.add(x, number, out=x, queue=queue)
+        theirs = cupy.cupy.asarray(x)
+        twice((SIZE,), (1,), (theirs,))
+        increment(theirs, theirs)
+        assert_same(st.add(x, 1, queue=queue), filled(2 * number + 2))
 
 
 @pytest.fixture
@@ -539,7 +579,8 @@ def test_numba_kernel_works_on_our_array(numba_cuda, queue, stall):
         stall(queue)
         st.add(x, number, out=x, queue=queue)
         double[SIZE // 256, 256](numba_cuda.as_cuda_array(x))
-        assert_same(st.add(x, 1, queue=queue), filled(2 * number + 1))
+        double[SIZE // 256, 256](x)
+        assert_same(st.add(x, 1, queue=queue), filled(4 * number + 1))
 
 
 @on_cuda

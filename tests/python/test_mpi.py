@@ -4,8 +4,10 @@ mpiexec runs this file as a program, so that pytest's process never loads MPI.
 """
 
 import os
+import shutil
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +17,16 @@ from support import assert_same
 import striate as st
 
 ROOT = Path(__file__).parents[2]
-DEVICES = ["cpu", *(device.filter for device in st.devices("opencl")[:1])]
+DEVICES = ["cpu", *(each.filter for name in ("cuda", "opencl") for each in st.devices(name)[:1])]
 # Too long for MPI to copy at the call, so it reads and writes the array later.
 LENGTH = 1 << 18
 RAMP = np.arange(LENGTH, dtype=np.float64)
 
 
 def run_ranks(device, *arguments):
+    pytest.importorskip("mpi4py")
+    if shutil.which("mpiexec") is None:
+        pytest.skip("MPI is not installed")
     # The ranks talk through shared memory alone, and mpiexec ends them all if one hangs.
     settings = {"STRIATE_DEVICE": device, "UCX_TLS": "self,sm", "MPIEXEC_TIMEOUT": "120"}
     # With `-m mpi4py`, an exception on one rank aborts the other.
@@ -49,6 +54,27 @@ def test_ranks_exchange_arrays(name):
 def test_halo_exchange_equals_numpy(name):
     output = run_ranks(name, "-m", "examples.halo_exchange")
     assert output == f"50 steps on 2 ranks of {name} equal NumPy's\n"
+
+
+@pytest.mark.devices("cuda:0")
+def test_work_on_device_memory_is_complete_while_mpi4py_holds_it(device):
+    # Only an MPI that knows CUDA could send it, but mpi4py takes it in the same way for any.
+    program = """
+        from mpi4py import MPI
+        import striate as st
+
+        x = st.zeros(1 << 28, "float32")
+        for _ in range(3):
+            x += 1
+            held = MPI.buffer(x)
+            assert x.event.done
+            x += 1
+            assert x.event.done
+            held.release()
+            x += 1
+            assert st.explain(x).kernels
+    """
+    run_ranks(device.filter, "-c", textwrap.dedent(program))
 
 
 def pending(offset, memory):
@@ -150,7 +176,7 @@ def what_cannot_be_shared_is_refused(world, peer, memory):
         x[:2] = x[st.asarray([0, LENGTH])]
         with pytest.raises(IndexError, match="out of bounds"):
             world.Isend(x, peer)
-    else:
+    elif st.Device().backend == "opencl":
         with pytest.raises(BufferError, match="cannot export device memory"):
             world.Isend(st.ones(4), peer)
 
