@@ -82,10 +82,21 @@ nb::object assigned(nb::handle value, DType target) {
   return dtype && !is_complex(*dtype) ? value.attr("item")() : nb::borrow(value);
 }
 
+/// Array API code, such as SciPy's, patches the special cases of any result by `x[mask] = value`. A
+/// value accepts that where it changes nothing.
+bool is_idle_patch(const Array& x, nb::handle key, nb::handle value) {
+  if (!is_array(key) || array_of(key).dtype() != DType::Bool) return false;
+  const Array patched = copy(x);
+  scatter(patched, to_selectors(key.ptr(), x.device()), *AnyOperand(value, x.device(), x.dtype()));
+  // As text, NaN equals itself and the zeros differ.
+  return nb::repr(to_number(patched)).equal(nb::repr(to_number(x)));
+}
+
 int set_item(PyObject* self, PyObject* key, PyObject* value) {
   return guarded([&] {
     if (value == nullptr) fail<ValueError>("cannot delete array elements");
     if (is_value(self)) {
+      if (is_idle_patch(array_of(self), key, value)) return 0;
       fail<TypeError>("a scalar result never changes: assign to asarray(x), or to a[i, ...]");
     }
     if (try_set_number(self, key, value)) return 0;

@@ -1,5 +1,7 @@
 #include "sharing.h"
 
+#include <sys/mman.h>
+
 #include <memory>
 #include <vector>
 
@@ -50,18 +52,27 @@ Array seen_from_host(const Array& array, Device host) {
                         .owner = exported});
 }
 
-/// Callers such as `as_strided` apply an array's strides to what they take for a view of it. Gaps
-/// are kept as far as the host can spare the memory.
+/// A buffer of zeros. Only the pages of a long one that are written take any memory.
+nb::object sparse_zeros(std::int64_t bytes) {
+  constexpr std::int64_t kLong = 1 << 20;
+  if (bytes < kLong) return numpy().attr("zeros")(bytes, "uint8");
+  const nb::object map = nb::module_::import_("mmap").attr("mmap");
+  nb::object pages = map(-1, bytes, MAP_PRIVATE | MAP_NORESERVE);
+  // This fails only where there are no huge pages.
+  madvise(to_host_buffer(pages, "__array__: the copy").data, bytes, MADV_NOHUGEPAGE);
+  return pages;
+}
+
+/// Callers such as `as_strided` apply an array's strides to what they take for a view of it, so the
+/// copy keeps the gaps.
 nb::object strided_copy(const Array& array) {
-  constexpr std::int64_t kLongestSpan = 256 << 20;
   const Layout& layout = *array.layout();
+  nb::object packed = to_numpy(array);
+  if (layout.dense()) return packed;
   const std::int64_t size = itemsize(array.dtype());
   const std::int64_t span = (layout.high() - layout.low() + 1) * size;
-  nb::object packed = to_numpy(array);
-  if (layout.dense() || span > kLongestSpan) return packed;
-  nb::object host =
-      numpy().attr("ndarray")(array.shape(), array.dtype(), numpy().attr("zeros")(span, "uint8"),
-                              -layout.low() * size, array.strides());
+  nb::object host = numpy().attr("ndarray")(array.shape(), array.dtype(), sparse_zeros(span),
+                                            -layout.low() * size, array.strides());
   host[nb::ellipsis()] = packed;
   return host;
 }

@@ -57,6 +57,16 @@ def test_value_cannot_be_written():
     assert_same(t, 1)
 
 
+def test_value_accepts_a_masked_store_only_if_it_changes_nothing(device):
+    zero, missing = st.asarray([0.0, np.nan])
+    zero[zero > 0] = 5
+    missing[st.isnan(missing)] = np.nan
+    for number in (5, -0.0):
+        with pytest.raises(TypeError, match="never changes"):
+            zero[zero == 0] = number
+    assert_same(zero, 0.0)
+
+
 def test_update_of_an_element(device):
     a = st.asarray([1, 2, 3])
     a[1] += a[2]
