@@ -18,7 +18,7 @@ def nvrtc():
     try:
         st._core.compile_cuda('extern "C" __global__ void nothing() {}', ARCHITECTURE)
     except st.DeviceError as error:
-        if "was not found" not in str(error):
+        if "is missing" not in str(error):
             raise
         pytest.skip(str(error))
 

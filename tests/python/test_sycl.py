@@ -1,13 +1,16 @@
 """Arrays and memory of dpnp and dpctl, on Intel's OpenCL runtime."""
 
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
+import pytest
 from support import run_python
 
 LIBRARIES = Path(sys.prefix, "lib")
 
 
+@pytest.mark.skipif(find_spec("dpnp") is None, reason="dpnp is not installed")
 def test_sycl_objects_come_in():
     # Intel's runtime would add a device to every other test, so it gets a process of its own.
     run_python(

@@ -3,7 +3,7 @@
 import textwrap
 from pathlib import Path
 
-from mypy import api
+import pytest
 
 PROGRAM = """
     import numpy as np
@@ -27,6 +27,7 @@ PROGRAM = """
 
 
 def test_mypy_finds_the_mistakes_and_nothing_else(tmp_path, monkeypatch):
+    api = pytest.importorskip("mypy.api")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MYPYPATH", str(Path(__file__).parents[2] / "python"))
     report, _, _ = api.run(["--strict", "--follow-imports=silent", "-c", textwrap.dedent(PROGRAM)])
