@@ -101,7 +101,7 @@ def _page(title: str, introduction: str, names: dict[str, Any]) -> Page:
     return Page(title, introduction, entries)
 
 
-def entry_for(name: str, value: Any) -> Entry:
+def entry_for(name: str, value: Any, *, is_method: bool = False) -> Entry:
     if inspect.isclass(value):
         return _class_entry(name, value)
     text = inspect.cleandoc(value.__doc__ or "")
@@ -109,23 +109,24 @@ def entry_for(name: str, value: Any) -> Entry:
         return Entry(name, "", text)
     # nanobind's functions and the ufuncs have their signatures as the first lines of their texts.
     if written := re.match(r"\w+(\(.*\))(?: -> .*)?(?:\n\n|$)", text):
-        return Entry(name, _parameters(written[1]), text[written.end() :])
-    return Entry(name, _parameters(_signature(value)), text)
+        return Entry(name, _parameters(written[1], is_method), text[written.end() :])
+    return Entry(name, _parameters(_signature(value), is_method), text)
 
 
 def _class_entry(name: str, cls: type) -> Entry:
     parameters, text = "", inspect.getdoc(cls) or ""
     # `ndarray.__new__` is a slot, which calls `_new`.
-    constructor = getattr(cls, "_new", vars(cls).get("__init__"))
+    constructor = vars(cls)["_new"].__func__ if cls is st.ndarray else vars(cls).get("__init__")
     if constructor and cls not in _UNNAMED and not isinstance(constructor, WrapperDescriptorType):
-        _, parameters, details, _ = entry_for(name, constructor)
+        _, parameters, details, _ = entry_for(name, constructor, is_method=True)
         text += f"\n\n{details}"
 
     members = {}
     for base in filter(_is_ours, reversed(cls.__mro__)):
-        for key in vars(base):
+        for key, member in vars(base).items():
             if not key.startswith("_") or (key == "__call__" and cls in _UNNAMED):
-                members[key] = entry_for(key, getattr(cls, key))
+                is_method = hasattr(member, "__get__") and not isinstance(member, staticmethod)
+                members[key] = entry_for(key, getattr(cls, key), is_method=is_method)
         members |= {field.name: field for field in _fields(base)}
     return Entry(name, parameters, text, tuple(members[key] for key in sorted(members)))
 
@@ -165,14 +166,16 @@ def _as_written(default: Any) -> Any:
     return _Source(default.__name__) if named else default
 
 
-def _parameters(signature: str) -> str:
-    """The signature without annotations and `self`."""
+def _parameters(signature: str, is_method: bool) -> str:
+    """The signature without annotations, and without a method's instance."""
     function = ast.parse(f"def function{signature}: ...").body[0]
     assert isinstance(function, ast.FunctionDef)
     for node in ast.walk(function.args):
         if isinstance(node, ast.arg):
             node.annotation = None
-    return f"({re.sub(r'^self(, /)?(, |$)', '', ast.unparse(function.args))})"
+    if is_method:
+        del (function.args.posonlyargs or function.args.args)[0]
+    return f"({ast.unparse(function.args)})"
 
 
 def _table(attributes: list[Entry]) -> str:

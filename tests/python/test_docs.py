@@ -147,6 +147,18 @@ def test_every_public_name_has_a_docstring_of_its_own():
     assert [name for name, text in texts.items() if not text.rstrip().endswith(".")] == []
 
 
+def test_reference_shows_methods_as_they_are_called():
+    def parameters(cls, name):
+        members = api_reference.entry_for("", cls).members
+        return next(each.parameters for each in members if each.name == name)
+
+    assert parameters(st.ndarray, "sum").startswith("(axis=None, ")
+    assert parameters(st.Queue, "memcpy") == "(dst, src, nbytes=None, depends=())"
+    assert parameters(st.Memory, "open_ipc") == "(handle, device=None)"
+    assert parameters(st.atomic, "fence") == "(scope='device')"
+    assert parameters(st.Kernel, "launch").startswith("(range, /, *args, ")
+
+
 def test_site_builds_with_every_public_name_and_needs_no_network(tmp_path):
     run(sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path, cwd=ROOT)
 
