@@ -12,6 +12,7 @@ import numpy as np
 from . import _core
 from ._core import Device, Memory, Pin
 from ._members import add_members
+from ._pickling import loaded_device, saved_device
 from ._types import BufferLike, DeviceLike, DTypeLike, MemoryKind
 
 __all__ = ["Memory", "Pin", "memory_limit", "pin", "set_allocator", "set_memory_limit", "trim"]
@@ -97,12 +98,12 @@ def _host_block(block: Any, device: Device, nbytes: int) -> np.ndarray[Any, Any]
 
 
 def _reduce(self: Memory) -> tuple[Any, ...]:
-    return _unpickle, (self.tobytes(), self.dtype, self.kind, self.device)
+    return _unpickle, (self.tobytes(), self.dtype, self.kind, saved_device(self.device))
 
 
-def _unpickle(contents: bytes, dtype: DTypeLike, kind: MemoryKind, device: Device) -> Memory:
+def _unpickle(contents: bytes, dtype: DTypeLike, kind: MemoryKind, device: str | None) -> Memory:
     elements = np.frombuffer(contents, dtype)
-    return Memory.from_array(_core.asarray(elements, None, device, None, kind, None))
+    return Memory.from_array(_core.asarray(elements, None, loaded_device(device), None, kind, None))
 
 
 def _assign(self: Memory, key: Any, values: Any) -> None:

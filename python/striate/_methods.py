@@ -30,6 +30,7 @@ from ._library import (
 )
 from ._library.arguments import copy_rule
 from ._members import add_members
+from ._pickling import loaded_device, saved_device
 from ._types import (
     ArrayLike,
     Casting,
@@ -361,13 +362,14 @@ def _array_namespace(self: ndarray, /, *, api_version: str | None = None) -> Mod
 
 
 def _reduce(self: ndarray) -> tuple[Any, ...]:
-    return _unpickle, (_core.to_numpy(self), self.device, self.memory_kind, _core.is_value(self))
+    device = saved_device(self.device)
+    return _unpickle, (_core.to_numpy(self), device, self.memory_kind, _core.is_value(self))
 
 
 def _unpickle(
-    host: np.ndarray[Any, Any], device: DeviceLike, kind: MemoryKind, is_value: bool
+    host: np.ndarray[Any, Any], device: str | None, kind: MemoryKind, is_value: bool
 ) -> ndarray:
-    x = _core.asarray(host, None, device, None, kind, None)
+    x = _core.asarray(host, None, loaded_device(device), None, kind, None)
     return x[()] if is_value else x
 
 

@@ -1,13 +1,17 @@
 """striate arrays as Dask's chunks, in this process."""
 
-import dask
-import dask.array as da
 import numpy as np
 import pytest
-from dask.sizeof import sizeof
 from support import assert_same, assert_within, run_python, whole_numbers
 
 import striate as st
+
+pytest.importorskip("distributed")
+
+import dask
+import dask.array as da
+from dask.sizeof import sizeof
+
 from striate.dask._store import Store
 
 pytestmark = pytest.mark.devices("cpu-interpreter", "opencl", "cuda")

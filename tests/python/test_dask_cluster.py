@@ -1,5 +1,7 @@
 """Real clusters, on loopback. Workers import this module to find its functions."""
 
+# ruff: noqa: E402
+
 import contextlib
 import os
 import signal
@@ -7,22 +9,25 @@ import subprocess
 import sys
 from unittest import mock
 
-import dask
-import dask.array as da
-import distributed
 import numpy as np
-import psutil
 import pytest
-from benchmarks import dask_chunks
 from gates import PATIENCE_SECONDS
 from support import assert_same
 
 import striate as st
+
+distributed = pytest.importorskip("distributed")
+
+import dask
+import dask.array as da
+import psutil
+from benchmarks import dask_chunks
+
 from striate.dask import local_cluster
 
-OPENCL = [device.filter for device in st.devices("opencl")[:1]]
+ACCELERATOR = [device.filter for device in (st.devices("cuda") or st.devices("opencl"))[:1]]
 # Unlike devices, so that an array on the wrong one cannot go unnoticed.
-DEVICES = ["cpu", *(OPENCL or ["cpu"])]
+DEVICES = ["cpu", *(ACCELERATOR or ["cpu"])]
 each_worker = pytest.mark.parametrize("worker", range(len(DEVICES)), ids=DEVICES)
 
 
@@ -94,6 +99,17 @@ def test_arrays_arrive_on_the_device_of_the_receiver(client, worker):
     assert devices == {DEVICES[worker]}
     assert total.device == st.Device()
     assert_same(total, 4 * np.arange(4))
+
+
+@each_worker
+def test_memory_and_values_arrive_there_too(client, worker):
+    def describe(memory, value):
+        return memory.device.filter, memory.tolist(), value.device.filter, hash(value)
+
+    x = st.arange(4)
+    name = DEVICES[worker]
+    sent = st.Memory.from_array(x), x.sum()
+    assert call(client, worker, describe, *sent) == (name, [0, 1, 2, 3], name, 6)
 
 
 def test_chunks_are_made_on_the_workers_devices_and_meet(client):
@@ -201,7 +217,9 @@ def tiers(dask_worker):
     return store.device.total_weight, store.spilled_total.memory
 
 
-@pytest.mark.parametrize("devices", [["cpu", "cpu"], *([name] for name in OPENCL)], ids="+".join)
+@pytest.mark.parametrize(
+    "devices", [["cpu", "cpu"], *([name] for name in ACCELERATOR)], ids="+".join
+)
 def test_a_data_set_larger_than_memory_spills(devices, tmp_path):
     memory, on_device, length, chunk = 1200 << 20, 64 << 20, 5 << 25, 1 << 21
     assert 8 * length > memory

@@ -4,17 +4,36 @@ import itertools
 from collections.abc import Callable, Iterator, MutableMapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import zict
 from dask.typing import Key
 
 import striate as st
 
+from .. import _core
+from .._types import MemoryKind
 from ._sizes import stored_bytes
-from ._transfer import HostCopy, download, upload
+
+
+class _HostCopy(NamedTuple):
+    """An array without its device."""
+
+    elements: np.ndarray[Any, Any]
+    kind: MemoryKind
+    is_value: bool
+
+
+def _download(x: st.ndarray) -> _HostCopy:
+    return _HostCopy(st.to_numpy(x), x.memory_kind, _core.is_value(x))
+
+
+def _upload(copy: _HostCopy) -> st.ndarray:
+    x = st.asarray(copy.elements, memory=copy.kind)
+    return x[()] if copy.is_value else x
 
 
 class _Spilled(NamedTuple):
-    """A result with a `HostCopy` for each array. Dask can measure it, since it is a tuple."""
+    """A result with a `_HostCopy` for each array. Dask can measure it, since it is a tuple."""
 
     result: object
 
@@ -38,7 +57,7 @@ class Store(MutableMapping[Key, object]):
             return self.device[key]
         result = self.host[key]
         if isinstance(result, _Spilled):
-            result = self[key] = _replace(result.result, HostCopy, lambda copy: upload(*copy))
+            result = self[key] = _replace(result.result, _HostCopy, _upload)
         return result
 
     def __delitem__(self, key: Key) -> None:
@@ -70,7 +89,7 @@ class Store(MutableMapping[Key, object]):
         return size
 
     def _spill(self, key: Key, result: object) -> None:
-        self.host[key] = _Spilled(_replace(result, st.ndarray, download))
+        self.host[key] = _Spilled(_replace(result, st.ndarray, _download))
 
 
 def _device_bytes(result: Any) -> int:
