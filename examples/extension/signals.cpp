@@ -24,6 +24,12 @@ void count_into(const st::Array& x) {
   std::iota(data, data + x.size(), 0.0);
 }
 
+/// What a CUDA kernel's launch needs: an address, and a stream that follows the array's work.
+nanobind::tuple launch_arguments(const st::Array& x) {
+  const auto address = reinterpret_cast<std::uintptr_t>(st::raw_pointer(x));
+  return nanobind::make_tuple(address, x.device().default_queue().native_handle());
+}
+
 /// Wraps memory from elsewhere, which is freed when no array or work needs it.
 st::Array ramp(std::size_t count) {
   const auto values = std::make_shared<std::vector<double>>(count);
@@ -42,5 +48,6 @@ NB_MODULE(signals, module) {
   st::python::import_package();
   module.def("soft_threshold", soft_threshold);
   module.def("count_into", count_into);
+  module.def("launch_arguments", launch_arguments);
   module.def("ramp", ramp);
 }

@@ -1,9 +1,11 @@
 """Other people's projects build against an installed striate."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from support import run_python
 
 ROOT = Path(__file__).parents[2]
@@ -20,6 +22,7 @@ def build(example, folder, definition):
     run("cmake", "--build", folder)
 
 
+@pytest.mark.skipif(not (ROOT / "build").is_dir(), reason="there is no build to install")
 def test_program_finds_the_installed_library(tmp_path):
     run("cmake", "--install", ROOT / "build", "--component", "cpp", "--prefix", tmp_path / "first")
     prefix = (tmp_path / "first").rename(tmp_path / "moved here")
@@ -28,9 +31,12 @@ def test_program_finds_the_installed_library(tmp_path):
 
 
 def test_extension_shares_the_packages_arrays(tmp_path):
+    pytest.importorskip("nanobind")
     build("extension", tmp_path, f"-DPython_EXECUTABLE={sys.executable}")
     run_python(
         """
+        import ctypes
+
         import signals
 
         import numpy as np
@@ -46,6 +52,19 @@ def test_extension_shares_the_packages_arrays(tmp_path):
             assert (type(y), y.device, count.launches) == (st.ndarray, device, 1)
             assert_same(y, np.array([-4.0, 1.0, 4.0]))
 
+        for device in st.devices("cuda")[:1]:
+            fill = ctypes.CDLL("libcuda.so.1").cuMemsetD32Async
+            fill.argtypes = [ctypes.c_uint64, ctypes.c_uint, ctypes.c_size_t, ctypes.c_void_p]
+            with st.Queue(device):
+                x = st.ones(1 << 20, "int32", device=device) * 7
+                before = x + 1
+                address, stream = signals.launch_arguments(x)
+                assert fill(address, 3, x.size, stream) == 0
+                assert_same(x * before, np.full(x.size, 24, "int32"))
+
+        x = st.ones(4, device="cpu") * 3
+        assert ctypes.c_double.from_address(signals.launch_arguments(x)[0]).value == 3
+
         x = st.ones(4, device="cpu") * 7
         before = x + 1
         signals.count_into(x)
@@ -57,5 +76,5 @@ def test_extension_shares_the_packages_arrays(tmp_path):
         with pytest.raises(TypeError, match="striate.ndarray"):
             signals.soft_threshold([1.0], 1)
         """,
-        PYTHONPATH=tmp_path,
+        PYTHONPATH=os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")]),
     )
