@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import contextlib
+import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import IO, Any, Literal, Self, TypeAlias
@@ -22,6 +23,8 @@ __all__ = ["fromfile", "load", "loadtxt", "save", "savetxt", "savez", "savez_com
 _File: TypeAlias = str | os.PathLike[str] | IO[Any]
 # What `load` holds on the host at a time.
 _CHUNK_BYTES = 16 << 20
+# The second is an empty archive's.
+_ZIP_PREFIXES = (b"PK\x03\x04", b"PK\x05\x06")
 
 
 @scheduled
@@ -86,15 +89,17 @@ def load(
         if isinstance(file, str | os.PathLike)
         else contextlib.nullcontext(file) as stream
     ):
+        size = None if stream is file else os.fstat(stream.fileno()).st_size
         magic = stream.read(len(npy.MAGIC_PREFIX))
         if not magic:
             raise EOFError("load: no data is left in the file")
         stream.seek(-len(magic), os.SEEK_CUR)
         if magic == npy.MAGIC_PREFIX:
-            return _read_array(stream, max_header_size, device)
-    if not magic.startswith(b"PK"):
+            return _read_array(stream, size, max_header_size, device)
+    if not magic.startswith(_ZIP_PREFIXES):
         raise ValueError(f"load: the file is neither a .npy nor a .npz file: it starts {magic!r}")
-    return NpzFile(np.load(file, allow_pickle=False), max_header_size, device)
+    with _reading_archive():
+        return NpzFile(np.load(file, allow_pickle=False), max_header_size, device)
 
 
 class NpzFile(Mapping[str, ndarray]):
@@ -111,10 +116,16 @@ class NpzFile(Mapping[str, ndarray]):
         )
 
     def __getitem__(self, name: str) -> ndarray:
-        if self._archive.zip is None:
+        archive = self._archive.zip
+        if archive is None:
             raise ValueError("load: the .npz file is closed")
-        with self._archive.zip.open(f"{name}.npy" if name in self.files else name) as stream:
-            return _read_array(stream, self._max_header_size, self._device)
+        member = archive.getinfo(name if name in archive.namelist() else f"{name}.npy")
+        with _reading_archive(), archive.open(member) as stream:
+            array = _read_array(stream, member.file_size, self._max_header_size, self._device)
+            # The checksum is tested only at the end of the member.
+            if stream.read(1):
+                raise ValueError(f"load: '{name}' is damaged: it is longer than its header says")
+        return array
 
     def __contains__(self, name: object) -> bool:
         return name in self._archive
@@ -234,16 +245,55 @@ def _save_archive(
     )
 
 
-def _read_array(stream: IO[bytes], max_header_size: int, device: DeviceLike | None) -> ndarray:
+@contextlib.contextmanager
+def _reading_archive() -> Iterator[None]:
+    import zipfile  # These are slow to import, and few programs need them.
+    import zlib
+
+    try:
+        yield
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        raise ValueError(f"load: the .npz file is damaged or cut short: {error}") from error
+
+
+def _read_header(
+    stream: IO[bytes], max_header_size: int
+) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    version = npy.read_magic(stream)
+    if version not in ((1, 0), (2, 0), (3, 0)):
+        raise ValueError(f"load: the file has format {version[0]}.{version[1]}, not 1.0 to 3.0")
+    # Format 3 is format 2 in UTF-8, which matters only to the names of fields.
+    read = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
+    try:
+        shape, fortran, dtype = read(stream, max_header_size)
+    except OSError:
+        raise
+    except Exception as error:
+        # NumPy passes on whatever Python's parser makes of the text.
+        raise ValueError(f"load: cannot read the file's header: {error}") from error
+    if any(extent < 0 or isinstance(extent, bool) for extent in shape):
+        raise ValueError(f"load: cannot read the file's header: {shape} is not a shape")
+    return shape, fortran, dtype
+
+
+def _read_array(
+    stream: IO[bytes], size: int | None, max_header_size: int, device: DeviceLike | None
+) -> ndarray:
+    """If the stream's `size` is known, a header that claims more is refused before allocating."""
     start = stream.tell()
-    read_header = {(1, 0): npy.read_array_header_1_0, (2, 0): npy.read_array_header_2_0}.get(
-        npy.read_magic(stream)
-    )
-    shape, fortran, dtype = (
-        read_header(stream, max_header_size) if read_header else ((), False, np.dtype("V"))
-    )
+    shape, fortran, dtype = _read_header(stream, max_header_size)
+    needed = math.prod(shape) * dtype.itemsize
+
+    def cut_short(found: int) -> ValueError:
+        return ValueError(
+            f"load: the file is cut short: shape {shape} of {dtype} needs {needed} bytes, "
+            f"not {found}"
+        )
+
     if dtype.hasobject:
         raise ValueError("load: the file holds Python objects, which are refused")
+    if size is not None and size - stream.tell() < needed:
+        raise cut_short(size - stream.tell())
     if dtype.kind == "V":
         stream.seek(start)
         return asarray(npy.read_array(stream, max_header_size=max_header_size), device=device)
@@ -253,11 +303,7 @@ def _read_array(stream: IO[bytes], max_header_size: int, device: DeviceLike | No
         chunk = flat[first : first + step]
         data = stream.read(chunk.nbytes)
         if len(data) < chunk.nbytes:
-            found = first * dtype.itemsize + len(data)
-            raise ValueError(
-                f"load: the file is cut short: shape {shape} of {dtype} needs {flat.nbytes} "
-                f"bytes, not {found}"
-            )
+            raise cut_short(first * dtype.itemsize + len(data))
         chunk[...] = np.frombuffer(data, dtype)
         _core.wait(result)
     return result
