@@ -34,6 +34,15 @@ def array_repr(x: ndarray) -> str:
     return head + (" " if fits else "\n" + " " * len(_PREFIX)) + tail
 
 
+def array_html(x: ndarray) -> str:
+    """For a notebook: the elements, under a line that says where they are."""
+    from html import escape  # Only notebooks need it.
+
+    kind = "" if x.memory_kind == "device" else f", in {x.memory_kind} memory"
+    caption = f"{x.dtype} {x.shape} on {x.device.filter}{kind}"
+    return f'<small style="opacity: 0.7">{escape(caption)}</small><pre>{escape(str(x))}</pre>'
+
+
 def _is_summarised(x: ndarray) -> bool:
     return x.ndim > 0 and x.size > np.get_printoptions()["threshold"]
 

@@ -434,6 +434,7 @@ _MEMBERS = {
     "__array_function__": _dispatch.array_function,
     "__array_priority__": 100.0,
     "_array_ufunc": _dispatch.array_ufunc,
+    "_repr_html_": _formatting.array_html,
     "_new": classmethod(_new),
     "__class_getitem__": classmethod(GenericAlias),
     "__complex__": _complex,

@@ -108,10 +108,11 @@ class Profile:
         """Writes the Trace Event Format, which Perfetto opens. Each queue is a track."""
         import json  # Few programs need it, and it is slow to import.
 
-        tracks = {each.queue: each.device for each in self.activities}
+        # Perfetto adds the number to the name.
+        tracks = {each.queue: f"{each.device}, queue" for each in self.activities}
         names = [
-            {"ph": "M", "name": "thread_name", "pid": 1, "tid": queue + 1, "args": {"name": device}}
-            for queue, device in tracks.items()
+            {"ph": "M", "name": "thread_name", "pid": 1, "tid": queue + 1, "args": {"name": name}}
+            for queue, name in tracks.items()
         ]
         spans = [
             {
@@ -120,8 +121,7 @@ class Profile:
                 "cat": "transfer" if each.transfer else "kernel",
                 "pid": 1,
                 "tid": each.queue + 1,
-                "ts": each.start * 1e6,
-                "dur": each.seconds * 1e6,
+                **_interval(each),
                 "args": {"source": each.source, "bytes": each.bytes, "cut because": each.reason},
             }
             for each in self.activities
@@ -149,6 +149,12 @@ def profile() -> Iterator[Profile]:
         result.activities = tuple(
             Activity(name, sources[origin], *rest) for name, origin, *rest in found
         )
+
+
+def _interval(activity: Activity) -> dict[str, float]:
+    """In microseconds. Perfetto rounds both to nanoseconds, and drops spans that then overlap."""
+    start, end = round(activity.start * 1e9), round((activity.start + activity.seconds) * 1e9)
+    return {"ts": start / 1e3, "dur": (end - start) / 1e3}
 
 
 def _locate() -> int:

@@ -1,5 +1,6 @@
 #include "runtime/profiler.h"
 
+#include <algorithm>
 #include <map>
 
 #include "backends/cuda/nvtx.h"
@@ -76,6 +77,7 @@ std::vector<Activity> Profiler::activities() const {
   std::map<const Lane*, int> queues;
   // A device was idle when its first task was issued, which ties its clock to the host's.
   std::map<const Engine*, const Entry*> firsts;
+  std::map<const Lane*, double> ends;
   std::vector<Activity> activities;
   for (const Entry& entry : entries) {
     if (!entry.end->done()) continue;
@@ -84,9 +86,12 @@ std::vector<Activity> Profiler::activities() const {
     Activity& activity = activities.emplace_back(entry.activity);
     activity.device = engine.filter();
     activity.queue = queues.try_emplace(entry.lane, queues.size()).first->second;
-    activity.start = std::chrono::duration<double>(first.issued - began_).count() +
-                     entry.start->seconds_since(*first.start);
+    const double start = std::chrono::duration<double>(first.issued - began_).count() +
+                         entry.start->seconds_since(*first.start);
+    // CUDA gives times as floats, whose rounding would make late neighbours overlap.
+    activity.start = std::max(start, ends[entry.lane]);
     activity.seconds = entry.end->seconds_since(*entry.start);
+    ends[entry.lane] = activity.start + activity.seconds;
   }
   return activities;
 }

@@ -3,6 +3,7 @@
 import html
 import inspect
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -110,3 +111,24 @@ def test_names_stay_text_in_the_table_and_the_trace(tmp_path):
 
 def test_device_shows_its_properties_in_a_notebook(device):
     assert html.escape(device.name) in device._repr_html_()
+
+
+def test_array_shows_its_place_in_a_notebook(device):
+    page = st.arange(3, dtype="int8")._repr_html_()
+    assert f">int8 (3,) on {device.filter}</small><pre>[0 1 2]</pre>" in page
+    records = st.zeros(2, [("<b>", "int8")])._repr_html_()
+    assert "&lt;b&gt;" in records
+    assert "<b>" not in records
+
+
+def test_spans_of_a_queue_never_overlap(device, tmp_path):
+    x = st.ones(SIZE, "float32")
+    with st.profile() as profile:
+        for _ in range(50):
+            x += 1
+            st.flush()
+    profile.save_trace(tmp_path / "trace.json")
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    spans = [(round(e["ts"] * 1e3), round(e["dur"] * 1e3)) for e in events if e["ph"] == "X"]
+    assert len(spans) == 50
+    assert all(start + length <= later for (start, length), (later, _) in pairwise(spans))
