@@ -2,6 +2,7 @@
 
 #include <new>
 
+#include "core/interrupt.h"
 #include "striate/error.h"
 
 namespace striate::python {
@@ -30,6 +31,9 @@ void set_python_error(const std::exception_ptr& error) noexcept {
     std::rethrow_exception(error);
   } catch (nb::python_error& caught) {
     caught.restore();
+  } catch (const Interrupted& caught) {
+    const nb::handle raised = static_cast<PyObject*>(caught.cause.get());
+    PyErr_SetObject(raised.type().ptr(), raised.ptr());
   } catch (const AxisError& caught) {
     raise(axis_error, caught);
   } catch (const LinAlgError& caught) {

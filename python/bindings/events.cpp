@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "casters.h"
+#include "device/faults.h"
 #include "runtime/gate.h"
 
 namespace striate::python {
@@ -43,15 +44,21 @@ void bind_events(nb::module_& module) {
 
   nb::class_<Timer>(module, "RunningTimer")
       .def(nb::init<Queue>())
-      .def("stop", &Timer::stop)
-      .def("host_seconds", &Timer::host_seconds)
-      .def("device_seconds", &Timer::device_seconds);
+      .def("stop", &Timer::stop, nb::lock_self())
+      .def("host_seconds", &Timer::host_seconds, nb::lock_self())
+      .def("device_seconds", &Timer::device_seconds, nb::lock_self());
 
   // For the tests.
   nb::class_<runtime::Gate>(module, "Gate")
       .def_prop_ro("event", [](const runtime::Gate& self) { return self.event; })
       .def("open", [](const runtime::Gate& self) { self.open(); });
   module.def("gate", runtime::gate);
+  nb::enum_<device::Step>(module, "Step")
+      .value("NONE", device::Step::None)
+      .value("ALLOCATION", device::Step::Allocation)
+      .value("COMPILE", device::Step::Compile)
+      .value("LAUNCH", device::Step::Launch);
+  module.def("inject_faults", device::inject_faults);
 }
 
 }  // namespace striate::python

@@ -11,6 +11,7 @@ NB_MODULE(_core, module) {
   // The array type lives as long as the process, and so do the functions that its methods reach.
   nb::set_leak_warnings(false);
   release_gil_while_blocked();
+  handle_signals_while_blocked();
 
   module.attr("version") = STRIATE_VERSION;
   bind_errors(module);

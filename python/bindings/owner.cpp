@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "core/blocking.h"
+#include "core/interrupt.h"
+#include "runtime/engine.h"
 
 namespace striate::python {
 namespace {
@@ -33,6 +35,16 @@ void drop(PyObject* object) {
   if (const GilScope gil; gil) Py_DECREF(object);
 }
 
+void run_signal_handlers() {
+  const GilScope gil;
+  if (!gil || PyErr_CheckSignals() == 0) return;
+  const std::shared_ptr<void> raised = keep_alive(nb::python_error().value());
+  for (runtime::Engine* engine : runtime::known_engines()) {
+    if (engine->backend().is_host()) engine->bypass_busy_lane();
+  }
+  throw Interrupted(raised);
+}
+
 }  // namespace
 
 GilScope::GilScope() : held_(Py_IsInitialized() != 0) {
@@ -47,6 +59,11 @@ std::shared_ptr<void> keep_alive(nb::handle object) { return {Py_NewRef(object.p
 
 void release_gil_while_blocked() {
   BlockingRegion::set_hooks({.enter = release_gil, .leave = restore_gil});
+}
+
+void handle_signals_while_blocked() {
+  const nb::object main_thread = nb::module_::import_("threading").attr("main_thread")();
+  watch_for_interrupts(nb::cast<pthread_t>(main_thread.attr("ident")), run_signal_handlers);
 }
 
 }  // namespace striate::python

@@ -28,5 +28,7 @@ std::shared_ptr<void> keep_alive(nb::handle object);
 
 /// Makes the library let go of the GIL whenever it blocks.
 void release_gil_while_blocked();
+/// Makes the main thread run the handlers of signals while it waits. One that raises ends the wait.
+void handle_signals_while_blocked();
 
 }  // namespace striate::python

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -102,6 +103,8 @@ struct Routine {
   /// workspace of no bytes is a null pointer.
   std::function<void(std::uintptr_t stream, std::span<const Pointer> buffers)> run;
   std::int64_t workspace_bytes = 0;
+  /// For the host: whether it may take more than a fraction of a second.
+  bool lengthy = false;
 };
 
 /// A kernel in the form that its back end runs.
@@ -134,6 +137,8 @@ class Executable {
   std::uint64_t serial_ = ++count_;
 };
 
+using Deadline = std::chrono::steady_clock::time_point;
+
 /// The point at which a stream has done the work before it. Thread-safe, and outlives its stream.
 class Signal {
  public:
@@ -142,6 +147,14 @@ class Signal {
   /// Does not block. These throw DeviceError if the work has failed.
   virtual bool done() = 0;
   virtual void wait() = 0;
+  /// Returns whether the work is done, as soon as `wait` would. By default it spins, as NVIDIA's
+  /// drivers do in their own waits.
+  virtual bool wait_until(Deadline deadline) {
+    while (!done()) {
+      if (Deadline::clock::now() >= deadline) return false;
+    }
+    return true;
+  }
   /// Both are timed and done, and come from one device.
   virtual double seconds_since(const Signal& earlier) = 0;
 };
@@ -168,6 +181,14 @@ class Stream {
   }
   /// For shared memory. It is only a hint.
   virtual void prefetch(Pointer /*start*/, std::int64_t /*bytes*/, bool /*to_host*/) {}
+
+  /// Calls `work` on this stream. One that computes on the calling thread puts off the first call
+  /// that may last long beyond the deadline, with all after it, and returns what makes those.
+  virtual std::function<void()> run_briefly(const std::function<void(Stream&)>& work,
+                                            Deadline /*deadline*/) {
+    work(*this);
+    return nullptr;
+  }
 
   /// Also makes sure that the work before it starts.
   virtual std::shared_ptr<Signal> signal(bool timed) = 0;

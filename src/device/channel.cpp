@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <thread>
 #include <utility>
 
 #include "core/blocking.h"
 #include "core/error.h"
+#include "core/interrupt.h"
+#include "device/faults.h"
 #include "device/threads.h"
 
 namespace striate::device {
@@ -19,6 +22,35 @@ std::condition_variable& progress() { return per_process<std::condition_variable
 
 /// With this many fences outstanding, adding one first forgets those that are done.
 constexpr std::size_t kManyFences = 32;
+
+/// How long an interruptible thread computes, or spins, before it would rather sleep.
+constexpr std::chrono::milliseconds kPatience(100);
+/// A wait that has outlasted that is at most a thousandth longer for sleeping.
+constexpr std::chrono::microseconds kNap(50);
+
+Deadline after(std::chrono::milliseconds time) { return Deadline::clock::now() + time; }
+
+/// Returns, with the lock, after some progress or a poll.
+void await_progress(std::unique_lock<std::mutex>& lock, Deadline& next_poll) {
+  if (progress().wait_until(lock, next_poll) != std::cv_status::timeout) return;
+  lock.unlock();
+  poll_interrupt();
+  next_poll = after(kPollInterval);
+  lock.lock();
+}
+
+/// No driver's wait can be interrupted, so the interruptible thread asks again and again.
+void await_signal(Signal& signal) {
+  if (!interruptible()) return signal.wait();
+  if (signal.wait_until(after(kPatience))) return;
+  while (true) {
+    poll_interrupt();
+    for (const Deadline next_poll = after(kPollInterval); Deadline::clock::now() < next_poll;) {
+      if (signal.done()) return;
+      std::this_thread::sleep_for(kNap);
+    }
+  }
+}
 
 }  // namespace
 
@@ -46,7 +78,7 @@ void Fence::wait() {
     const BlockingRegion blocking;
     wait_until_issued();
     try {
-      if (signal_ != nullptr) signal_->wait();
+      if (signal_ != nullptr) await_signal(*signal_);
       settle(nullptr);
     } catch (const DeviceError&) {
       settle(std::current_exception());
@@ -58,7 +90,8 @@ void Fence::wait() {
 void Fence::wait_until_issued() {
   if (channel_ != nullptr) return channel_->finish(tick_);
   std::unique_lock lock(mutex);
-  progress().wait(lock, [&] { return issued_.load(); });
+  if (!interruptible()) return progress().wait(lock, [&] { return issued_.load(); });
+  for (Deadline next_poll = after(kPollInterval); !issued_;) await_progress(lock, next_poll);
 }
 
 void Fence::settle(std::exception_ptr failure) {
@@ -179,20 +212,27 @@ void Channel::add_failure(Tick first, std::exception_ptr error) {
   has_failures_ = true;
 }
 
-void Channel::perform(const Task& task, bool doomed) {
+std::function<void()> Channel::perform(const Task& task, bool doomed,
+                                       std::optional<Deadline> deadline) {
   if (stream_ == nullptr) stream_ = backend_.make_stream(Backend::StreamKind::Default, 0);
   // Even a doomed task waits: the marks after it stand for the other channel's work too.
   if (Fence* fence = task.awaited.get()) {
+    const Uninterruptible uninterruptible;
     fence->wait_until_issued();
     can_wait_on_device(*fence) && !fence->failure() ? stream_->wait_for(*fence->signal_)
                                                     : fence->wait();
   }
-  if (task.work && !doomed) task.work(*stream_);
+  if (task.work && !doomed) {
+    may_fail(Step::Launch);
+    if (deadline) return stream_->run_briefly(task.work, *deadline);
+    task.work(*stream_);
+  }
   if (task.fence) task.fence->signal_ = stream_->signal(true);
   if (task.closes) stream_.reset();
+  return nullptr;
 }
 
-void Channel::issue(Lock& lock, Tick until, Pace slowest) {
+void Channel::issue(Lock& lock, Tick until, Pace slowest, std::optional<Deadline> deadline) {
   taken_at_ = fork_depth();
   while (!tasks_.empty() && issued_ < until && tasks_.front().pace <= slowest) {
     Task task = std::move(tasks_.front());
@@ -201,9 +241,17 @@ void Channel::issue(Lock& lock, Tick until, Pace slowest) {
     lock.unlock();
     std::exception_ptr error;
     try {
-      perform(task, doomed);
+      if (std::function<void()> rest = perform(task, doomed, deadline)) {
+        // The first work owns the kernels that the rest launches.
+        Task lengthy{[rest = std::move(rest), first = std::move(task.work)](Stream&) { rest(); },
+                     Pace::Blocked};
+        lock.lock();
+        tasks_.push_front(std::move(lengthy));
+        break;
+      }
     } catch (const std::exception&) {
       error = std::current_exception();
+      if (lock) lock.unlock();
     }
     task.work = nullptr;
     task.awaited = nullptr;
@@ -235,13 +283,27 @@ void Channel::hand_over(Lock& lock) {
 
 void Channel::start(Pace slowest) {
   Lock lock(mutex);
-  if (!taken()) issue(lock, added_, slowest);
+  if (taken()) return;
+  if (slowest != Pace::Quick && interruptible()) {
+    const auto too_slow = [&](const Task& task) { return task.pace > slowest; };
+    const Tick last = issued_ + (std::ranges::find_if(tasks_, too_slow) - tasks_.begin());
+    lock.unlock();
+    return finish(last);
+  }
+  issue(lock, added_, slowest);
   hand_over(lock);
 }
 
 void Channel::finish(Tick tick) {
   const BlockingRegion blocking;
   Lock lock(mutex);
+  if (issued_ < tick && interruptible()) {
+    if (!taken()) issue(lock, tick, Pace::Slow, after(kPatience));
+    for (Deadline next_poll = after(kPollInterval); issued_ < tick;) {
+      taken() ? await_progress(lock, next_poll) : hand_over(lock);
+      if (!lock) lock.lock();
+    }
+  }
   while (issued_ < tick) taken() ? progress().wait(lock) : issue(lock, tick, Pace::Blocked);
   hand_over(lock);
 }
@@ -280,6 +342,8 @@ void Channel::wait(Tick tick) {
   if (backend_.is_host()) return finish(tick);
   try {
     if (const std::shared_ptr<Fence> fence = fence_after(tick)) fence->wait();
+  } catch (const Interrupted&) {
+    throw;
   } catch (const std::exception&) {
     // It is among the channel's failures, where those whom it concerns look.
   }

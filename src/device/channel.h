@@ -28,7 +28,7 @@ class Fence {
 
   /// Whether its work has ended, well or badly. Does not block.
   bool done();
-  /// Throws `failure()`.
+  /// Throws `failure()`, or Interrupted.
   void wait();
   /// Once it is done: what made the work just before it fail.
   std::exception_ptr failure() const;
@@ -57,10 +57,11 @@ class Fence {
 /// A quick task, such as a launch on a GPU, is issued on the submitter's thread. A slow one, such
 /// as a CPU's kernel or a wait for another back end, is issued by a thread that needs its result or
 /// else by a worker, and holds back the tasks behind it. Whoever adds tasks then calls `start` or
-/// `finish`. Thread-safe, and never destroyed.
+/// `finish`. An interruptible thread (core/interrupt.h) leaves what may take long to the worker,
+/// and its waits may throw Interrupted. Thread-safe, and never destroyed.
 class Channel {
  public:
-  /// A slow task keeps a thread busy. A blocked one waits for others, for any length of time.
+  /// A slow task keeps a thread busy. A blocked one may take any length of time.
   enum class Pace : std::uint8_t { Quick, Slow, Blocked };
   using Work = std::function<void(Stream&)>;
 
@@ -126,7 +127,8 @@ class Channel {
   std::shared_ptr<Fence> push_fence(bool closes = false);
   void notice_fork();
   bool taken();
-  void issue(Lock& lock, Tick until, Pace slowest);
+  /// With a deadline it stops at lengthy work, which it leaves as a blocked task.
+  void issue(Lock& lock, Tick until, Pace slowest, std::optional<Deadline> deadline = {});
   void hand_over(Lock& lock);
   /// Returns the fences that it no longer needs, to be dropped without the lock.
   std::vector<std::shared_ptr<Fence>> complete(Tick tick);
@@ -136,7 +138,8 @@ class Channel {
   /// Whether the thread that has taken it stayed in the parent of this process.
   bool abandoned() const;
   bool can_wait_on_device(const Fence& fence) const;
-  void perform(const Task& task, bool doomed);
+  /// Returns what it has put off, if anything.
+  std::function<void()> perform(const Task& task, bool doomed, std::optional<Deadline> deadline);
 
   Backend& backend_;
   /// Used only by the thread that has taken the channel.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/interrupt.h"
 #include "device/threads.h"
 
 namespace striate::device {
@@ -92,7 +93,13 @@ void Retired::collect_cheaply() {
 }
 
 void Retired::drain() {
-  for (const Entry& entry : take()) entry.uses.wait();
+  std::vector<Entry> entries = take();
+  try {
+    for (const Entry& entry : entries) entry.uses.wait();
+  } catch (const Interrupted&) {
+    for (Entry& entry : entries) add(std::move(entry.thing), std::move(entry.uses));
+    throw;
+  }
 }
 
 }  // namespace striate::device

@@ -116,6 +116,7 @@ Pin::Pin(void* data, std::int64_t nbytes, Device device) : data_(data), device_(
 }
 
 Pin::~Pin() {
+  const Uninterruptible uninterruptible;
   runtime::forget_pinned(this, data_);
   // A copy on any device may have taken the memory for pinned.
   for (runtime::Engine* engine : runtime::known_engines()) engine->synchronize();

@@ -25,6 +25,7 @@ Source constant(std::int64_t value) {
 }
 
 std::vector<std::byte> download(const Array& slots) {
+  const Uninterruptible uninterruptible;
   std::vector<std::byte> copy(slots.nbytes());
   const Queue queue(slots.device());
   const Place from{slots.storage(), 0, slots.nbytes(), {}, {}};

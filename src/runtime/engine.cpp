@@ -31,6 +31,7 @@ Engine::Engine(device::Backend& backend, std::string filter, Engine* parent)
              device::Pool(backend, MemoryKind::Host)},
       plans_(backend),
       default_lane_(&every_lane_.emplace_back(*this, true)),
+      default_lanes_{default_lane_},
       lanes_{default_lane_} {
   hold_engines_across_fork();
 }
@@ -55,6 +56,19 @@ std::shared_ptr<Lane> Engine::open_lane(std::unique_ptr<device::Stream> stream,
     close_lane(*lane, std::move(owner));
   });
   return {lane, [closer = std::move(closer)](Lane*) mutable { retire(std::move(closer)); }};
+}
+
+void Engine::bypass_busy_lane() {
+  const EngineLock lock(*this);
+  if (default_lane().channel().idle()) return;
+  auto idle =
+      std::ranges::find_if(default_lanes_, [](Lane* lane) { return lane->channel().idle(); });
+  if (idle == default_lanes_.end()) {
+    idle = default_lanes_.insert(idle, &every_lane_.emplace_back(*this, true));
+    lanes_.push_back(*idle);
+  }
+  std::swap(lanes_.front(), *std::ranges::find(lanes_, *idle));
+  default_lane_ = *idle;
 }
 
 void Engine::close_lane(Lane& lane, std::shared_ptr<void> owner) {
@@ -84,7 +98,7 @@ std::vector<Lane*> Engine::lanes() {
 }
 
 void Engine::flush() {
-  default_lane_->start_afresh();
+  default_lane().start_afresh();
   const std::vector<Lane*> all = lanes();
   for (Lane* lane : all) {
     lane->flush();
@@ -94,12 +108,12 @@ void Engine::flush() {
 }
 
 void Engine::wait() {
-  default_lane_->start_afresh();
+  default_lane().start_afresh();
   const std::vector<Lane*> all = lanes();
   for (Lane* lane : all) {
     lane->flush();
     // This thread is about to run the default lane's tasks itself.
-    if (lane != default_lane_) lane->channel().start();
+    if (lane != all.front()) lane->channel().start();
   }
   synchronize();
   for (Lane* lane : all) lane->report();

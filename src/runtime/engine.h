@@ -22,7 +22,10 @@ class Engine {
   /// Throws ValueError for a kind that the device lacks.
   device::Pool& pool(MemoryKind kind = MemoryKind::Device);
   Checks& checks() { return checks_; }
-  Lane& default_lane() { return *default_lane_; }
+  Lane& default_lane() { return *default_lane_.load(std::memory_order_acquire); }
+  /// For a CPU, after an interrupt: if the default lane is busy, another takes its place. So new
+  /// operations wait for the work that the user gave up on only if they conflict with it.
+  void bypass_busy_lane();
 
   /// A lane for a new stream. Dropping the last copy flushes it, and frees it for reuse.
   std::shared_ptr<Lane> open_lane(std::unique_ptr<device::Stream> stream,
@@ -30,7 +33,7 @@ class Engine {
   /// Starts the work of all its lanes; `wait` also finishes it. These throw unreported failures.
   void flush();
   void wait();
-  /// Waits for what has been submitted, and throws nothing.
+  /// Waits for what has been submitted, and throws none of its failures.
   void synchronize();
   void trim();
 
@@ -78,7 +81,9 @@ class Engine {
   Checks checks_{*this};
   /// Marks and events point to channels, so lanes are reused instead of destroyed.
   std::deque<Lane> every_lane_;
-  Lane* const default_lane_;
+  std::atomic<Lane*> default_lane_;
+  /// All that have been the default. Queues may still name them, so they stay open.
+  std::vector<Lane*> default_lanes_;
   /// Those that may have work, or a failure to report. The default one comes first.
   std::vector<Lane*> lanes_;
   /// Those of `lanes_` whose queues are gone.

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "core/blocking.h"
+#include "core/interrupt.h"
 #include "device/uses.h"
 
 /// The engines' locks, and the foreign deleters that must stay out of them.
@@ -25,6 +26,7 @@ class EngineLock {
 
  private:
   BlockingRegion blocking_;
+  Uninterruptible uninterruptible_;
   std::unique_lock<std::mutex> first_;
   std::unique_lock<std::mutex> second_;
 };

@@ -81,13 +81,14 @@ Queue Device::default_queue() const { return runtime::unowned_queue(engine_->def
 Device Queue::device() const { return Device(lane_->engine()); }
 
 std::uintptr_t Queue::native_handle() const {
-  std::uintptr_t handle = 0;
+  // The task outlives a wait that is interrupted.
+  const auto handle = std::make_shared<std::uintptr_t>();
   device::Channel& channel = lane_->channel();
   lane_->flush();
-  channel.finish(channel.add([&](device::Stream& stream) { handle = stream.native_handle(); },
+  channel.finish(channel.add([handle](device::Stream& stream) { *handle = stream.native_handle(); },
                              device::Channel::Pace::Quick));
   lane_->report();
-  return handle;
+  return *handle;
 }
 
 void Queue::flush() const {

@@ -11,6 +11,7 @@
 #include "backends/cpu/stream.h"
 #include "backends/cpu/thread_pool.h"
 #include "core/error.h"
+#include "device/faults.h"
 #include "device/threads.h"
 
 namespace striate::cpu {
@@ -92,6 +93,7 @@ class CpuBackend final : public device::Backend {
 
   std::string source(const ir::Kernel& kernel) const override { return source_of(kernel); }
   std::vector<std::unique_ptr<device::Executable>> build(std::vector<ir::Kernel> kernels) override {
+    device::may_fail(device::Step::Compile);
     std::vector<std::unique_ptr<device::Executable>> executables;
     executables.reserve(kernels.size());
     for (ir::Kernel& kernel : kernels)

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "backends/cpu/brevity.h"
 #include "backends/cpu/program.h"
 #include "backends/cpu/thread_pool.h"
 #include "device/backend.h"
@@ -19,6 +20,7 @@ class Executable final : public device::Executable {
 
   void expect_long_run() override { awaited_ = true; }
   void run_here(std::span<void* const> buffers, const std::uint64_t* words) override;
+  Brevity& brevity() { return brevity_; }
   /// Returns when all groups have run. Several threads may call it at once.
   void run(ThreadPool& pool, Tier tier, std::int64_t groups,
            std::span<const device::Pointer> buffers, std::span<const std::uint64_t> words);
@@ -42,6 +44,7 @@ class Executable final : public device::Executable {
   void account(std::int64_t nanoseconds);
 
   std::shared_ptr<Native> native_;
+  Brevity brevity_{native_->kernel};
   /// Absent in the checked mode.
   std::optional<Program> program_;
   std::vector<BlockFunction> calls_;

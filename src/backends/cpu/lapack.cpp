@@ -114,13 +114,17 @@ device::Routine prepare(ThreadPool& pool, const Factorisation& job) {
   void* routine = openblas_function(kNames[static_cast<int>(job.kind)][is_complex(job.dtype)]);
   // A call costs about as much as this many multiplications before it does any.
   constexpr double kOverhead = 512;
-  return {[=, &pool](std::uintptr_t, std::span<const device::Pointer> buffers) {
-    for_batch(pool, job.batch, size * shorter + kOverhead,
-              [&](std::int64_t begin, std::int64_t end) {
-                const Caller caller(job, routine, job.operands(buffers, begin));
-                for (std::int64_t i = begin; i < end; ++i) caller.call(job.operands(buffers, i));
-              });
-  }};
+  const double each = size * shorter + kOverhead;
+  const auto run = [=, &pool](std::uintptr_t, std::span<const device::Pointer> buffers) {
+    for_batch(pool, job.batch, each, [&](std::int64_t begin, std::int64_t end) {
+      const Caller caller(job, routine, job.operands(buffers, begin));
+      for (std::int64_t i = begin; i < end; ++i) caller.call(job.operands(buffers, i));
+    });
+  };
+  // The slowest, Eig, takes about a quarter of a second for this many.
+  constexpr double kBrief = 1 << 26;
+  const bool lengthy = static_cast<double>(job.batch) * each > kBrief;
+  return {.run = run, .lengthy = lengthy || batch_is_running()};
 }
 
 }  // namespace striate::cpu

@@ -15,6 +15,8 @@ namespace {
 
 /// A generated kernel is quicker than a call for each product of up to this many terms.
 constexpr double kTinyProduct = 64;
+/// One core takes about a quarter of a second for this many terms.
+constexpr double kBriefProduct = 1LL << 32;
 /// Less work than this does not pay for waking a thread.
 constexpr double kWorthThreads = 1 << 16;
 
@@ -71,12 +73,13 @@ void for_batch(ThreadPool& pool, std::int64_t batch, double work, const RangeBod
   shared ? pool.parallel_for(batch, body) : body(0, batch);
 }
 
+bool batch_is_running() { return !std::unique_lock(in_use, std::try_to_lock); }
+
 std::optional<device::Routine> prepare(ThreadPool& pool, const device::Gemm& job) {
   if (job.terms() <= kTinyProduct) return {};
   const auto letter = static_cast<char>(std::tolower(device::blas_letter(job.dtype)));
   void* gemm = openblas_function(fmt::format("{}gemm_", letter));
-  return device::Routine{[&pool, job, gemm](std::uintptr_t,
-                                            std::span<const device::Pointer> buffers) {
+  const auto run = [&pool, job, gemm](std::uintptr_t, std::span<const device::Pointer> buffers) {
     const device::Factors factors(job.dtype);
     for_batch(pool, job.batch, job.terms(), [&](std::int64_t begin, std::int64_t end) {
       const auto& [a, b, c] = job.operands;
@@ -89,7 +92,9 @@ std::optional<device::Routine> prepare(ThreadPool& pool, const device::Gemm& job
                      factors.zero(), matrix(2), c.pitch);
       }
     });
-  }};
+  };
+  const bool lengthy = static_cast<double>(job.batch) * job.terms() > kBriefProduct;
+  return device::Routine{.run = run, .lengthy = lengthy || batch_is_running()};
 }
 
 }  // namespace striate::cpu

@@ -27,6 +27,8 @@ void call_fortran(void* routine, const Arguments&... arguments) {
 /// Runs `body` on ranges of a batch, each of which takes about `work` multiplications. Either the
 /// pool's threads share the batch or OpenBLAS's share each call, and one batch runs at a time.
 void for_batch(ThreadPool& pool, std::int64_t batch, double work, const RangeBody& body);
+/// Whether a call of `for_batch` would have to wait for another, however long that takes.
+bool batch_is_running();
 
 std::optional<device::Routine> prepare(ThreadPool& pool, const device::Gemm& job);
 /// For double precision.

@@ -244,7 +244,7 @@ void sort_bits(ThreadPool& pool, const SortJob& job) {
 
 }  // namespace
 
-void Stream::sort(const SortJob& job) {
+void Stream::sort_now(const SortJob& job) {
   switch (itemsize(job.dtype)) {
     case 2: return sort_bits<std::uint16_t>(pool_, job);
     case 4: return sort_bits<std::uint32_t>(pool_, job);

@@ -3,15 +3,33 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <utility>
+
+#include "device/faults.h"
 
 namespace striate::cpu {
 namespace {
 
+using Clock = device::Deadline::clock;
+
 constexpr std::int64_t kCopyPiece = 1 << 20;
+/// The most bytes that are copied, and elements that are sorted, in a fraction of a second.
+constexpr std::int64_t kBriefCopy = 1 << 30;
+constexpr std::int64_t kBriefSort = 1 << 23;
+
+template <class T>
+std::vector<T> kept(std::span<const T> items) {
+  return {items.begin(), items.end()};
+}
 
 class Instant final : public device::Signal {
  public:
-  bool done() override { return true; }
+  void reach() {
+    time_ = Clock::now();
+    done_ = true;
+  }
+
+  bool done() override { return done_; }
   void wait() override {}
   double seconds_since(const device::Signal& earlier) override {
     return std::chrono::duration<double>(time_ - static_cast<const Instant&>(earlier).time_)
@@ -19,20 +37,63 @@ class Instant final : public device::Signal {
   }
 
  private:
-  const std::chrono::steady_clock::time_point time_ = std::chrono::steady_clock::now();
+  Clock::time_point time_;
+  std::atomic<bool> done_ = false;
 };
 
 }  // namespace
 
+std::function<void()> Stream::run_briefly(const std::function<void(device::Stream&)>& work,
+                                          device::Deadline deadline) {
+  deadline_ = deadline;
+  try {
+    work(*this);
+  } catch (const std::exception&) {
+    deadline_.reset();
+    put_off_.clear();
+    throw;
+  }
+  deadline_.reset();
+  if (put_off_.empty()) return nullptr;
+  return [calls = std::exchange(put_off_, {})] {
+    for (const std::function<void()>& call : calls) call();
+  };
+}
+
+template <class Lengthy>
+bool Stream::puts_off(const Lengthy& lengthy) const {
+  return deadline_ && (!put_off_.empty() || lengthy() || Clock::now() > *deadline_);
+}
+
 void Stream::launch(device::Executable& kernel, std::int64_t groups,
                     std::span<const device::Pointer> buffers,
                     std::span<const std::uint64_t> words) {
-  static_cast<Executable&>(kernel).run(pool_, tier_, groups, buffers, words);
+  auto& executable = static_cast<Executable&>(kernel);
+  if (puts_off([&] { return !executable.brevity().foresees(groups, words); })) {
+    return put_off_.push_back([this, &kernel, groups, buffers = kept(buffers),
+                               words = kept(words)] { launch(kernel, groups, buffers, words); });
+  }
+  device::may_fail(device::Step::Launch);
+  const Clock::time_point start = Clock::now();
+  executable.run(pool_, tier_, groups, buffers, words);
+  executable.brevity().learn(groups, words, Clock::now() - start);
+}
+
+void Stream::sort(const device::SortJob& job) {
+  if (!puts_off([&] { return job.rows * job.length > kBriefSort; })) return sort_now(job);
+  put_off_.emplace_back([this, job] { sort_now(job); });
+}
+
+void Stream::call(const device::Routine& routine, std::span<const device::Pointer> buffers) {
+  if (!puts_off([&] { return routine.lengthy; })) return routine.run(native_handle(), buffers);
+  put_off_.emplace_back([this, routine, buffers = kept(buffers)] { call(routine, buffers); });
 }
 
 void Stream::copy(device::Pointer to, device::Pointer from, const device::Rows& rows) {
   // Pieces count bytes, not rows, so that one long row is shared out as well as many short ones.
   const std::int64_t bytes = rows.width * rows.height;
+  if (puts_off([&] { return bytes > kBriefCopy; }))
+    return put_off_.push_back([this, to, from, rows] { copy(to, from, rows); });
   const auto copy_pieces = [&](std::int64_t first, std::int64_t end) {
     std::int64_t row = first * kCopyPiece / rows.width;
     std::int64_t column = first * kCopyPiece % rows.width;
@@ -48,7 +109,9 @@ void Stream::copy(device::Pointer to, device::Pointer from, const device::Rows& 
 }
 
 std::shared_ptr<device::Signal> Stream::signal(bool /*timed*/) {
-  return std::make_shared<Instant>();
+  auto instant = std::make_shared<Instant>();
+  put_off_.empty() ? instant->reach() : put_off_.push_back([instant] { instant->reach(); });
+  return instant;
 }
 
 }  // namespace striate::cpu

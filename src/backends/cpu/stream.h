@@ -1,6 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
+#include <vector>
 
 #include "backends/cpu/executable.h"
 #include "backends/cpu/thread_pool.h"
@@ -18,6 +20,9 @@ class Stream final : public device::Stream {
               std::span<const std::uint64_t> words) override;
   void copy(device::Pointer to, device::Pointer from, const device::Rows& rows) override;
   void sort(const device::SortJob& job) override;
+  void call(const device::Routine& routine, std::span<const device::Pointer> buffers) override;
+  std::function<void()> run_briefly(const std::function<void(device::Stream&)>& work,
+                                    device::Deadline deadline) override;
 
   std::shared_ptr<device::Signal> signal(bool timed) override;
   void wait_for(device::Signal& /*signal*/) override {}
@@ -25,8 +30,16 @@ class Stream final : public device::Stream {
   std::uintptr_t native_handle() const override { return 0; }
 
  private:
+  /// Whether the next call must be put off. `lengthy()` says whether it may take long.
+  template <class Lengthy>
+  bool puts_off(const Lengthy& lengthy) const;
+  void sort_now(const device::SortJob& job);
+
   ThreadPool& pool_;
   const std::atomic<Tier>& tier_;
+  /// Set only within `run_briefly`.
+  std::optional<device::Deadline> deadline_;
+  std::vector<std::function<void()>> put_off_;
 };
 
 }  // namespace striate::cpu

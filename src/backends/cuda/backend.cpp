@@ -14,6 +14,7 @@
 #include "backends/cuda/stream.h"
 #include "codegen/printer.h"
 #include "core/blocking.h"
+#include "device/faults.h"
 #include "device/parallel.h"
 
 namespace striate::cuda {
@@ -107,6 +108,7 @@ class CudaBackend final : public device::Backend {
   }
 
   std::vector<std::unique_ptr<device::Executable>> build(std::vector<ir::Kernel> kernels) override {
+    device::may_fail(device::Step::Compile);
     const Context::Scope scope(context_);
     const std::vector<std::string> images = compile_all(kernels);
     std::vector<std::unique_ptr<device::Executable>> modules;

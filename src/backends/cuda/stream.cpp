@@ -7,6 +7,7 @@
 #include "backends/cuda/memory.h"
 #include "backends/cuda/module.h"
 #include "core/blocking.h"
+#include "device/faults.h"
 
 namespace striate::cuda {
 namespace {
@@ -19,6 +20,7 @@ class Stream : public device::Stream {
   void launch(device::Executable& kernel, std::int64_t groups,
               std::span<const device::Pointer> buffers,
               std::span<const std::uint64_t> words) override {
+    device::may_fail(device::Step::Launch);
     values_.clear();
     for (const device::Pointer& buffer : buffers) values_.push_back(unified(buffer.address()));
     values_.insert(values_.end(), words.begin(), words.end());

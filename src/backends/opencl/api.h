@@ -156,6 +156,8 @@ struct Api {
                           STRIATE_OPENCL_EVENTS);
   STRIATE_OPENCL_FUNCTION(cl_int, clEnqueueBarrierWithWaitList, cl_command_queue,
                           STRIATE_OPENCL_EVENTS);
+  STRIATE_OPENCL_FUNCTION(cl_int, clSetEventCallback, cl_event, cl_int,
+                          void (*)(cl_event, cl_int, void*), void*);
   STRIATE_OPENCL_FUNCTION(cl_int, clWaitForEvents, cl_uint, const cl_event*);
   STRIATE_OPENCL_FUNCTION(cl_int, clGetEventInfo, cl_event, cl_uint, size_t, void*, size_t*);
   STRIATE_OPENCL_FUNCTION(cl_int, clGetEventProfilingInfo, cl_event, cl_uint, size_t, void*,

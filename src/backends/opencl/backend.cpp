@@ -8,6 +8,7 @@
 #include "backends/opencl/stream.h"
 #include "core/blocking.h"
 #include "core/error.h"
+#include "device/faults.h"
 #include "device/parallel.h"
 
 namespace striate::opencl {
@@ -49,6 +50,7 @@ class OpenclBackend final : public device::Backend {
   }
 
   std::vector<std::unique_ptr<device::Executable>> build(std::vector<ir::Kernel> kernels) override {
+    device::may_fail(device::Step::Compile);
     const Context& shared = context();
     std::vector<std::unique_ptr<device::Executable>> built(kernels.size());
     const BlockingRegion region;

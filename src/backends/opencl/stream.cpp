@@ -2,12 +2,14 @@
 
 #include <unistd.h>
 
+#include <future>
 #include <mutex>
 #include <set>
 
 #include "backends/opencl/row_copier.h"
 #include "backends/opencl/source_kernel.h"
 #include "core/blocking.h"
+#include "device/faults.h"
 #include "striate/error.h"
 
 namespace striate::opencl {
@@ -75,7 +77,8 @@ struct ExitWatch {
 
 class Marker final : public device::Signal {
  public:
-  explicit Marker(cl_command_queue queue) : event_(mark(queue)) {}
+  Marker(cl_command_queue queue, bool on_processor)
+      : event_(mark(queue)), on_processor_(on_processor) {}
 
   cl_event handle() const { return event_.get(); }
 
@@ -92,6 +95,22 @@ class Marker final : public device::Signal {
     api().clWaitForEvents.checked(1, &event);
   }
 
+  bool wait_until(device::Deadline deadline) override {
+    if (!on_processor_) return Signal::wait_until(deadline);
+    if (done()) return true;
+    // Spinning would take a core from the work.
+    auto promise = std::make_unique<std::promise<void>>();
+    const std::future<void> ended = promise->get_future();
+    const auto keep_promise = [](cl_event, cl_int, void* given) {
+      std::unique_ptr<std::promise<void>>(static_cast<std::promise<void>*>(given))->set_value();
+    };
+    api().clSetEventCallback.checked(handle(), CL_COMPLETE, +keep_promise, promise.get());
+    std::ignore = promise.release();
+    if (ended.wait_until(deadline) == std::future_status::timeout) return false;
+    wait();
+    return true;
+  }
+
   double seconds_since(const Signal& earlier) override {
     return 1e-9 *
            static_cast<double>(nanoseconds() - static_cast<const Marker&>(earlier).nanoseconds());
@@ -103,6 +122,7 @@ class Marker final : public device::Signal {
   }
 
   Owned<cl_event> event_;
+  const bool on_processor_;
 };
 
 class CommandQueue final : public device::Stream {
@@ -127,6 +147,7 @@ class CommandQueue final : public device::Stream {
   void launch(device::Executable& kernel, std::int64_t groups,
               std::span<const device::Pointer> buffers,
               std::span<const std::uint64_t> words) override {
+    device::may_fail(device::Step::Launch);
     static_cast<Kernel&>(kernel).launch(queue_.get(), groups, buffers, words);
     // A driver may otherwise hold the kernel back until someone waits for it.
     api().clFlush.checked(queue_.get());
@@ -147,7 +168,7 @@ class CommandQueue final : public device::Stream {
   }
 
   std::shared_ptr<device::Signal> signal(bool /*timed*/) override {
-    return std::make_shared<Marker>(queue_.get());
+    return std::make_shared<Marker>(queue_.get(), context_.properties().info.type == "cpu");
   }
 
   void wait_for(device::Signal& signal) override {
