@@ -8,7 +8,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cpp)
 # A domain of its own keeps this module's exception translator and settings from other extensions.
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN striate ${bindings})
+nanobind_add_module(_core FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN striate
+                    ${bindings})
 target_compile_definitions(_core PRIVATE STRIATE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE striate_options $<LINK_LIBRARY:WHOLE_ARCHIVE,striate>)
 target_link_options(_core PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map

@@ -28,7 +28,7 @@ ArrayObject& allocate(bool value, bool bare) {
   if (self == nullptr) throw nb::python_error();
   self->weak_references = nullptr;
   self->value = value;
-  self->bare = bare;
+  std::construct_at(&self->bare, bare);
   return *self;
 }
 
@@ -69,8 +69,10 @@ PyObject* wrap(const ops::HostNumber& number) {
 }
 
 void give_array(ArrayObject& bare) {
+  const nb::ft_object_guard guard(&bare.header);
+  if (!bare.bare) return;
   std::construct_at(&bare.array, ops::to_array(bare.number));
-  bare.bare = false;
+  bare.bare.store(false, std::memory_order_release);
 }
 
 nb::object wrap_as(Array&& array, nb::handle type) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <vector>
 
 #include "module.h"
@@ -17,10 +18,11 @@ struct ArrayObject {
   PyObject* weak_references;
   bool value;
   /// Whether it is a value on a CPU that has not yet needed an array.
-  bool bare;
+  std::atomic<bool> bare;
+  /// Apart from the array, since one thread may be reading it while another makes that.
+  ops::HostNumber number;
   union {
     Array array;
-    ops::HostNumber number;
   };
 };
 

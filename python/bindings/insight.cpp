@@ -86,7 +86,9 @@ nb::list stop_profile(Profile& profile) {
 }  // namespace
 
 void bind_insight(nb::module_& module) {
-  nb::class_<Profile>(module, "Profile").def("__init__", start_profile).def("stop", stop_profile);
+  nb::class_<Profile>(module, "Profile")
+      .def("__init__", start_profile)
+      .def("stop", stop_profile, nb::lock_self());
   module.def("flush", flush);
   module.def("wait", wait_for);
   module.def("stats", stats_as);

@@ -192,7 +192,7 @@ void bind_memory(nb::module_& module) {
   bind_memory_type(module);
   public_class<PinHandle>(module, "Pin", "What `pin` gives. It is a context manager.")
       .def(
-          "close", [](PinHandle& self) { self.pinned.reset(); },
+          "close", [](PinHandle& self) { self.pinned.reset(); }, nb::lock_self(),
           "Waits for the device, and unpins the buffer.");
   module.def("pin", pin_buffer);
 

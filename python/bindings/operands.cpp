@@ -89,10 +89,11 @@ std::optional<Device> first_device(std::span<PyObject* const> objects) {
   }
   // A list counts as its first item, since it may be long.
   for (PyObject* object : objects) {
-    for (int depth = 0; depth < kMaxAxes && is_list_or_tuple(object) && Py_SIZE(object) > 0;
+    nb::object item = nb::borrow(object);
+    for (int depth = 0; depth < kMaxAxes && is_list_or_tuple(item) && Py_SIZE(item.ptr()) > 0;
          ++depth)
-      object = PySequence_Fast_GET_ITEM(object, 0);
-    if (holds_array(object)) return array_of(object).device();
+      item = item[0];
+    if (holds_array(item)) return array_of(item).device();
   }
   return {};
 }

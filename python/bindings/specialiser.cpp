@@ -1,6 +1,7 @@
 #include "specialiser.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <utility>
 
@@ -15,7 +16,7 @@ namespace {
 constexpr std::size_t kMaxEntries = 64;
 
 /// Tells the several passes of one trace from those of another.
-std::uint64_t calls_so_far = 0;
+std::atomic<std::uint64_t> calls_so_far = 0;
 thread_local std::uint64_t current_call = 0;
 
 /// An item of a dictionary, the contents of a cell, or an attribute.
@@ -32,9 +33,7 @@ struct Watch {
       return nb::borrow(PyFunction_GET_CODE(container.ptr()));
     }
     if (!PyDict_Check(container.ptr())) return nb::getattr(container, key, nb::handle());
-    PyObject* item = PyDict_GetItemWithError(container.ptr(), key.ptr());
-    if (item == nullptr && PyErr_Occurred() != nullptr) throw nb::python_error();
-    return nb::borrow(item);
+    return nb::borrow<nb::dict>(container).get(key, nb::handle());
   }
 
   bool expects(nb::handle now) const {
@@ -110,6 +109,7 @@ std::shared_ptr<Specialiser::Entry> Specialiser::add(const Signature& signature,
     const nb::object absent = nb::module_::import_("striate._language").attr("ABSENT");
     const TracerLoan loan(tracer);
     const nb::object read = trace_(loan.object(), signature_object(self->signature));
+    const nb::ft_object_guard guard(trace_);
     auto merged = std::make_shared<Dependencies>(*self->dependencies);
     merged->add(read, absent);
     self->dependencies = std::move(merged);
@@ -127,11 +127,13 @@ std::shared_ptr<Specialiser::Entry> Specialiser::add(const Signature& signature,
 }
 
 std::shared_ptr<const Specialiser::Entry> Specialiser::kernel(const Signature& signature) {
+  const nb::ft_object_guard guard(trace_);
   std::shared_ptr<Entry> entry = find(signature);
   return entry ? std::move(entry) : add<TracedKernel>(signature, options_);
 }
 
 std::shared_ptr<const Specialiser::Entry> Specialiser::function(const Signature& signature) {
+  const nb::ft_object_guard guard(trace_);
   std::shared_ptr<Entry> entry = find(signature);
   return entry ? std::move(entry) : add<TracedFunction>(signature, options_.fastmath);
 }

@@ -13,7 +13,7 @@ namespace striate::python {
 
 /// A Python function, with what has been traced of it for each signature and for each state of the
 /// globals, cells and helpers that it reads. Everything here needs the GIL, and tolerates that it
-/// is released meanwhile.
+/// is released meanwhile. Where Python has none, a critical section on `trace_` stands in for it.
 class Specialiser {
  public:
   struct Dependencies;
