@@ -135,6 +135,7 @@ nb::object step_between(nb::handle start, nb::handle stop, std::int64_t steps, D
 void bind_creation(nb::module_& module) {
   module.def("asarray", as_array);
   module.def("astype", as_type);
+  module.def("check_nesting", check_nesting, nb::arg().none());
 
   module.def("empty", with_options<const Shape&>(empty));
   module.def("zeros", with_options<const Shape&>(zeros));

@@ -12,6 +12,7 @@
 #include "core/error.h"
 #include "core/layout.h"
 #include "ops/copier.h"
+#include "ops/room.h"
 #include "sharing.h"
 #include "striate/views.h"
 
@@ -63,15 +64,19 @@ Array upload_foreign(nb::handle object, CreateOptions options) {
   return result;
 }
 
+[[noreturn]] void refuse_nesting() {
+  fail<ValueError>("asarray: lists are nested more than {} deep, or contain themselves", kMaxAxes);
+}
+
 /// The device of the first array of ours in nested lists and tuples.
 std::optional<Device> nested_device(nb::handle object, int depth = 0) {
   if (is_array(object)) return array_of(object).device();
   if (!is_list_or_tuple(object)) return {};
-  if (depth == kMaxAxes) {
-    fail<ValueError>("asarray: lists are nested more than {} deep, or contain themselves", depth);
-  }
-  // No Python code runs in this loop, so the items cannot change.
-  for (PyObject* item : std::span(PySequence_Fast_ITEMS(object.ptr()), Py_SIZE(object.ptr()))) {
+  if (depth == kMaxAxes) refuse_nesting();
+  // Another thread may change the list whenever an inner call waits for its own guard.
+  const nb::ft_object_guard guard(object);
+  for (Py_ssize_t i = 0; i < Py_SIZE(object.ptr()); ++i) {
+    const nb::object item = nb::borrow(PySequence_Fast_GET_ITEM(object.ptr(), i));
     if (const std::optional<Device> device = nested_device(item, depth + 1)) return device;
   }
   return {};
@@ -121,10 +126,21 @@ nb::object read_half(const Array& array) {
 
 }  // namespace
 
+void check_nesting(nb::handle object) {
+  Shape shape;
+  for (nb::object item = nb::borrow(object); is_list_or_tuple(item) && nb::len(item) > 0;
+       item = item[0]) {
+    if (shape.size() == kMaxAxes) refuse_nesting();
+    shape.push_back(static_cast<std::int64_t>(nb::len(item)));
+  }
+  if (shape.size() > 1) ops::require_room(Device(runtime::cpu_engine()), shape, DType::UInt8);
+}
+
 Array upload(nb::handle object, const CreateOptions& options) {
   if (is_compound(object)) return asarray(array_of(object.attr("_numbers")()), options);
   if (is_memory(object)) return private_copy(to_array(object), options);
   if (is_foreign_array(object)) return upload_foreign(object, options);
+  check_nesting(object);
   const std::optional<Device> nested = nested_device(object);
   if (!nested) return upload_through_numpy(object, options);
   return stack_items(

@@ -9,6 +9,10 @@ inline bool is_list_or_tuple(nb::handle object) {
   return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
 }
 
+/// Lists that contain or repeat one another can describe more items than NumPy could ever visit.
+/// This refuses those from their first items alone, and passes any other object.
+void check_nesting(nb::handle object);
+
 /// A new array with the contents of another library's array, or of anything that `numpy.array`
 /// accepts, in the layout that it would choose. Arrays of ours nested in lists do not pass through
 /// the host.

@@ -21,6 +21,7 @@ bool nests_array(nb::handle object) {
 }
 
 Selector from_host(nb::handle item, Device device) {
+  check_nesting(item);
   nb::object host = numpy().attr("asarray")(item);
   const bool empty = nb::cast<std::int64_t>(host.attr("size")) == 0;
   if (empty && !is_numpy_array(item)) host = host.attr("astype")("int64");

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "casters.h"
+#include "core/layout.h"
 
 namespace striate::python {
 namespace {
@@ -44,7 +45,9 @@ Array swapped(const Array& x, nb::handle first, nb::handle second) {
 Shape common_shape(const nb::args& objects) {
   std::vector<Shape> shapes;
   for (const nb::handle object : objects) shapes.push_back(to_dims(object));
-  return broadcast_shapes(shapes);
+  Shape common = broadcast_shapes(shapes);
+  element_count(common);
+  return common;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "ops/copier.h"
 #include "ops/record.h"
+#include "ops/room.h"
 #include "striate/elementwise.h"
 #include "striate/reduction.h"
 #include "striate/views.h"
@@ -18,21 +19,8 @@ runtime::Engine& engine_for(const std::optional<Device>& device) {
   return (device ? *device : default_device()).engine();
 }
 
-/// Results of operations may exceed memory, since fusion may never store them. An array that is
-/// asked for by its size is refused at once, as NumPy refuses it.
-void require_room(const runtime::Engine& engine, const Layout& layout, DType dtype) {
-  const DeviceInfo& info = engine.backend().info();
-  if (layout.size() > info.memory_bytes / itemsize(dtype)) {
-    constexpr double gib = 1 << 30;
-    fail<MemoryError>(
-        "unable to allocate {:.3g} GiB for an array of shape {} and dtype {}: {} has {:.3g} GiB",
-        static_cast<double>(layout.size()) * itemsize(dtype) / gib, to_string(layout.shape()),
-        name(dtype), info.backend, static_cast<double>(info.memory_bytes) / gib);
-  }
-}
-
 Array create(runtime::Engine& engine, LayoutRef layout, DType dtype, MemoryKind kind) {
-  if (kind == MemoryKind::Device) require_room(engine, *layout, dtype);
+  if (kind == MemoryKind::Device) ops::require_room(Device(engine), layout->shape(), dtype);
   return make_array(engine, std::move(layout), dtype, kind);
 }
 
@@ -204,7 +192,7 @@ Array arange(const Scalar& start, const Scalar& stop, const Scalar& step,
     if (dtype == DType::Bool && count > 2)
       fail<TypeError>("arange: bool has 2 values, not {}", count);
     runtime::Engine& engine = engine_for(options.device);
-    require_room(engine, *Layout::c_order({count}), dtype);
+    ops::require_room(Device(engine), {count}, dtype);
     if (count <= 1)
       return full({count}, count == 1 ? start : 0,
                   {.dtype = dtype, .device = options.device, .memory = options.memory});
@@ -246,7 +234,7 @@ Array linspace(const Operand& start, const Operand& stop, std::int64_t count,
     const Array first = as_array(start);
     const Array last = as_array(stop);
     const Array distance = last - first;
-    require_room(engine_for(device), *Layout::c_order({count}), options.dtype.value_or(work));
+    ops::require_room(Device(engine_for(device)), {count}, options.dtype.value_or(work));
 
     Shape shape = Dims::filled(distance.ndim() + 1, 1);
     shape[0] = count;

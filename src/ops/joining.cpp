@@ -31,6 +31,8 @@ Shape joined_shape(std::span<const Array> arrays, int axis) {
           axis, to_string(arrays[0].shape()), i, to_string(arrays[i].shape()));
     }
     shape[axis] += arrays[i].shape()[axis];
+    // Counting as it grows keeps the sum from overflowing.
+    element_count(shape);
   }
   return shape;
 }

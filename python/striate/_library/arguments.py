@@ -18,6 +18,8 @@ from .._types import (
 )
 
 _MOST_AXES = 32
+# Less than any array or generator takes as an object.
+_OBJECT_BYTES = 64
 _Choice = TypeVar("_Choice")
 
 
@@ -78,7 +80,7 @@ def common_dtype(objects: Iterable[Any], arrays: Iterable[ndarray]) -> np.dtype[
 def to_integers(function: str, obj: Any) -> Any:
     """Indices or counts. As in NumPy, Python's floats are truncated, and arrays of them refused."""
     if not isinstance(obj, ndarray | np.ndarray):
-        return obj if type(obj) is int else np.asarray(obj, np.int64)
+        return obj if type(obj) is int else to_host(obj, np.int64)
     if obj.dtype.kind in "fc":
         raise TypeError(f"{function}: needs integers, not {obj.dtype}")
     return obj
@@ -96,9 +98,31 @@ def order_of(x: ndarray) -> Order:
     return "F" if x.flags.fnc else "C"
 
 
-def to_host(obj: Any) -> np.ndarray[Any, Any]:
+def to_host(obj: Any, dtype: DTypeLike | None = None) -> np.ndarray[Any, Any]:
     """For an argument that decides a shape, which the host must know."""
-    return _core.to_numpy(obj) if isinstance(obj, ndarray) else np.asarray(obj)
+    _core.check_nesting(obj)
+    return np.asarray(_core.to_numpy(obj) if isinstance(obj, ndarray) else obj, dtype)
+
+
+def shape_of(obj: Any) -> tuple[int, ...]:
+    if isinstance(obj, ndarray):
+        return obj.shape
+    _core.check_nesting(obj)
+    return np.shape(obj)
+
+
+def object_count(function: str, count: SupportsIndex) -> int:
+    """The number of objects that a call returns, unless the host could never hold them."""
+    count = operator.index(count)
+    if count * _OBJECT_BYTES > Device("cpu").memory_bytes:
+        raise MemoryError(f"{function}: the host has no room for {count} results")
+    return count
+
+
+def axis_count(function: str, count: int) -> int:
+    if count > _MOST_AXES:
+        raise ValueError(f"{function}: an array has at most {_MOST_AXES} axes, not {count}")
+    return count
 
 
 def to_shape(shape: Any) -> tuple[int, ...]:

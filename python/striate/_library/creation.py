@@ -20,7 +20,7 @@ from .._types import (
     Order,
     ShapeLike,
 )
-from .arguments import copy_rule, device_for
+from .arguments import axis_count, copy_rule, device_for
 
 __all__ = [
     "arange",
@@ -87,7 +87,7 @@ def array(
     result = asarray(object, dtype, order, device=device, copy=copy, memory=memory)
     if 0 < ndmax < result.ndim:
         raise ValueError(f"array: the data has {result.ndim} axes, but ndmax is {ndmax}")
-    missing = ndmin - result.ndim
+    missing = axis_count("array", ndmin) - result.ndim
     return result[(None,) * missing] if missing > 0 else result
 
 

@@ -6,7 +6,6 @@ import math
 import operator
 from typing import Any, SupportsIndex, cast
 
-import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .. import _core
@@ -17,6 +16,7 @@ from .arguments import (
     inexact,
     op,
     part,
+    shape_of,
     to_array,
     to_array_beside,
     to_arrays,
@@ -261,7 +261,7 @@ def gradient(
     x = inexact(to_array_beside(f, *varargs))
     axes = range(x.ndim) if axis is None else normalize_axis_tuple(to_shape(axis), x.ndim)
     spacings = list(varargs or [1.0])
-    if len(spacings) == 1 and np.ndim(cast(Any, spacings[0])) == 0:
+    if len(spacings) == 1 and shape_of(spacings[0]) == ():
         spacings *= len(axes)
     if len(spacings) != len(axes):
         raise TypeError(f"gradient: got {len(spacings)} spacings for {len(axes)} axes")
@@ -280,7 +280,7 @@ def _slope(x: ndarray, axis: int, spacing: Any, edge_order: int) -> ndarray:
         raise ValueError(
             f"gradient: axis {axis} of {x.shape} needs at least {edge_order + 1} samples"
         )
-    even = np.ndim(spacing) == 0
+    even = shape_of(spacing) == ()
     if not even:
         places = inexact(to_array(spacing, device=x.device))
         if places.shape != y.shape[-1:]:

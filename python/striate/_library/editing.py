@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import Any, SupportsIndex
 
@@ -18,6 +19,7 @@ from .arguments import (
     order_of,
     part,
     positions,
+    shape_of,
     to_array,
     to_array_beside,
     wrap_indices,
@@ -54,7 +56,7 @@ def delete(
         result = concat((part(x, axis, 0, position), part(x, axis, position + 1)), axis)
     else:
         result = x[along(axis, _kept(obj, length, x.device))]
-        if not isinstance(obj, slice) and np.size(obj) != 1:
+        if not isinstance(obj, slice) and math.prod(shape_of(obj)) != 1:
             return result
     return _core.asarray(result, None, None, order_of(x), None, None)
 

@@ -11,7 +11,7 @@ import numpy as np
 from .. import _core
 from .._core import deliver, ndarray
 from .._types import ArrayLike, DTypeLike
-from .arguments import to_array
+from .arguments import shape_of, to_array
 from .joining import resize
 
 __all__ = ["flatiter"]
@@ -108,7 +108,7 @@ class flatiter:
         view, index = self._locate(key)
         values = to_array(value, view.dtype, view.device)
         if values.size > 0:
-            _core.scatter("flat", view, index, resize(values, np.shape(index[0])))
+            _core.scatter("flat", view, index, resize(values, shape_of(index[0])))
 
     def _unravel(self, position: int) -> tuple[int, ...]:
         if not -len(self) <= position < len(self):
@@ -116,7 +116,10 @@ class flatiter:
         return _digits(position, self.base.shape)
 
     def _locate(self, key: Any) -> tuple[ndarray, Any]:
-        if np.ndim(key) == 1 and (given := to_array(key, device=self.base.device)).dtype == bool:
+        if (
+            len(shape_of(key)) == 1
+            and (given := to_array(key, device=self.base.device)).dtype == bool
+        ):
             if len(given) != len(self):
                 raise IndexError(
                     f"flat: the mask has {len(given)} elements, but the array has {len(self)}"

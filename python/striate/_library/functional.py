@@ -13,7 +13,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from .. import _core
 from .._core import Queue, ndarray, scheduled
 from .._types import ArrayLike, Axes, Depends
-from .arguments import to_array, to_array_beside, to_shape
+from .arguments import shape_of, to_array, to_array_beside, to_shape
 from .joining import stack
 
 __all__ = ["apply_along_axis", "apply_over_axes", "piecewise"]
@@ -81,11 +81,11 @@ def piecewise(
     """Each function or number, where its condition holds. One more serves where none does."""
     values = to_array_beside(x, condlist)
     single = (
-        np.ndim(condlist[0] if isinstance(condlist, list | tuple) else condlist) == 0
+        shape_of(condlist[0] if isinstance(condlist, list | tuple) else condlist) == ()
         and values.ndim > 0
     )
     if isinstance(condlist, ndarray | np.ndarray | bool | np.bool_):
-        single = np.ndim(condlist) <= values.ndim
+        single = len(shape_of(condlist)) <= values.ndim
     conditions = [
         to_array(each, bool, values.device) for each in ([condlist] if single else condlist)
     ]

@@ -12,7 +12,7 @@ import numpy as np
 from .. import _core
 from .._core import Queue, ndarray, scheduled
 from .._types import ArrayLike, Depends
-from .arguments import choice, is_weak, op, to_array, to_array_beside, to_host
+from .arguments import choice, is_weak, op, shape_of, to_array, to_array_beside, to_host
 from .creation import linspace
 from .joining import stack
 from .quantiles import percentile
@@ -92,7 +92,7 @@ def histogram(
     x = _samples(to_array_beside(a, bins, weights))
     edges = _edges("histogram", x, bins, range, weights is not None)
     masses = None if weights is None else to_array(weights, device=x.device)
-    counts = _core.histogram(x, edges, masses, np.ndim(bins) == 0)
+    counts = _core.histogram(x, edges, masses, shape_of(bins) == ())
     if density:
         counts = counts / (edges[1:] - edges[:-1]).astype(np.float64) / counts.sum()
     return counts, edges
@@ -123,6 +123,9 @@ def histogramdd(
         raise ValueError(
             f"histogramdd: the points have {count} coordinates, and each needs its bins and range"
         )
+    # Too many bins in all are refused before any edges are computed.
+    lengths = [max(wanted, 1) for wanted in each if isinstance(wanted, int)]
+    _core.empty(math.prod(lengths), np.uint8, given.device, "C", None)
     edges = [
         _edges("histogramdd", x, wanted, span, False)
         for x, wanted, span in zip(coordinates, each, ranges, strict=True)
@@ -180,7 +183,7 @@ def _extremes(x: ndarray) -> np.ndarray[Any, Any]:
 
 
 def _edges(function: str, x: ndarray, bins: Any, span: _Range, weighted: bool) -> ndarray:
-    if not isinstance(bins, str) and np.ndim(bins) > 0:
+    if not isinstance(bins, str) and shape_of(bins) != ():
         edges = to_array(bins, device=x.device)
         if edges.ndim != 1 or (edges[:-1] > edges[1:]).any():
             raise ValueError(

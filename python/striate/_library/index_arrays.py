@@ -13,6 +13,7 @@ from .. import _core
 from .._core import Queue, deliver, ndarray, scheduled
 from .._types import ArrayLike, Depends, DeviceLike, DTypeLike, Order, ShapeLike
 from .arguments import (
+    axis_count,
     choice,
     device_among,
     to_array,
@@ -80,7 +81,8 @@ def diag_indices(
     depends: Depends = (),
 ) -> tuple[ndarray, ...]:
     """The indices of the main diagonal of an array whose axes have length n."""
-    return (_core.arange(0, operator.index(n), 1, None, device, None),) * ndim
+    diagonal = _core.arange(0, operator.index(n), 1, None, device, None)
+    return (diagonal,) * axis_count("diag_indices", ndim)
 
 
 @scheduled

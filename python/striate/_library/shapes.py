@@ -6,7 +6,7 @@ import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, SupportsIndex, cast
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
@@ -14,7 +14,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from .. import _core
 from .._core import Queue, ndarray, scheduled
 from .._types import ArrayLike, Axes, Depends
-from .arguments import choice, part, to_array, to_arrays, to_host, to_shape
+from .arguments import choice, object_count, part, shape_of, to_array, to_arrays, to_host, to_shape
 
 __all__ = [
     "array_split",
@@ -40,7 +40,7 @@ __all__ = [
 
 def shape(a: ArrayLike) -> tuple[int, ...]:
     """The length of each axis."""
-    return a.shape if isinstance(a, ndarray) else np.shape(cast(Any, a))
+    return shape_of(a)
 
 
 def ndim(a: ArrayLike) -> int:
@@ -145,7 +145,7 @@ def array_split(
     given = to_host(indices_or_sections)
     if given.ndim > 0:
         cuts = [0, *to_shape(given), x.shape[axis]]
-    elif (count := int(given)) > 0:
+    elif (count := object_count("array_split", int(given))) > 0:
         each, longer = divmod(x.shape[axis], count)
         cuts = [i * each + min(i, longer) for i in range(count + 1)]
     else:
@@ -212,7 +212,9 @@ def unstack(
     x: ArrayLike, /, *, axis: SupportsIndex = 0, queue: Queue | None = None, depends: Depends = ()
 ) -> tuple[ndarray, ...]:
     """The slices along an axis."""
-    return tuple(_core.moveaxis(_with_axes("unstack", x, 1), axis, 0))
+    slices = _core.moveaxis(_with_axes("unstack", x, 1), axis, 0)
+    object_count("unstack", len(slices))
+    return tuple(slices)
 
 
 @scheduled

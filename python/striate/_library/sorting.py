@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable
-from typing import Any, SupportsIndex, cast
+from typing import SupportsIndex
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from .._types import ArrayLike, Depends, ShapeLike
 from .arguments import (
     choice,
     flat_or_axis,
+    shape_of,
     to_array,
     to_array_beside,
     to_arrays,
@@ -132,7 +133,7 @@ def searchsorted(
     table, values = to_arrays(to_array_beside(a, v, sorter), v)
     right = choice("searchsorted", "side", side, {"left": False, "right": True})
     if sorter is not None:
-        if np.shape(cast(Any, sorter)) != table.shape:
+        if shape_of(sorter) != table.shape:
             raise ValueError(f"searchsorted: the sorter must have the array's shape, {table.shape}")
         table = _core.gather("searchsorted", table, (to_integers("searchsorted", sorter),))
     return deliver("searchsorted", _core.searchsorted(table, values, right), None)

@@ -12,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from .. import _core
 from .._core import ndarray
-from .._library.arguments import choice, device_among, to_array
+from .._library.arguments import choice, device_among, to_array, to_host
 from .._types import ArrayLike, DTypeLike, ShapeLike
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def parameter(obj: Any) -> _Parameter:
         return obj
     if device_among(obj) is not None or _is_on_accelerator(obj):
         return to_array(obj)
-    host = np.asarray(obj)
+    host = to_host(obj)
     dtype = host.dtype
     if dtype.kind in "fO" and not isinstance(obj, np.ndarray | np.generic):
         # NumPy makes floats or objects of Python's integers if no one dtype holds them all.

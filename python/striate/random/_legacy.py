@@ -8,6 +8,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from .._core import Queue, ndarray, scheduled
+from .._library.arguments import shape_of
 from .._types import ArrayLike, Depends, DeviceLike, DTypeLike
 from ._arguments import (
     Size,
@@ -159,7 +160,7 @@ class RandomState(Distributions):
         depends: Depends = (),
     ) -> ndarray:
         """Elements of an array with one axis, or items of `range(a)`."""
-        if (a.ndim if isinstance(a, ndarray) else np.ndim(a)) > 1:  # type: ignore[arg-type]
+        if len(shape_of(a)) > 1:
             raise ValueError("choice: a must have one axis; Generator.choice takes more")
         return draw_choice(self._engine, a, size, replace, p, 0)
 

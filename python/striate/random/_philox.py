@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._core import Queue, ndarray, scheduled
+from .._library.arguments import object_count
 from .._types import Depends
 from ._arguments import Size
 
@@ -64,9 +65,10 @@ class Philox:
 
     def spawn(self, n_children: SupportsIndex) -> list[Philox]:
         """New ones, independent of this one, of each other and of its earlier children."""
-        if self._sequence is None or operator.index(n_children) < 0:
-            return [self._of(child) for child in self._engine.spawn(n_children)]
-        return [Philox(child) for child in self._sequence.spawn(operator.index(n_children))]
+        count = object_count("spawn", n_children)
+        if self._sequence is None or count < 0:
+            return [self._of(child) for child in self._engine.spawn(count)]
+        return [Philox(child) for child in self._sequence.spawn(count)]
 
     @scheduled
     def random_raw(

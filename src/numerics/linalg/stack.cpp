@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "core/error.h"
+#include "ops/room.h"
 #include "striate/matrices.h"
 
 namespace striate::linalg {
@@ -47,6 +48,7 @@ Problem::Problem(std::string_view operation, const Array& a, const Array& b)
     if (std::max(rows_of(*each), columns_of(*each)) > INT_MAX)
       fail<ValueError>("{}: a matrix has at most 2^31 - 1 rows and columns, but the shape is {}",
                        operation, to_string(each->shape()));
+    ops::require_room(each->device(), each->shape(), dtype_);
   }
   const std::optional<Shape> batch = broadcast(batch_of(a), batch_of(b));
   if (!batch) {

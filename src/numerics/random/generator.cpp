@@ -88,11 +88,12 @@ Generator Generator::on(std::optional<Device> device) const {
 
 std::vector<Generator> Generator::spawn(std::int64_t count) {
   if (count < 0) fail<ValueError>("spawn: the number of children, {}, is negative", count);
+  std::vector<Generator> children;
+  children.reserve(count);
   std::unique_lock lock(states);
   const State parent = *state_;
   state_->spawned += count;
   lock.unlock();
-  std::vector<Generator> children;
   for (std::int64_t i = 0; i < count; ++i)
     children.emplace_back(parent.child(parent.spawned + i), device_);
   return children;
