@@ -31,13 +31,17 @@ struct Launch {
   int origin = 0;
 };
 
-/// How to run a tape, and every other tape that has the same key.
-struct Plan {
-  std::vector<Launch> launches;
+/// The memory that running a tape needs.
+struct Placement {
   /// The sizes of the blocks to allocate. Temporaries whose lives do not meet share one.
   std::vector<std::int64_t> blocks;
   /// For each storage, its block, or -1 if it is resident or never reaches memory.
   std::vector<int> homes;
+};
+
+/// How to run a tape, and every other tape that has the same key.
+struct Plan : Placement {
+  std::vector<Launch> launches;
 };
 
 Plan make_plan(const Tape& tape, const device::Target& target);

@@ -7,7 +7,6 @@ namespace {
 
 /// Fewer adjacent columns than this would leave most of a CPU's lanes idle.
 constexpr int kNarrowColumns = 16;
-constexpr int kLargestTeam = 512;
 constexpr int kColumnsPerGroup = 64;
 
 /// Cuts `length` into at most `wanted` runs, each a multiple of `unit`.
@@ -18,10 +17,7 @@ void split(Strategy& strategy, std::int64_t length, std::int64_t wanted, std::in
 
 Strategy row_strategy(std::int64_t rows, std::int64_t length, const device::Target& target) {
   Strategy strategy{.kind = Strategy::Kind::Row, .span = length};
-  // Without shuffles each member's state passes through local memory, which bounds their number.
-  const int largest =
-      target.shuffles ? std::min(kLargestTeam, target.max_group_size) : group_size(target);
-  if (target.simt) strategy.team = team_for(ceil_div(length, kRowBatch), largest);
+  if (target.simt) strategy.team = row_team(length, target);
   if (length > kWholeRow && rows < target.saturating_groups / 4) {
     if (target.simt) strategy.team = group_size(target);
     const int unit = target.simt ? strategy.team * kRowBatch : 8 * kFoldLength;
@@ -47,6 +43,13 @@ Strategy column_strategy(std::int64_t columns, std::int64_t adjacent, std::int64
 }
 
 }  // namespace
+
+int row_team(std::int64_t length, const device::Target& target) {
+  // Without shuffles each member's state passes through local memory, which bounds their number.
+  const int largest =
+      target.shuffles ? std::min(kLargestTeam, target.max_group_size) : group_size(target);
+  return team_for(ceil_div(length, kRowBatch), largest);
+}
 
 int team_for(std::int64_t count, int limit) {
   return static_cast<int>(std::bit_ceil<std::uint64_t>(std::min<std::int64_t>(count, limit)));

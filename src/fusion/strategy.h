@@ -24,6 +24,8 @@ inline constexpr int kColumnTile = 1024;
 /// Rows up to this length are never split.
 inline constexpr int kWholeRow = 1 << 16;
 
+inline constexpr int kLargestTeam = 512;
+
 /// Items in a group on a GPU, unless one team is larger.
 inline int group_size(const device::Target& target) { return std::min(256, target.max_group_size); }
 
@@ -58,6 +60,9 @@ const Layout& domain(const Tape& tape, const Node& node);
 std::int64_t reduced_count(const Tape& tape, const Node& node);
 
 Strategy choose_strategy(const Tape& tape, const Node& node, const device::Target& target);
+
+/// The items of a GPU that share a row which is not split.
+int row_team(std::int64_t length, const device::Target& target);
 
 /// The least power of two that is at least `count`, or else `limit`.
 int team_for(std::int64_t count, int limit);

@@ -7,6 +7,7 @@
 #include "device/counters.h"
 #include "runtime/engine.h"
 #include "runtime/exposure.h"
+#include "runtime/stepper.h"
 
 namespace striate::runtime {
 namespace {
@@ -44,9 +45,14 @@ device::Uses uses_until(const Event& event) {
 }
 
 Lane::Lane(Engine& engine, bool is_default)
-    : engine_(engine), mutex_(engine.mutex()), channel_(engine.backend()) {
+    : engine_(engine),
+      mutex_(engine.mutex()),
+      channel_(engine.backend()),
+      stepper_(std::make_unique<Stepper>(*this)) {
   if (is_default && engine.backend().is_host()) immediate_.emplace(engine, recording_, channel_);
 }
+
+Lane::~Lane() = default;
 
 void Lane::check_types(std::span<const Source> sources) const {
   for (const Source& source : sources) {
@@ -115,7 +121,7 @@ void Lane::record_slowly(const fusion::Node& node, std::span<const Source> sourc
     for_each_storage(sources, output, [&](const Storage& storage, bool writes) {
       engine_.run_conflicts(storage, writes, this, true);
       shared |= storage.shared();
-      on_host |= storage.shared() && storage.host_reaches();
+      on_host |= is_watched(storage);
     });
     recording_.append(node, sources, output, function);
     if (shared || outcome == Outcome::Stalled) run();
@@ -151,11 +157,6 @@ bool Lane::pins_much_memory(std::span<const Source> sources) const {
          bytes >= engine_.backend().info().memory_bytes / kPinnedShare;
 }
 
-Event Lane::submit(std::span<const Touch> touches, Channel::Pace pace,
-                   const std::function<Channel::Work()>& bind, const Label& label) {
-  return submit(touches, pace, bind, label, true);
-}
-
 Event Lane::submit_kernel(const Label& label, std::span<const Touch> touches,
                           const std::function<Channel::Work()>& bind) {
   ++device::counters().launches;
@@ -168,7 +169,7 @@ Event Lane::submit_kernel(const Label& label, std::span<const Touch> touches,
 void Lane::start_kernel(std::span<const Touch> touches, const Event& event) {
   bool shared = false;
   for (const Touch& touch : touches) {
-    if (touch.storage->shared() && touch.storage->host_reaches()) return event.wait();
+    if (is_watched(*touch.storage)) return event.wait();
     shared |= touch.storage->shared();
   }
   const std::size_t backlog = engine_.backend().is_host() ? channel_.backlog() : 0;

@@ -7,6 +7,8 @@
 
 namespace striate::runtime {
 
+class Stepper;
+
 struct EventState {
   /// Null if the start of the work was not seen.
   std::shared_ptr<device::Fence> start;
@@ -35,6 +37,7 @@ class Lane {
  public:
   /// Only a CPU's default lane does small operations at once.
   explicit Lane(Engine& engine, bool is_default = false);
+  ~Lane();
 
   Engine& engine() const { return engine_; }
   device::Channel& channel() { return channel_; }
@@ -57,9 +60,10 @@ class Lane {
 
   /// Adds a task that is not on the tape, after all that conflicts with it. Its storages may be on
   /// two devices, and have memory when `bind` makes its work. The caller starts or finishes the
-  /// channel.
+  /// channel. An event that is not timed costs the driver nothing until someone asks about it.
   Event submit(std::span<const Touch> touches, device::Channel::Pace pace,
-               const std::function<device::Channel::Work()>& bind = {}, const Label& label = {});
+               const std::function<device::Channel::Work()>& bind = {}, const Label& label = {},
+               bool timed = true);
 
   /// The same for a user's kernel; `start_kernel` must follow. It issues the kernel as a flush
   /// would, and waits for it if it touches shared memory that the host can reach.
@@ -92,13 +96,11 @@ class Lane {
   bool pins_much_memory(std::span<const Source> sources) const;
   void record_slowly(const fusion::Node& node, std::span<const Source> sources, const Array& output,
                      const fusion::FunctionRef* function, Immediate::Outcome outcome);
-  Event submit(std::span<const Touch> touches, device::Channel::Pace pace,
-               const std::function<device::Channel::Work()>& bind, const Label& label, bool timed);
 
   using Unstored = std::vector<std::pair<int, std::exception_ptr>>;
   /// Returns false if memory ran out, after giving up on a storage that lacked it.
   bool try_run(Unstored& unstored, Event* event);
-  void launch(const std::shared_ptr<const CompiledPlan>& compiled,
+  void launch(const fusion::Placement& placement, device::Channel::Work work,
               std::vector<device::Block>& blocks, Event* event);
   /// Orders a task after all that conflicts with it, and notes it in its storages.
   device::Tick add_task(std::span<const Touch> touches, device::Channel::Work work,
@@ -110,6 +112,7 @@ class Lane {
   device::Channel channel_;
   Recording recording_;
   std::optional<Immediate> immediate_;
+  const std::unique_ptr<Stepper> stepper_;
   std::exception_ptr unreported_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "device/counters.h"
 #include "runtime/engine.h"
+#include "runtime/stepper.h"
 #include "striate/error.h"
 
 namespace striate::runtime {
@@ -95,18 +96,25 @@ bool Lane::try_run(Unstored& unstored, Event* event) {
     any_failed |= storage->failure != nullptr;
   }
   if (any_failed) recording_.spread_failures();
-  const auto [compiled, cached] = engine_.plans().get(recording_.tape);
-  if (immediate_) immediate_->note_plan(recording_.tape, cached);
+  std::optional<fusion::StepList> steps = stepper_->list_for_walk();
+  std::shared_ptr<const CompiledPlan> compiled;
+  if (!steps) {
+    PlanCache::Found found = engine_.plans().get(recording_.tape);
+    if (immediate_) immediate_->note_plan(recording_.tape, found.cached);
+    compiled = std::move(found.compiled);
+    steps = stepper_->list_in_place_of(std::ssize(compiled->plan.launches));
+  }
+  const auto& placement = steps ? static_cast<const fusion::Placement&>(*steps) : compiled->plan;
 
   // All memory comes first, so that nothing has run if some is lacking.
   std::vector<device::Block> blocks;
-  blocks.reserve(compiled->plan.blocks.size());
+  blocks.reserve(placement.blocks.size() + 1);
   try {
-    for (const std::int64_t bytes : compiled->plan.blocks) {
+    for (const std::int64_t bytes : placement.blocks) {
       blocks.push_back(engine_.pool().allocate(bytes, &channel_));
     }
   } catch (const MemoryError&) {
-    const auto homes = std::span(compiled->plan.homes).first(recording_.storages.size());
+    const auto homes = std::span(placement.homes).first(recording_.storages.size());
     const auto last = std::find(homes.rbegin(), homes.rend(), std::ssize(blocks));
     if (last == homes.rend()) throw;
     if (!unreported_) unreported_ = std::current_exception();
@@ -122,19 +130,23 @@ bool Lane::try_run(Unstored& unstored, Event* event) {
     }
     return false;
   }
-  launch(compiled, blocks, event);
+  launch(
+      placement,
+      steps ? stepper_->bind(*steps, blocks) : with_arguments(*this, compiled, recording_, blocks),
+      blocks, event);
+  device::counters().launches += steps ? 1 : std::ssize(compiled->plan.launches);
   return true;
 }
 
-void Lane::launch(const std::shared_ptr<const CompiledPlan>& compiled,
+void Lane::launch(const fusion::Placement& placement, device::Channel::Work work,
                   std::vector<device::Block>& blocks, Event* event) {
   const fusion::Tape& tape = recording_.tape;
-  const fusion::Plan& plan = compiled->plan;
+  const std::vector<int>& homes = placement.homes;
   std::vector<bool> written(tape.storages.size());
   for (const fusion::Node& node : tape.nodes) written[tape.views[node.output].storage] = true;
   std::vector<Touch> touches;
   for (std::size_t id = 0; id < tape.storages.size(); ++id) {
-    const bool stays = tape.storages[id].live && plan.homes[id] >= 0;
+    const bool stays = tape.storages[id].live && homes[id] >= 0;
     if (tape.storages[id].resident || stays)
       touches.push_back({recording_.storages[id].get(), written[id] || stays});
   }
@@ -142,14 +154,12 @@ void Lane::launch(const std::shared_ptr<const CompiledPlan>& compiled,
   const auto pace =
       engine_.backend().is_host() ? device::Channel::Pace::Slow : device::Channel::Pace::Quick;
   device::Uses uses;
-  uses.write({&channel_,
-              add_task(touches, with_arguments(*this, compiled, recording_, blocks), pace, event)});
-  device::counters().launches += std::ssize(plan.launches);
+  uses.write({&channel_, add_task(touches, std::move(work), pace, event)});
 
   for (device::Block& block : blocks) block.set_uses(uses);
   for (std::size_t id = 0; id < tape.storages.size(); ++id) {
-    if (tape.storages[id].live && plan.homes[id] >= 0)
-      recording_.storages[id]->adopt(std::move(blocks[plan.homes[id]]));
+    if (tape.storages[id].live && homes[id] >= 0)
+      recording_.storages[id]->adopt(std::move(blocks[homes[id]]));
   }
 }
 

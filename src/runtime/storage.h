@@ -11,6 +11,7 @@ namespace striate::runtime {
 
 class Engine;
 struct Check;
+struct Memo;
 
 /// Checks that may yet fail, or one that has; oldest first. See runtime/checks.h.
 using Doubts = std::shared_ptr<const std::vector<std::shared_ptr<Check>>>;
@@ -65,6 +66,8 @@ struct Storage {
   const std::int64_t born = checks_begun.load(std::memory_order_relaxed);
   /// Counts the writes that have been recorded or submitted.
   std::atomic<std::uint32_t> version = 0;
+  /// See runtime/memo.h.
+  std::shared_ptr<const Memo> memo;
   /// That of its last write, if it was asked for.
   Event event;
 

@@ -39,7 +39,11 @@ Number Frame::compute(int id) {
       const Value bits = bitcast(ir::to_memory(x.re, x.dtype), ir::memory_type(term.dtype));
       return {term.dtype, ir::from_memory(bits, term.dtype)};
     }
-    case Term::Kind::Locate: return locate(term);
+    case Term::Kind::Locate: {
+      const Value index = value(term.operands[0]).re;
+      const Value extent = value(term.operands[1]).re;
+      return {term.dtype, locate(index, extent, value(term.operands[2]).re)};
+    }
     case Term::Kind::Gather: return gather(term.source, value(term.operands[0]).re);
     case Term::Kind::Search: return search(term);
     case Term::Kind::Check: return value(term.operands[0]);

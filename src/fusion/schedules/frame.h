@@ -68,7 +68,6 @@ class Frame {
   Number pick_neighbour(const Term& term);
   Number load(int pattern) const;
   Value load_part(int pattern, int which) const;
-  Number locate(const Term& term);
   Number gather(int pattern, Value further) const;
   Number search(const Term& term);
   void check(const Output& output, Value mask);
@@ -97,6 +96,9 @@ class Frame {
   Point point_;
   std::vector<std::optional<Number>> values_;
 };
+
+/// The value of a Locate node.
+Value locate(Value index, Value extent, Value stride);
 
 /// Adds the frames of the pack that starts at element `first` of a loop that ends at `end`.
 void add_pack(std::vector<Frame>& frames, Context& context, Frame* parent, int loop, Value first,

@@ -4,12 +4,10 @@
 
 namespace striate::fusion {
 
-Number Frame::locate(const Term& term) {
-  const Value index = value(term.operands[0]).re;
-  const Value extent = value(term.operands[1]).re;
+Value locate(Value index, Value extent, Value stride) {
   const Value wrapped = select(index < 0, index + extent, index);
   const Value inside = bitcast(wrapped, DType::UInt64) < bitcast(extent, DType::UInt64);
-  return {term.dtype, select(inside, wrapped, index.like(0)) * value(term.operands[2]).re};
+  return select(inside, wrapped, index.like(0)) * stride;
 }
 
 Number Frame::gather(int id, Value further) const {

@@ -1,6 +1,24 @@
 #include "fusion/schedules/tiles.h"
 
 namespace striate::fusion {
+namespace {
+
+/// More values than this, loaded at once, would take too many registers.
+constexpr std::size_t kMostEarlyLoads = 32;
+
+/// Division and math functions have branches, which a compiler does not move a load across.
+void load_early(const Context& context, std::span<Frame> frames) {
+  std::size_t count = 0;
+  for (int id = 0; id < std::ssize(context.spec.terms); ++id) {
+    const bool own_loop = (context.loops_of(id) & ~axis_bit(kKeptLoop)) == 0;
+    if (context.spec.terms[id].kind != Term::Kind::Load || !own_loop) continue;
+    count += frames.size();
+    if (count > kMostEarlyLoads) return;
+    for (Frame& frame : frames) frame.value(id);
+  }
+}
+
+}  // namespace
 
 void emit_gpu_map(Context& context) {
   const Schedule& schedule = context.schedule;
@@ -10,6 +28,7 @@ void emit_gpu_map(Context& context) {
         (context.group() * schedule.unroll + i) * schedule.group_size + context.item();
     add_pack(frames, context, nullptr, kKeptLoop, pack * schedule.pack, context.total(kKeptLoop));
   }
+  load_early(context, frames);
   Frame::complete(frames);
 }
 

@@ -5,6 +5,8 @@ namespace {
 
 enum DeviationPart : std::uint8_t { kCount, kPivot, kMean, kSquares, kLost, kDeviationParts };
 
+DType unfolded_dtype(DType input) { return is_complex(input) ? input : staged_type(input); }
+
 DType working_dtype(const Spec& spec, int id) {
   const Term& term = spec.terms[id];
   const DType input = spec.terms[term.operands[0]].dtype;
@@ -12,7 +14,7 @@ DType working_dtype(const Spec& spec, int id) {
   if (adds && is_inexact(input) && spec.schedule.folds && term.source == kReducedLoop) {
     return promote(input, DType::Float64);
   }
-  return is_complex(input) ? input : staged_type(input);
+  return unfolded_dtype(input);
 }
 
 Number call(Op op, const Number& a, const Number& b) { return ir::apply(op, std::array{a, b}); }
@@ -60,10 +62,19 @@ std::vector<DType> state_types(const Spec& spec, int term) {
 }
 
 Reducer::Reducer(Context& context, int term)
-    : context_(&context),
+    : builder_(&context.builder),
+      index_type_(context.schedule.index_type),
       reduction_(context.spec.terms[term].reduction),
       result_(context.spec.terms[term].dtype),
       dtype_(working_dtype(context.spec, term)) {}
+
+Reducer::Reducer(ir::Builder& builder, Reduction reduction, DType input, DType result,
+                 DType index_type)
+    : builder_(&builder),
+      index_type_(index_type),
+      reduction_(reduction),
+      result_(result),
+      dtype_(unfolded_dtype(input)) {}
 
 Number Reducer::number(const State& state) const {
   return {dtype_, state[0], is_complex(dtype_) ? state[1] : Value{}};
@@ -77,7 +88,7 @@ State Reducer::state(const Number& value) const {
 }
 
 State Reducer::identity() const {
-  ir::Builder& builder = context_->builder;
+  ir::Builder& builder = *builder_;
   const DType type = real_type(dtype_);
   const Value zero = builder.constant(type, 0);
   if (reduction_ == Reduction::Deviation) return {zero, zero, zero, zero, zero};
@@ -87,7 +98,7 @@ State Reducer::identity() const {
   const Value worst = least ? ir::highest(builder, type) : ir::lowest(builder, type);
   State result = state({dtype_, worst, worst});
   // If the identity is never beaten then every element equals it, and the first is the answer.
-  if (gives_position(reduction_)) result.push_back(context_->index(0));
+  if (gives_position(reduction_)) result.push_back(builder.constant(index_type_, 0));
   return result;
 }
 
@@ -111,7 +122,7 @@ State Reducer::of(std::span<const Sample> samples) const {
 }
 
 State Reducer::deviation_of(std::span<const Sample> samples) const {
-  const Value zero = context_->builder.constant(dtype_, 0);
+  const Value zero = builder_->constant(dtype_, 0);
   const Value pivot = select(samples[0].mask, samples[0].value.re, zero);
   std::vector<Value> ones;
   std::vector<Value> terms;
@@ -128,7 +139,7 @@ State Reducer::deviation_of(std::span<const Sample> samples) const {
 }
 
 State Reducer::fold(std::array<int, 2> buffers, Value index, Value count, Value position) const {
-  ir::Builder& builder = context_->builder;
+  ir::Builder& builder = *builder_;
   const auto run = [&](ir::FoldKind kind, int which = 0, Value centre = {}) {
     return builder.fold(kind, buffers[which], index, count, centre);
   };
@@ -204,15 +215,15 @@ Number Reducer::finish(const State& state) const {
   return cast(value, result_);
 }
 
-Accumulator::Accumulator(Context& context, int term) : reducer_(context, term) {
+Accumulator::Accumulator(const Reducer& reducer) : reducer_(reducer) {
   for (const Value value : reducer_.identity())
-    variables_.push_back(context.builder.variable(value));
+    variables_.push_back(value.builder->variable(value));
 }
 
-void Accumulator::add(const State& next) const {
-  const State merged = reducer_.merge(read(), next, true);
-  for (std::size_t i = 0; i < merged.size(); ++i)
-    merged[i].builder->assign(variables_[i], merged[i]);
+void Accumulator::add(const State& next) const { set(reducer_.merge(read(), next, true)); }
+
+void Accumulator::set(const State& state) const {
+  for (std::size_t i = 0; i < state.size(); ++i) state[i].builder->assign(variables_[i], state[i]);
 }
 
 State Accumulator::read() const {

@@ -28,6 +28,8 @@ struct Sample {
 class Reducer {
  public:
   Reducer(Context& context, int term);
+  /// For a reduction that has no folds.
+  Reducer(ir::Builder& builder, Reduction reduction, DType input, DType result, DType index_type);
 
   State identity() const;
   /// Combines samples, whose positions rise, as a tree. Padding comes last.
@@ -49,7 +51,8 @@ class Reducer {
   State merge_deviations(const State& a, const State& b) const;
   State merge_positions(const State& a, const State& b, bool ordered) const;
 
-  Context* context_;
+  ir::Builder* builder_;
+  DType index_type_;
   Reduction reduction_;
   DType result_;
   /// The dtype that it computes in.
@@ -59,10 +62,12 @@ class Reducer {
 /// A state in variables, for a loop to add to in order.
 class Accumulator {
  public:
-  Accumulator(Context& context, int term);
+  explicit Accumulator(const Reducer& reducer);
+  Accumulator(Context& context, int term) : Accumulator(Reducer(context, term)) {}
 
   const Reducer& reducer() const { return reducer_; }
   void add(const State& next) const;
+  void set(const State& state) const;
   State read() const;
 
  private:
