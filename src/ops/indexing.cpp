@@ -95,10 +95,9 @@ void write(std::string_view operation, ops::Selection selection, const Array& va
     submit(selection.offsets(slice(first, first + rows)), values(slice(first, first + rows)));
 }
 
-/// `masked.view[masked.mask] = values`, if a CPU can do that with no offsets.
+/// `masked.view[masked.mask] = values`, if that can be done with no offsets.
 bool try_masked_store(const ops::Masked& masked, const Array& values) {
   const runtime::Storage& target = *masked.view.storage();
-  if (target.engine->backend().target().simt) return false;
   const auto plain = [&](const Array& input) {
     const runtime::Storage& storage = *input.storage();
     return storage.engine == target.engine && &storage != &target && !storage.doubted &&

@@ -2,6 +2,7 @@
 
 #include "ops/copier.h"
 #include "ops/record.h"
+#include "runtime/excerpt.h"
 
 namespace striate {
 
@@ -11,9 +12,14 @@ void Array::copy_to_host(void* destination, const QueueOptions& options) const {
     return runtime::after_wait();
   }
   const CallScope call(options.queue, options.depends);
-  ops::download(destination, *this);
+  bool waited = true;
+  if (size() == 1 && !storage_->host_reaches() && options.depends.empty()) {
+    waited = read_element(current_lane(*storage_->engine), *this, destination);
+  } else {
+    ops::download(destination, *this);
+  }
   runtime::resolve_doubts(*storage_);
-  runtime::after_wait();
+  if (waited) runtime::after_wait();
 }
 
 void Array::read_as(DType dtype, void* destination) const {

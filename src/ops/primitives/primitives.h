@@ -20,7 +20,7 @@ Array fold(Op op, const Array& x, DType dtype);
 /// The elements of `values`, or without it their positions, where `mask` holds. Both have one
 /// contiguous axis. It waits for their number.
 Array compact(const Array& mask, const std::optional<Array>& values);
-/// `target[mask] = values` on a CPU, for arrays of one contiguous axis that do not overlap. Returns
+/// `target[mask] = values`, for arrays of one contiguous axis that do not overlap. Returns
 /// false, having written nothing, if the mask has another number of true elements.
 bool try_spread(const Array& mask, const Array& values, const Array& target);
 
