@@ -273,6 +273,7 @@ def _new(
     strides: object = None,
     order: Order | None = None,
 ) -> _Array:
+    """Calling the class is as `empty`. It refuses `buffer`, `offset` and `strides`."""
     if buffer is not None or offset or strides is not None:
         raise TypeError("ndarray: takes no buffer or strides; use frombuffer and as_strided")
     array = creation.empty(shape, dtype, order or "C")
