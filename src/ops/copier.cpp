@@ -12,6 +12,8 @@ using runtime::Place;
 
 /// Narrower rows are moved faster by a kernel than by a driver's pitched copy.
 constexpr std::int64_t kWideRow = 512;
+/// A longer read from a device gains by moving its pieces side by side, and hardly notices a wait.
+constexpr std::int64_t kShortRead = 1 << 20;
 
 /// The first byte that a place touches and the one after its last, counted as its offset is.
 std::pair<std::int64_t, std::int64_t> bounds(const Place& place) {
@@ -256,6 +258,33 @@ Place snapshot(const Place& place) {
   return copy;
 }
 
+/// Reads a device into foreign memory, by way of memory of our own. So the task knows nothing of
+/// the caller's, and the wait for it may be interrupted.
+Event read_briefly(Lane& home, const Place& to, const Endpoint& source) {
+  const Place& from = source.place;
+  device::Block staging = allocate_staging(home, from.bytes());
+  Place staged = packed_like(to);
+  staged.offset = reinterpret_cast<std::int64_t>(staging.get());
+  Place packed = from;
+  if (!from.packed()) {
+    packed = temporary(home.engine(), from);
+    Route(home, source.dtype).copy(packed, from);
+  }
+  Event event = copy_rows(home, staged, packed, {from.bytes()});
+  staging.set_uses(runtime::uses_until(event));
+  const device::Mark end = runtime::mark_of(event);
+  end.wait();
+  if (!end.failure()) copy_now(to, staged);
+  event.wait();
+  return event;
+}
+
+/// Waits for what a copy would wait for, while that can still be interrupted.
+void catch_up(Lane& home, const Place& from) {
+  if (from.storage != nullptr) from.storage->engine->wait_for(*from.storage);
+  home.channel().wait(home.channel().last_tick());
+}
+
 }  // namespace
 
 Endpoint endpoint(const Array& array) {
@@ -291,6 +320,16 @@ Event copy_items(Lane& home, Endpoint target, Endpoint source, bool held) {
   if (!waits && ordinary_source() && (held || would_hold_back(home, to))) source = {snapshot(from)};
   const bool reads_ordinary = ordinary_source();
   waits |= is_watched(from) && !source_lent && !reads_ordinary;
+
+  if (waits && to.storage == nullptr && !from.on_host() && &device == &home.engine() &&
+      to.bytes() <= kShortRead)
+    return read_briefly(home, to, source);
+
+  // A task must not outlive foreign memory.
+  const bool foreign = to.storage == nullptr || from.storage == nullptr;
+  if (foreign && waits && interruptible()) catch_up(home, from);
+  std::optional<Uninterruptible> uninterruptible;
+  if (foreign) uninterruptible.emplace();
 
   Route route(home, to.storage != nullptr ? target.dtype : source.dtype);
   try {

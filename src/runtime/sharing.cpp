@@ -161,6 +161,7 @@ Array wrap(ForeignMemory memory) { return import(std::move(memory), false); }
 Borrow::Borrow(ForeignMemory memory) : array_(import(std::move(memory), true)) {}
 
 Borrow::~Borrow() {
+  const Uninterruptible uninterruptible;
   try {
     end_borrow(*array_.storage());
   } catch (const std::exception&) {

@@ -201,14 +201,17 @@ bool try_copy_directly(Lane& lane, const Place& to, const Place& from) {
   return attempt();
 }
 
+device::Block allocate_staging(Lane& lane, std::int64_t bytes) {
+  const BlockingRegion blocking;
+  Engine& engine = lane.engine();
+  const bool pinned = engine.backend().info().has("host_memory");
+  return (pinned ? engine.pool(MemoryKind::Host) : cpu_engine().pool()).allocate(bytes);
+}
+
 Event copy_staged(Lane& lane, const Place& to, const Place& from, bool in_order) {
   const std::int64_t bytes = to.bytes();
   const bool pinned = lane.engine().backend().info().has("host_memory");
-  device::Block block = [&] {
-    const BlockingRegion blocking;
-    device::Pool& pool = pinned ? lane.engine().pool(MemoryKind::Host) : cpu_engine().pool();
-    return pool.allocate(std::min(bytes, kChunksInFlight * kChunk));
-  }();
+  device::Block block = allocate_staging(lane, std::min(bytes, kChunksInFlight * kChunk));
   const auto work = [staging = device::Pointer{block.get(), 0, !pinned}, bytes, in_order,
                      uploads = from.on_host()](device::Stream& stream, const Side& target,
                                                const Side& source) {

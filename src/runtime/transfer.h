@@ -41,6 +41,9 @@ void copy_now(const Place& to, const Place& from);
 /// overtakes nothing. A read first finishes the writer. Returns false if it has not copied them.
 bool try_copy_directly(Lane& lane, const Place& to, const Place& from);
 
+/// Host memory that the lane's driver can read and write quickly: pinned, if it has such.
+device::Block allocate_staging(Lane& lane, std::int64_t bytes);
+
 /// Between any place on the host and a packed one on the lane's device, through pinned buffers that
 /// all threads fill or drain while the driver moves others.
 /// With `in_order`, the host's side is read only once the stream's earlier work is done.
