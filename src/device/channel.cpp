@@ -9,6 +9,7 @@
 #include "core/error.h"
 #include "core/interrupt.h"
 #include "device/faults.h"
+#include "device/fork.h"
 #include "device/threads.h"
 
 namespace striate::device {
@@ -192,12 +193,11 @@ bool Channel::abandoned() const {
 void Channel::notice_fork() {
   if (!abandoned()) return;
   taken_at_ = -1;
-  // Only a task that had begun cannot be resumed. It may have been a wait.
-  awaited_.clear();
+  // Only a driver's task can have been cut in two.
   if (issued_ + tasks_.size() == added_) return;
   add_failure(++issued_, std::make_exception_ptr(DeviceError(
-                             "the process forked while this work was running; call wait first")));
-  if (backend_.is_host()) complete(issued_);
+                             "the process forked while its device was being given this work; use "
+                             "multiprocessing's \"spawn\" start method")));
 }
 
 bool Channel::taken() {
@@ -235,8 +235,19 @@ std::function<void()> Channel::perform(const Task& task, bool doomed,
 void Channel::issue(Lock& lock, Tick until, Pace slowest, std::optional<Deadline> deadline) {
   taken_at_ = fork_depth();
   while (!tasks_.empty() && issued_ < until && tasks_.front().pace <= slowest) {
-    Task task = std::move(tasks_.front());
-    tasks_.pop_front();
+    // A fork lets the host's work end first. A wait keeps its place, so that a child can repeat it.
+    const bool waits = tasks_.front().awaited != nullptr;
+    std::optional<HoldFork> hold;
+    if (!waits && backend_.is_host() && !hold.emplace()) {
+      // This thread may have the GIL, which the fork needs.
+      if (slowest == Pace::Quick) break;
+      lock.unlock();
+      await_fork();
+      lock.lock();
+      continue;
+    }
+    Task task = waits ? tasks_.front() : std::move(tasks_.front());
+    if (!waits) tasks_.pop_front();
     const bool doomed = find_failure(issued_ + 1) != nullptr;
     lock.unlock();
     std::exception_ptr error;
@@ -254,8 +265,8 @@ void Channel::issue(Lock& lock, Tick until, Pace slowest, std::optional<Deadline
       if (lock) lock.unlock();
     }
     task.work = nullptr;
-    task.awaited = nullptr;
     lock.lock();
+    if (waits) tasks_.pop_front();
     ++issued_;
     if (error) add_failure(issued_, error);
     if (backend_.is_host()) complete(issued_);
@@ -264,6 +275,10 @@ void Channel::issue(Lock& lock, Tick until, Pace slowest, std::optional<Deadline
       task.fence->issued_ = true;
     }
     progress().notify_all();
+    if (!waits) continue;
+    lock.unlock();
+    task.awaited = nullptr;
+    lock.lock();
   }
   taken_at_ = -1;
 }

@@ -11,6 +11,7 @@
 #include "backends/cuda/cuda.h"
 #include "backends/opencl/opencl.h"
 #include "core/error.h"
+#include "device/fork.h"
 #include "device/threads.h"
 #include "runtime/engine.h"
 #include "runtime/filter.h"
@@ -32,6 +33,7 @@ device::Discovery discover(int backend) {
 struct Found {
   std::vector<std::unique_ptr<Engine>> engines;
   std::string why_none;
+  int fork_depth = device::fork_depth();
 };
 
 // Never destroyed: arrays may be dropped at any point of a program's exit. No lock guards them,
@@ -41,7 +43,7 @@ std::atomic<Engine*> process_default;
 thread_local std::optional<Device> scoped_device;
 
 struct SubDevices {
-  std::mutex mutex;
+  device::FreedByFork<> mutex;
   std::map<std::pair<Engine*, std::vector<int>>, std::vector<Device>> partitions;
   std::vector<Engine*> engines;
 };
@@ -117,12 +119,18 @@ void set_peer_access(Device device, Device peer, bool enabled) {
 
 std::vector<Engine*> runtime::known_engines() {
   std::vector<Engine*> engines;
-  for (const Found* found : found_devices) {
-    if (found == nullptr) continue;
+  for (int backend = 0; backend < kBackendCount; ++backend) {
+    const Found* found = found_devices[backend];
+    // A parent's GPUs are of no use to its child, and must not fail a wait for all devices.
+    if (found == nullptr || (backend != kCpu && found->fork_depth != device::fork_depth()))
+      continue;
     for (const auto& engine : found->engines) engines.push_back(engine.get());
   }
   const std::lock_guard lock(sub_devices().mutex);
-  engines.insert(engines.end(), sub_devices().engines.begin(), sub_devices().engines.end());
+  // Each comes after its parent.
+  for (Engine* engine : sub_devices().engines) {
+    if (std::ranges::count(engines, engine->parent()) > 0) engines.push_back(engine);
+  }
   return engines;
 }
 

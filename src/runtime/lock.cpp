@@ -1,8 +1,7 @@
 #include "runtime/lock.h"
 
-#include <pthread.h>
-
 #include "core/error.h"
+#include "device/fork.h"
 #include "device/threads.h"
 #include "runtime/engine.h"
 
@@ -12,6 +11,7 @@ namespace {
 std::atomic<void (*)()> wait_observer;
 thread_local bool locked = false;
 thread_local std::vector<std::unique_lock<std::mutex>> held_over_fork;
+thread_local std::vector<std::mutex*> left_over_fork;
 
 device::Retired& foreign_things() {
   return device::on_first_use([] { return new device::Retired; });
@@ -21,15 +21,30 @@ void before_fork() {
   // A driver that compiles under a lock may fork to run its linker.
   if (locked) return;
   for (Engine* engine : known_engines()) {
-    if (!engine->backend().is_host()) continue;
+    if (!engine->backend().is_host()) {
+      left_over_fork.push_back(&engine->mutex());
+      continue;
+    }
     auto& lock = held_over_fork.emplace_back(engine->mutex(), std::try_to_lock);
     if (lock) continue;
     const BlockingRegion blocking;
     lock.lock();
   }
+  const BlockingRegion blocking;
+  device::stop_host_work();
 }
 
-void after_fork() { held_over_fork.clear(); }
+void resume_parent() {
+  if (!locked) device::resume_host_work();
+  held_over_fork.clear();
+  left_over_fork.clear();
+}
+
+void begin_child() {
+  held_over_fork.clear();
+  // A thread that stayed behind may hold a GPU's lock, and the child must get as far as its error.
+  for (std::mutex* mutex : std::exchange(left_over_fork, {})) std::construct_at(mutex);
+}
 
 }  // namespace
 
@@ -52,8 +67,7 @@ EngineLock::~EngineLock() {
 }
 
 void hold_engines_across_fork() {
-  static std::atomic<bool> registered;
-  if (!registered.exchange(true)) pthread_atfork(before_fork, after_fork, after_fork);
+  device::set_fork_handlers({before_fork, resume_parent, begin_child});
 }
 
 void retire(std::shared_ptr<void> thing, device::Uses uses) {

@@ -95,7 +95,7 @@ def test_exit_with_work_pending(device):
     assert run_python(source, STRIATE_DEVICE=device.filter) == "done\n"
 
 
-def test_child_is_not_failed_by_work_that_the_fork_interrupted():
+def test_child_repeats_the_wait_that_its_parent_was_in():
     source = """
         import os
         import striate as st
@@ -105,15 +105,15 @@ def test_child_is_not_failed_by_work_that_the_fork_interrupted():
         st.flush()
         if (child := os.fork()) == 0:
             gate.open()
-            print(int(st.sum(st.arange(5))), flush=True)
+            print(int(st.sum(held)), flush=True)
             os._exit(0)
         gate.open()
         print(os.waitpid(child, 0)[1], held.tolist())
     """
-    assert run_python(source, STRIATE_DEVICE="cpu") == "10\n0 [2.0, 2.0, 2.0]\n"
+    assert run_python(source, STRIATE_DEVICE="cpu") == "6\n0 [2.0, 2.0, 2.0]\n"
 
 
-def test_child_never_reads_a_result_that_the_fork_interrupted():
+def test_child_finishes_the_work_that_was_in_flight_at_the_fork():
     source = """
         import os
         import striate as st
@@ -124,10 +124,7 @@ def test_child_never_reads_a_result_that_the_fork_interrupted():
                 x = st.sqrt(x)
             st.flush()
             if (child := os.fork()) == 0:
-                try:
-                    os._exit(0 if (st.to_numpy(x) == 1).all() else 1)
-                except st.DeviceError as error:
-                    os._exit(0 if "forked" in str(error) else 2)
+                os._exit(0 if (st.to_numpy(x) == 1).all() else 1)
             assert os.waitpid(child, 0)[1] == 0
             x[:] = 0
             st.wait()

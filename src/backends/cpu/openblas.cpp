@@ -7,6 +7,7 @@
 
 #include "core/blocking.h"
 #include "core/error.h"
+#include "device/fork.h"
 #include "device/libraries.h"
 #include "device/threads.h"
 
@@ -25,8 +26,10 @@ constexpr double kWorthThreads = 1 << 16;
 constexpr const char* kSpinVariable = "OPENBLAS_THREAD_TIMEOUT";
 constexpr const char* kSpinExponent = "18";
 
-std::mutex in_use;
-std::atomic<bool> watching_forks;
+struct InUse {
+  std::mutex mutex;
+};
+std::mutex& in_use() { return device::per_process<InUse>().mutex; }
 
 struct Library {
   Library() {
@@ -43,8 +46,8 @@ struct Library {
     // The wheel's build marks its names, so as not to clash with another.
     if (dlsym(handle, "scipy_dgemm_") != nullptr) prefix = "scipy_";
     set_threads = reinterpret_cast<void (*)(int)>(find("openblas_set_num_threads"));
-    // Its own handler, which runs after this one, stops threads that a call would be using.
-    if (!watching_forks.exchange(true)) device::hold_across_fork<in_use>();
+    // Its own handler stops threads that a call would be using, so the calls must end before that.
+    device::renew_fork_handlers();
   }
 
   void* find(const std::string& name) const {
@@ -66,14 +69,14 @@ void* openblas_function(const std::string& name) { return library().find(name); 
 
 void for_batch(ThreadPool& pool, std::int64_t batch, double work, const RangeBody& body) {
   const device::HoldExit hold;
-  const std::lock_guard lock(in_use);
+  const std::lock_guard lock(in_use());
   const bool shared = batch >= pool.size() && static_cast<double>(batch) * work >= kWorthThreads &&
                       (batch % pool.size() == 0 || batch >= 4 * std::int64_t{pool.size()});
   library().set_threads(shared ? 1 : pool.size());
   shared ? pool.parallel_for(batch, body) : body(0, batch);
 }
 
-bool batch_is_running() { return !std::unique_lock(in_use, std::try_to_lock); }
+bool batch_is_running() { return !std::unique_lock(in_use(), std::try_to_lock); }
 
 std::optional<device::Routine> prepare(ThreadPool& pool, const device::Gemm& job) {
   if (job.terms() <= kTinyProduct) return {};
