@@ -108,7 +108,7 @@ def shape_of(obj: Any) -> tuple[int, ...]:
     if isinstance(obj, ndarray):
         return obj.shape
     _core.check_nesting(obj)
-    return np.shape(obj)
+    return tuple(np.shape(obj))
 
 
 def object_count(function: str, count: SupportsIndex) -> int:

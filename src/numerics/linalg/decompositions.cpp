@@ -4,6 +4,7 @@
 
 #include "numerics/linalg/routines.h"
 #include "ops/indexing.h"
+#include "ops/room.h"
 #include "striate/matrices.h"
 #include "striate/sorting.h"
 
@@ -44,6 +45,7 @@ std::vector<Array> hermitian_spectrum(std::string_view operation, const Array& a
 
 std::vector<Array> general_spectrum(std::string_view operation, const Array& a, bool vectors) {
   require_square(operation, a);
+  ops::require_room(a.device(), a.shape(), a.dtype());
   fail_if(~isfinite(a), operation, "Array must not contain infs or NaNs");
   return finite_spectrum(operation, a, vectors,
                          [&](const Array& stack) { return routines::eig(stack, vectors); });
@@ -53,6 +55,7 @@ std::vector<Array> general_spectrum(std::string_view operation, const Array& a, 
 std::vector<Array> singular_spectrum(std::string_view operation, const Array& a,
                                      const SvdOptions& options, bool vectors) {
   require_matrices(operation, a);
+  ops::require_room(a.device(), a.shape(), a.dtype());
   fail_if(isnan(options.hermitian ? tril(a) : a), operation,
           "SVD did not converge: the matrix has NaN");
   if (options.hermitian) {

@@ -1,0 +1,29 @@
+"""The soak runs, and can tell a leak from noise."""
+
+import subprocess
+import sys
+
+from scripts import soak
+
+STEADY = soak.Usage(
+    resident_bytes=10**8, array_bytes=1000, python_blocks=10**5, threads=4, descriptors=6
+)
+
+
+def test_shortest_soak():
+    command = [sys.executable, soak.__file__, "--seconds=0", "--device=cpu"]
+    process = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
+    # Four rounds do not fill the caches, so only the results and the arrays' memory are settled.
+    assert "steps were right" in process.stdout, process.stderr
+    assert "array_bytes" not in process.stderr
+
+
+def test_leak_is_found():
+    samples = [STEADY._replace(descriptors=6 + round // 10) for round in range(40)]
+    assert soak.growths(samples) == ["descriptors grew from 7 to 9"]
+
+
+def test_filling_caches_and_spikes_are_no_leak():
+    samples = [STEADY._replace(resident_bytes=10**7)] * 10 + [STEADY] * 30
+    samples[-1] = STEADY._replace(descriptors=11, threads=9)
+    assert soak.growths(samples) == []
