@@ -15,6 +15,18 @@ jobs:
       - uses: actions/checkout@v4
       - run: scripts/test
 
+  free-threaded:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.14t"
+      - run: scripts/setup --system
+      - run: python -m pip install . pytest
+      - run: python -m pytest tests/python/faults tests/python/test_concurrency.py
+      - run: python scripts/soak.py --seconds 120
+
   wheels:
     runs-on: ubuntu-24.04
     strategy:
