@@ -66,7 +66,7 @@ struct ViewInfo {
 };
 
 /// What one trace finds out, and the next builds on. Each fact only ever changes one way, but
-/// for what `trace` forgets when divergence turns out to have been overstated.
+/// for what `trace` forgets when it turns out to be overstated, or to belong elsewhere.
 struct Facts {
   struct OfVariable {
     std::optional<DType> dtype;

@@ -3,6 +3,7 @@
 #include "kernels/trace.h"
 
 #include "core/error.h"
+#include "core/interrupt.h"
 #include "core/layout.h"
 #include "ir/symbol.h"
 
@@ -26,6 +27,32 @@ void forget_divergence(Facts& facts) {
   for (auto& [key, variable] : facts.variables) variable.varying = false;
   for (auto& [number, construct] : facts.constructs)
     construct = {.predicated = construct.predicated};
+}
+
+/// The facts that decide which numbers are constants, and so which branches a trace passes over.
+std::ptrdiff_t count_premises(const Facts& facts) {
+  return std::ssize(facts.frozen) + std::ranges::count_if(facts.variables, [](const auto& entry) {
+           return entry.second.reassigned;
+         });
+}
+
+/// Constructs and calls are known by their order. So when new premises take a trace another way,
+/// what the last one learned of them belongs to others.
+struct Outline {
+  std::ptrdiff_t premises = 0;
+  /// Its counts of constructs and variables, unless it failed.
+  std::optional<std::pair<int, std::size_t>> size = {};
+
+  bool departs_from(const Outline& last) const {
+    return premises != last.premises && (!size || size != last.size);
+  }
+};
+
+void forget_places(Facts& facts) {
+  for (auto& [key, variable] : facts.variables)
+    variable = {.dtype = {}, .reassigned = variable.reassigned};
+  facts.constructs.clear();
+  facts.changed = true;
 }
 
 class Prologue {
@@ -198,20 +225,27 @@ void State::require_kernel(std::string_view what) const {
 Traced trace(const Setting& setting, const std::function<void(Tracer&)>& body) {
   Facts facts;
   std::ptrdiff_t convergences = 0;
+  Outline outline;
   for (int count = 0; count < kMostTraces; ++count) {
     if (const auto now = count_convergences(facts); now != std::exchange(convergences, now))
       forget_divergence(facts);
     facts.changed = false;
+    const Outline before = std::exchange(outline, {.premises = count_premises(facts)});
     State state(setting, facts);
     setting.is_function ? Prologue(state).declare_function() : Prologue(state).declare_kernel();
     try {
       body(state.tracer);
+    } catch (const Interrupted&) {
+      throw;
     } catch (const std::exception&) {
-      // It may have failed only for want of what this trace has learned.
+      // It may have failed only for want of what this trace has learned, or on facts of another.
+      if (outline.departs_from(before)) forget_places(facts);
       if (!facts.changed) throw;
       continue;
     }
     state.close_kernel();
+    outline.size = {state.construct_count, state.variables.size()};
+    if (outline.departs_from(before)) forget_places(facts);
     if (facts.changed) continue;
     if (setting.is_function && !state.result)
       state.fail("a vectorized function must return a number");

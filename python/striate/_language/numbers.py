@@ -116,9 +116,16 @@ def to_dtype(trace: Trace, value: Value) -> np.dtype[Any]:
 def cast(trace: Trace, value: Value, dtype: Any, *, weak: bool = False) -> Value:
     value = as_number(trace, value)
     dtype = to_dtype(trace, dtype)
-    if isinstance(value, Number):
-        return trace.number(trace.tracer.cast(value.handle, dtype, weak))
+    if isinstance(value, Number) or _saturates(value, dtype):
+        return trace.number(trace.tracer.cast(handle(trace, value), dtype, weak))
     return trace.fold(_PYTHON_TYPES[dtype.kind] if weak else dtype.type, value)
+
+
+def _saturates(value: Value, dtype: np.dtype[Any]) -> bool:
+    """Whether it is a float that an integer cannot hold, which NumPy leaves to the processor."""
+    if not isinstance(value, np.floating) or dtype.kind not in "iu":
+        return False
+    return not np.iinfo(dtype).min <= float(value) <= np.iinfo(dtype).max
 
 
 def static_integer(trace: Trace, value: Value, what: str) -> int:

@@ -1,0 +1,1 @@
+"""Random kernels in the language of `@st.kernel`, and what plain Python makes of them."""

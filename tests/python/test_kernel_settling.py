@@ -1,0 +1,83 @@
+"""The smallest cases of what random kernels have found, mostly in how traces settle."""
+
+import numpy as np
+from support import assert_same
+from test_kernel_language import without_source
+
+import striate as st
+
+
+def twice(number):
+    if number < 0:
+        number = -number
+    return number + number
+
+
+def test_call_that_the_first_turn_skips_keeps_its_own_dtype(device):
+    @st.kernel
+    def kernel(item, narrow, wide, out):
+        turn = 0
+        while turn < 2:
+            if turn == 1:
+                out[0] = twice(narrow[0])
+            out[1] = twice(wide[0])
+            turn += 1
+
+    out = st.zeros(2, st.int32)
+    kernel.launch(1, st.full(1, 100, st.int8), st.full(1, 100, st.int32), out)
+    assert out.tolist() == [-56, 200]
+
+
+def test_call_that_a_compiled_in_argument_skips_lends_its_dtype_to_no_other(device):
+    @st.kernel
+    def kernel(item, length, narrow, wide, out):
+        scratch = st.private_array(length, st.int32)
+        scratch[0] = 0
+        if length > 4:
+            scratch[0] = twice(wide[0])
+        out[0] = twice(narrow[0]) + scratch[0]
+
+    out = st.zeros(1, st.int32)
+    kernel.launch(1, 2, st.full(1, 100, st.int8), st.full(1, 100, st.int32), out)
+    assert out.tolist() == [-56]
+
+
+def test_collective_follows_a_jump_that_the_first_turn_skips(device):
+    @st.kernel
+    def kernel(item, out):
+        i, turn = item.global_id(0), 0
+        while turn < 3:
+            turn += 1
+            if turn == 2:
+                continue
+            if i > 0:
+                out[i] += item.group.reduce(i)
+            item.barrier()
+
+    out = st.zeros(4, st.int32)
+    kernel.launch(4, out, group=(4,))
+    assert out.tolist() == [0, 12, 12, 12]
+
+
+def test_unrolled_bytecode_takes_nothing_from_the_copy_before(device):
+    def kernel(item, rows, n):
+        for k in (0, 1):
+            rows[k][0] += 1 if n > 5 or n < 0 else (2 if n == k else 3)
+            rows[k][1] += (1 if n == 8 else 4) if n <= 12 or n < k else 5
+
+    rows = st.zeros((2, 2), st.int32)
+    st.kernel(without_source(kernel)).launch(1, rows, 1)
+    assert rows.tolist() == [[3, 4], [2, 4]]
+
+
+def test_constants_saturate_as_other_floats_do(device):
+    constants = tuple(np.float32([1e10, -1e10, np.nan, 2.0**31, -2.5]))
+
+    @st.kernel
+    def kernel(item, out):
+        for k, constant in enumerate(constants):
+            out[k] = st.int32(constant)
+
+    out = st.zeros(5, st.int64)
+    kernel.launch(1, out)
+    assert_same(out, [2**31 - 1, -(2**31), 0, 2**31 - 1, -2])
