@@ -8,6 +8,7 @@
 #include <map>
 
 #include "core/error.h"
+#include "core/interrupt.h"
 #include "device/threads.h"
 #include "runtime/scopes.h"
 #include "striate/creation.h"
@@ -143,6 +144,7 @@ Reports& Reports::of(runtime::Engine& engine) {
 
 Event Reports::watch(const std::function<Event()>& launch) {
   const BlockingRegion blocking;
+  const Uninterruptible uninterruptible;
   const std::lock_guard lock(mutex_);
   Event event = launch();
   launches_.read(runtime::mark_of(event));
@@ -181,6 +183,7 @@ void Reports::collect_all() {
 
 std::exception_ptr Reports::collect(std::string& text) {
   const BlockingRegion blocking;
+  const Uninterruptible uninterruptible;
   const std::lock_guard lock(mutex_);
   // While kernels run, only a finished fault in memory that the host reaches can be taken.
   const bool idle = launches_.reached();
