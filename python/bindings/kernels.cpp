@@ -131,7 +131,7 @@ bool may_share_memory(const Array& a, const Array& b) {
 }
 
 void print_to_stdout(const std::string& text) {
-  if (const GilScope gil; gil) PySys_FormatStdout("%s", text.c_str());
+  if (const GilScope gil; gil) PySys_FormatStdout("%U", nb::str(text.data(), text.size()).ptr());
 }
 
 void construct(Specialiser* self, std::string name, nb::object trace, std::vector<bool> constants,

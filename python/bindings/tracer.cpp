@@ -52,6 +52,13 @@ Enum parse(std::span<const char* const> names, std::string_view text) {
   return static_cast<Enum>(found - names.begin());
 }
 
+/// Python keeps the bytes of a file name that are not UTF-8 as lone surrogates.
+std::string to_text(const nb::str& text) {
+  const nb::bytes bytes(
+      checked(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "backslashreplace")));
+  return {bytes.c_str(), bytes.size()};
+}
+
 std::optional<Number> optional_number(std::optional<int> id) {
   return id ? std::optional(Number{*id}) : std::nullopt;
 }
@@ -131,7 +138,7 @@ int index_view(Borrowed& self, int view, const std::vector<std::variant<int, Sli
 
 void bind_arrays(nb::class_<Borrowed>& type) {
   type.def("name",
-           [](Borrowed& self, int view, const std::string& text) { self->name({view}, text); })
+           [](Borrowed& self, int view, const nb::str& text) { self->name({view}, to_text(text)); })
       .def("ndim", [](Borrowed& self, int view) { return self->ndim({view}); })
       .def("element_dtype", [](Borrowed& self, int view) { return self->dtype(View{view}); })
       .def("extent",
@@ -186,13 +193,13 @@ void bind_items(nb::class_<Borrowed>& type) {
       .def("ballot", [](Borrowed& self, int condition) { return self->ballot({condition}).id; });
 }
 
-void print_pieces(Borrowed& self, const std::vector<std::variant<std::string, int>>& ids) {
+void print_pieces(Borrowed& self, const std::vector<std::variant<nb::str, int>>& ids) {
   std::vector<std::variant<std::string, Number>> pieces;
   for (const auto& entry : ids) {
     if (const int* id = std::get_if<int>(&entry)) {
       pieces.emplace_back(Number{*id});
     } else {
-      pieces.emplace_back(std::get<std::string>(entry));
+      pieces.emplace_back(to_text(std::get<nb::str>(entry)));
     }
   }
   self->print(pieces);
@@ -214,14 +221,15 @@ TracerLoan::~TracerLoan() { nb::inst_ptr<Borrowed>(object_)->tracer = nullptr; }
 void bind_tracer(nb::module_& module) {
   nb::class_<Borrowed> type(module, "Tracer", nb::is_final());
   type.def("locate",
-           [](Borrowed& self, std::string file, int line, std::string text, int column, int end) {
-             self->locate({std::move(file), line, std::move(text), column, end});
+           [](Borrowed& self, const nb::str& file, int line, const nb::str& text, int column,
+              int end) {
+             self->locate({to_text(file), line, to_text(text), column, end});
            })
-      .def("fail", [](Borrowed& self, const std::string& message) { self->fail(message); })
+      .def("fail", [](Borrowed& self, const nb::str& message) { self->fail(to_text(message)); })
       .def("argument", launch_argument)
       .def("print", print_pieces)
-      .def("check", [](Borrowed& self, int condition, const std::string& message) {
-        self->check({condition}, message);
+      .def("check", [](Borrowed& self, int condition, const nb::str& message) {
+        self->check({condition}, to_text(message));
       });
   bind_numbers(type);
   bind_control(type);

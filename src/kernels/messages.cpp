@@ -8,6 +8,13 @@ namespace {
 
 using ir::AtomicKind;
 
+/// An exception's message would end at a zero byte.
+std::string with_zeros_spelled(std::string text) {
+  for (std::size_t at = text.find('\0'); at != std::string::npos; at = text.find('\0', at))
+    text.replace(at, 1, "\\x00");
+  return text;
+}
+
 /// Appends a real value as two words.
 void append_words(std::vector<Value>& words, Value value) {
   const DType type = value.type();
@@ -31,6 +38,8 @@ void append_words(State& state, std::vector<Value>& words, Number x) {
 }
 
 Value add_sender(State& state, Sender sender) {
+  sender.place = with_zeros_spelled(std::move(sender.place));
+  sender.text = with_zeros_spelled(std::move(sender.text));
   state.senders.push_back(std::move(sender));
   return state.builder.constant_bits(DType::UInt32, state.senders.size() - 1);
 }
@@ -66,7 +75,7 @@ void Tracer::fail(const std::string& message) const {
     text += fmt::format("\n    {}\n    {}{}", at.text.substr(indent, end - indent),
                         std::string(column - indent, ' '), std::string(width, '^'));
   }
-  throw KernelError(text);
+  throw KernelError(with_zeros_spelled(text));
 }
 
 void State::report(Value bad, Sender sender, std::span<const Number> integers) {
