@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "addresses.h"
 #include "buffer_protocol.h"
 #include "casters.h"
 #include "core/error.h"
@@ -86,21 +87,11 @@ class Entries {
   nb::object dictionary_;
 };
 
-/// CUDA must know both ends of the memory, since a kernel that strays ruins the shared context.
 PointerOwner locate(std::int64_t address, const ForeignLayout& layout) {
   if (layout.empty()) {
     return {is_cuda(default_device()) ? default_device() : Device("cuda"), MemoryKind::Device};
   }
-  const auto byte = [address](std::int64_t offset) {
-    return reinterpret_cast<const void*>(static_cast<std::uintptr_t>(address) + offset);
-  };
-  const std::optional<PointerOwner> first = find_cuda_pointer(byte(layout.range.begin));
-  const std::optional<PointerOwner> last = find_cuda_pointer(byte(layout.range.end - 1));
-  if (!first || !last || first->device != last->device || first->kind != last->kind) {
-    fail<BufferError>("{}: the shape {} with strides {} at address {:#x} is not in CUDA's memory",
-                      kName, to_string(layout.shape), to_string(layout.strides), address);
-  }
-  return *first;
+  return require_cuda_memory(kName, reinterpret_cast<const void*>(address), layout);
 }
 
 struct Offer {

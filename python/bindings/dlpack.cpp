@@ -7,6 +7,7 @@
 #include <span>
 #include <type_traits>
 
+#include "addresses.h"
 #include "buffer_protocol.h"
 #include "casters.h"
 #include "core/error.h"
@@ -260,8 +261,15 @@ ForeignMemory read_tensor(const Tensor& tensor, bool on_host) {
   if (!layout.empty() && tensor.data == nullptr) {
     fail<BufferError>("DLPack: a tensor of shape {} has a null address", to_string(layout.shape));
   }
-  void* data = layout.empty() ? nullptr : static_cast<char*>(tensor.data) + tensor.byte_offset;
-  const PointerOwner place = locate(on_host ? kHost : tensor.place, data, layout.empty());
+  void* data = layout.empty() ? nullptr
+                              : byte_at(tensor.data, static_cast<std::int64_t>(tensor.byte_offset));
+  const Place claimed = on_host ? kHost : tensor.place;
+  const PointerOwner place = locate(claimed, data, layout.empty());
+  if (claimed.type == kCpu) {
+    require_host_memory("DLPack", data, layout);
+  } else if (!layout.empty()) {
+    require_cuda_memory("DLPack", data, layout);
+  }
   return {.data = data,
           .dtype = dtype,
           .shape = layout.shape,

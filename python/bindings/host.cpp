@@ -5,6 +5,7 @@
 #include <complex>
 #include <vector>
 
+#include "addresses.h"
 #include "axis_order.h"
 #include "buffers.h"
 #include "casters.h"
@@ -142,7 +143,7 @@ Array upload(nb::handle object, const CreateOptions& options) {
   if (is_foreign_array(object)) return upload_foreign(object, options);
   check_nesting(object);
   const std::optional<Device> nested = nested_device(object);
-  if (!nested) return upload_through_numpy(object, options);
+  if (!nested) return upload_through_numpy(checked_array_interface(object), options);
   return stack_items(
       object, {options.dtype, options.device.value_or(*nested), options.order, options.memory});
 }

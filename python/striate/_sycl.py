@@ -1,5 +1,6 @@
 """Reading `__sycl_usm_array_interface__`. Only dpctl can tell what such an address is."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ def on_host(obj: Any, may_copy: bool) -> NDArray[Any]:
         return np.empty(shape, dtype)
     # This spans the elements, from the one with the lowest address.
     memory = as_usm_memory(obj)
+    _require_last_byte(memory, shape)
     memory.sycl_queue.wait()
     if memory.get_usm_type() == "device":
         if not may_copy:
@@ -32,3 +34,15 @@ def on_host(obj: Any, may_copy: bool) -> NDArray[Any]:
     # dpctl and dpnp give the interface's own flag opposite meanings.
     array.flags.writeable = obj.flags.writable if hasattr(obj, "flags") else True
     return array
+
+
+def _require_last_byte(memory: Any, shape: tuple[int, ...]) -> None:
+    """dpctl asks the context about the first byte only, and trusts the shape for the rest."""
+    last = memory.__sycl_usm_array_interface__ | {"shape": (1,), "offset": memory.nbytes - 1}
+    try:
+        as_usm_memory(SimpleNamespace(__sycl_usm_array_interface__=last))
+    except ValueError as error:
+        raise BufferError(
+            f"__sycl_usm_array_interface__: the shape {shape} and its strides reach past the "
+            "memory that SYCL allocated"
+        ) from error
