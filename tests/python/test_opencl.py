@@ -4,15 +4,19 @@ import json
 import os
 import re
 import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
-from support import assert_all_same, assert_same, assert_within, counting, run_python
+from support import assert_all_same, assert_same, assert_within, counting, run_python, whole_numbers
 from workloads import ONE_KERNEL, REDUCTION_SHAPES, inputs, uniform
 
 import striate as st
 
 on_opencl = pytest.mark.devices("opencl")
+
+INTEL_RUNTIME = Path(sys.prefix, "lib", "libintelocl.so")
 
 
 def in_new_process(device, function, **environment):
@@ -244,6 +248,21 @@ def test_without_usm(device):
 @on_opencl
 def test_plain_buffers(device):
     in_new_process(device, check_plain_buffers, STRIATE_OPENCL_DISABLE="usm,svm")
+
+
+def check_products_that_interleave():
+    st.set_default_device(next(d for d in st.devices("opencl") if "Intel" in d.driver_version))
+    a, b = whole_numbers((3, 1, 70, 70), "float32"), whole_numbers((2, 70, 70), "float32", 1)
+    assert_same(st.asarray(a) @ st.asarray(b) + 0, a @ b + 0)
+
+
+@pytest.mark.skipif(not INTEL_RUNTIME.exists(), reason="Intel's runtime comes with dpnp")
+def test_clblast_on_usm_keeps_what_lies_between_its_results():
+    run_python(
+        "import test_opencl; test_opencl.check_products_that_interleave()",
+        LD_LIBRARY_PATH=INTEL_RUNTIME.parent,
+        OCL_ICD_FILENAMES=INTEL_RUNTIME,
+    )
 
 
 def check_without_float64():

@@ -83,6 +83,12 @@ std::size_t reach(const device::Gemm& job, int number) {
          itemsize(job.dtype);
 }
 
+/// Whether other elements lie between those of the result.
+bool has_gaps(const device::Gemm& job) {
+  return reach(job, 2) >
+         static_cast<std::size_t>(job.batch) * job.rows * job.columns * itemsize(job.dtype);
+}
+
 }  // namespace
 
 void Clblast::copy_usm(const Context& context, cl_command_queue queue, device::Pointer place,
@@ -117,7 +123,8 @@ std::optional<device::Routine> Clblast::prepare(const Context& context, const de
         made[i].reset(api().clCreateBuffer.create(
             context.handle(), CL_MEM_READ_WRITE | (shares ? CL_MEM_USE_HOST_PTR : 0),
             offset + reach(job, i), shares ? places[i].block : nullptr));
-        if (!shares && i < 2)
+        // The whole reach of the result is copied back, so what lies in its gaps must be kept.
+        if (!shares && (i < 2 || has_gaps(job)))
           copy_usm(context, queue, places[i], made[i].get(), reach(job, i), true);
       }
       operands[i] = {made[i] ? made[i].get() : static_cast<cl_mem>(places[i].block),
