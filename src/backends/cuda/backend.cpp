@@ -81,7 +81,10 @@ class CudaBackend final : public device::Backend {
 
   const DeviceInfo& info() const override { return info_; }
   device::Target target() const override {
-    return {.simt = true, .saturating_groups = kGroupsPerMultiprocessor * info_.compute_units};
+    return {.simt = true,
+            .saturating_groups = kGroupsPerMultiprocessor * info_.compute_units,
+            // Maxwell has no atomicAdd of doubles.
+            .float_atomics = !info_.architecture.starts_with("sm_5")};
   }
   std::optional<std::int64_t> free_memory() const override { return cuda::free_memory(context_); }
 
