@@ -2,6 +2,9 @@
 
 #include <dlfcn.h>
 
+#include <cerrno>
+#include <system_error>
+
 #include "core/error.h"
 #include "device/threads.h"
 
@@ -15,6 +18,11 @@ std::mutex folders_mutex;
 
 std::vector<fs::path>& added_folders() {
   return on_first_use([] { return new std::vector<fs::path>; });
+}
+
+/// Whether the loader's error is about this file, rather than one that it needs, not existing.
+bool says_absent(const std::string& error, const std::string& path) {
+  return error.starts_with(path + ':') && error.ends_with(std::generic_category().message(ENOENT));
 }
 
 }  // namespace
@@ -41,11 +49,16 @@ void* open_library(const std::vector<std::string>& names,
   folders.emplace_back();
   folders.insert(folders.end(), last_folders.begin(), last_folders.end());
   const HoldExit hold;
+  std::string trouble;
   for (const fs::path& folder : folders) {
     for (const std::string& name : names) {
-      if (void* library = dlopen((folder / name).c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
+      const std::string path = folder / name;
+      if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
+      if (const std::string error = dlerror(); trouble.empty() && !says_absent(error, path))
+        trouble = fmt::format("{} is installed, but cannot be loaded ({})", name, error);
     }
   }
+  if (!trouble.empty()) fail<DeviceError>("{}: reinstall it and what it depends on", trouble);
   return nullptr;
 }
 

@@ -23,7 +23,7 @@ struct Symbol {
 void add_library_folder(const std::string& folder);
 
 /// Tries the file names in the added folders, on the loader's path, and then in `last_folders`.
-/// Null if there is none.
+/// Null if there is none. Throws DeviceError, with the loader's reason, if all there are fail.
 void* open_library(const std::vector<std::string>& names,
                    const std::vector<std::filesystem::path>& last_folders = {});
 

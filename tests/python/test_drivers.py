@@ -1,0 +1,204 @@
+"""A driver or a vendor's library that is missing, too old or failing says so, and harms nothing.
+
+Each test starts a process that finds mocks first, so those of CUDA need no GPU.
+"""
+
+import os
+import shutil
+
+import mocks
+import numpy as np
+import pytest
+from support import assert_same, run_python
+
+import striate as st
+
+on_opencl = pytest.mark.devices("opencl")
+
+DRIVER, NVRTC, LOADER = "libcuda.so.1", "libnvrtc.so.13", "libOpenCL.so.1"
+# The first folder in which striate looks for wheels' libraries.
+WHEEL = "nvidia/cu13/lib"
+CUDA_OUT_OF_MEMORY, CUDA_UNKNOWN_ERROR, CL_OUT_OF_RESOURCES = 2, 999, -5
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("mocks")
+    sources = {DRIVER: mocks.cuda_driver(), NVRTC: mocks.nvrtc(), "hider": mocks.HIDER, "empty": ""}
+    return {name: mocks.build(folder / name, source) for name, source in sources.items()}
+
+
+@pytest.fixture
+def libraries(tmp_path):
+    """A folder that is searched before all others."""
+    (tmp_path / WHEEL).mkdir(parents=True)
+    return tmp_path / WHEEL
+
+
+@pytest.fixture
+def mock_cuda(built, libraries):
+    for name in (DRIVER, NVRTC):
+        shutil.copy(built[name], libraries)
+
+
+@pytest.fixture
+def run(built, libraries, tmp_path):
+    """Calls a function of this module in a new process, and gives what it prints."""
+
+    def run(function, *arguments, absent=None, **environment):
+        for name, first in (("LD_LIBRARY_PATH", libraries), ("PYTHONPATH", tmp_path)):
+            environment[name] = os.pathsep.join(filter(None, (str(first), os.environ.get(name))))
+        if absent:
+            environment |= {"LD_PRELOAD": built["hider"], "MOCK_ABSENT": absent}
+        source = f"import test_drivers; test_drivers.{function.__name__}(*{arguments!r})"
+        return run_python(source, STRIATE_DEVICE="", STRIATE_CACHE_DIR=tmp_path, **environment)
+
+    return run
+
+
+def explain_absence(backend):
+    with pytest.raises(st.DeviceError) as caught:
+        st.Device(backend)
+    print(caught.value)
+    assert not st.devices(backend) and st.Device().backend != backend
+    assert int(st.sum(st.arange(5, device="cpu"))) == 10
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"absent": "libcuda"}, "driver is missing"),
+        ({"MOCK_VERSION": 11080}, "supports CUDA 11.8, and striate needs 12.0"),
+        ({"cuInit": 100}, "CUDA_VISIBLE_DEVICES"),
+        ({"cuInit": 803}, "did not start: out of order (CUDA_ERROR_MOCK). Check that nvidia-smi"),
+        ({"cuInit": 803, "cuGetErrorName": 1}, "did not start: error 803"),
+        ({"MOCK_DEVICES": 0}, "lists no GPU"),
+        ({"cuDeviceGetAttribute": CUDA_UNKNOWN_ERROR}, "cuDeviceGetAttribute failed"),
+        ({"absent": "libnvrtc"}, "pip install nvidia-cuda-nvrtc"),
+        ({"MOCK_ARCHITECTURE": 100}, "compute capability 9.0 is too old"),
+    ],
+    ids=lambda value: "+".join(value) if isinstance(value, dict) else "",
+)
+def test_cuda_that_cannot_start_says_why(mock_cuda, run, settings, message):
+    assert message in run(explain_absence, "cuda", **settings)
+
+
+def test_cuda_driver_that_lacks_a_function(mock_cuda, run, libraries):
+    mocks.build(libraries / DRIVER, mocks.cuda_driver(without=["cuIpcOpenMemHandle_v2"]))
+    assert "cuIpcOpenMemHandle_v2: install a newer version" in run(explain_absence, "cuda")
+
+
+def test_opencl_loader_that_is_missing_or_old(run, built, libraries):
+    assert "ocl-icd-libopencl1" in run(explain_absence, "opencl", absent="libOpenCL")
+    shutil.copy(built["empty"], libraries / LOADER)
+    assert "loader is too old" in run(explain_absence, "opencl")
+
+
+def fail_each_call(filter, library, statuses):
+    st.set_default_device(filter)
+    host = np.arange(100, dtype=np.int32)
+    earlier = st.asarray(host)
+    st.wait()
+    for count, (name, status) in enumerate(statuses.items(), 1):
+
+        def work(count=count):
+            """It needs new memory, a new queue and a new kernel."""
+            st.trim()
+            with st.Queue() as queue:
+                x = st.asarray(host) + earlier
+                for _ in range(count):
+                    x = x ^ earlier
+                queue.barrier().wait()
+                return st.to_numpy(x)
+
+        with mocks.failing(library, name, status):
+            with pytest.raises((st.DeviceError, MemoryError)) as caught:
+                work()
+            print(name, caught.type.__name__)
+        result = work()
+        assert_same(earlier, host, f"after {name}")
+        if st.Device().name != "Mock":
+            assert_same(result, 2 * host ^ host * (count % 2), f"after {name}")
+
+
+def test_each_failing_call_of_cuda_is_reported(mock_cuda, run):
+    calls = """
+        cuCtxGetCurrent cuStreamCreate cuMemAlloc_v2 cuMemcpyAsync cuModuleLoadData
+        cuModuleGetFunction cuLaunchKernel cuEventRecord
+    """
+    statuses = dict.fromkeys(calls.split(), CUDA_UNKNOWN_ERROR)
+    assert run(fail_each_call, "cuda", DRIVER, statuses).count("DeviceError") == len(statuses)
+    assert "MemoryError" in run(
+        fail_each_call, "cuda", DRIVER, {"cuMemAlloc_v2": CUDA_OUT_OF_MEMORY}
+    )
+
+
+def test_each_failing_call_of_nvrtc_is_reported(mock_cuda, run, libraries):
+    statuses = dict.fromkeys(("nvrtcCreateProgram", "nvrtcCompileProgram", "nvrtcGetCUBIN"), 11)
+    output = run(fail_each_call, "cuda", str(libraries / NVRTC), statuses)
+    assert output.count("DeviceError") == len(statuses)
+
+
+@on_opencl
+def test_each_failing_call_of_opencl_is_reported(device, run, libraries):
+    mocks.build(libraries / LOADER, mocks.opencl_loader())
+    calls = """
+        clCreateCommandQueue clCreateBuffer clEnqueueWriteBuffer clCreateProgramWithSource
+        clBuildProgram clCreateKernel clSetKernelArg clEnqueueNDRangeKernel clEnqueueReadBuffer
+        clEnqueueMarkerWithWaitList clFlush clGetEventInfo
+    """
+    statuses = dict.fromkeys(calls.split(), CL_OUT_OF_RESOURCES)
+    output = run(fail_each_call, device.filter, LOADER, statuses, STRIATE_OPENCL_DISABLE="usm,svm")
+    assert "clCreateBuffer MemoryError" in output
+    assert output.count("DeviceError") == len(statuses) - 1
+
+
+def use_library(filter, expression):
+    host = np.eye(80, dtype=np.float32)
+    a = st.asarray(host, device=filter)
+    for _ in range(2):
+        with pytest.raises((st.DeviceError, MemoryError)) as caught:
+            st.to_numpy(eval(expression, {"a": a, "st": st}))
+    print(caught.type.__name__, caught.value)
+    assert_same(a, host)
+
+
+TOOLKIT = {
+    "cublas": ("libcublas.so.13", "a @ a", "cublasCreate_v2", 3),
+    "cusolver": ("libcusolver.so.12", "st.linalg.qr(a, 'r')", "cusolverDnCreate", 2),
+    "cufft": ("libcufft.so.12", "st.fft.fft(a)", "cufftCreate", 2),
+}
+
+
+@pytest.mark.parametrize("name", TOOLKIT)
+def test_library_of_cuda_that_is_missing_old_or_failing(mock_cuda, run, built, libraries, name):
+    file, expression, create, out_of_memory = TOOLKIT[name]
+    assert f"pip install nvidia-{name}" in run(use_library, "cuda", expression, absent=name)
+    shutil.copy(built["empty"], libraries / file)
+    assert "install a newer version" in run(use_library, "cuda", expression)
+    functions = {create, "cublasSgemm_v2", *mocks.declared("cufft.cpp", "cufft")}
+    mocks.build(libraries / file, "".join(map(mocks.function, functions)))
+    assert f"{create} failed" in run(use_library, "cuda", expression, **{create: 7})
+    assert "MemoryError" in run(use_library, "cuda", expression, **{create: out_of_memory})
+
+
+def test_openblas_that_is_missing_or_old(run, built, libraries):
+    assert "pip install scipy-openblas32" in run(use_library, "cpu", "a @ a", absent="openblas")
+    shutil.copy(built["empty"], libraries / "libscipy_openblas.so")
+    assert "install a newer version" in run(use_library, "cpu", "a @ a")
+
+
+@on_opencl
+def test_clblast_that_is_missing_old_or_failing(device, run, built, libraries):
+    arguments = (use_library, device.filter, "a @ a")
+    assert "install libclblast1" in run(*arguments, absent="clblast")
+    shutil.copy(built["empty"], libraries / "libclblast.so.1")
+    assert "install a newer version" in run(*arguments)
+    mocks.build(libraries / "libclblast.so.1", mocks.function("CLBlastSgemm"))
+    assert "failed with status -5" in run(*arguments, CLBlastSgemm=CL_OUT_OF_RESOURCES)
+
+
+def test_library_that_cannot_be_loaded_is_not_called_missing(mock_cuda, run, libraries):
+    mocks.build(libraries / "libcublas.so.13", "void gone(void); void call(void) { gone(); }")
+    message = run(use_library, "cuda", "a @ a", absent="cublas", MOCK_KEPT=libraries)
+    assert "libcublas.so.13 is installed, but cannot be loaded" in message and "gone" in message
