@@ -127,6 +127,26 @@ TEST_F(DiskCacheTest, AWriteThatRunsOutOfRoomChangesNothing) {
   EXPECT_EQ(test::count_files(cache), files);
 }
 
+TEST_F(DiskCacheTest, AWriterThatIsKilledHalfwayChangesNothing) {
+  cache_write(key, "before");
+  const std::ptrdiff_t files = test::count_files(cache);
+  const pid_t child = fork();
+  if (child == 0) {
+    const rlimit limit{1000, 1000};
+    std::signal(SIGXFSZ, [](int) { std::raise(SIGKILL); });
+    setrlimit(RLIMIT_FSIZE, &limit);
+    cache_write(key, std::string(2000, 'x'));
+    _exit(0);
+  }
+  int status = 0;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  ASSERT_TRUE(WIFSIGNALED(status));
+  EXPECT_EQ(test::count_files(cache), files + 1) << "its draft is left for a sweep";
+  EXPECT_EQ(cache_read(key), "before");
+  cache_write(key, "after");
+  EXPECT_EQ(cache_read(key), "after");
+}
+
 TEST_F(DiskCacheTest, EvictsTheLeastRecentlyUsedOnceEnoughIsWritten) {
   cache_write(key, "old but read");
   age(entry(key), 9);

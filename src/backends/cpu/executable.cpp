@@ -1,6 +1,7 @@
 #include "backends/cpu/executable.h"
 
 #include <chrono>
+#include <future>
 
 #include "backends/cpu/c_compiler.h"
 #include "backends/cpu/checked_run.h"
@@ -17,6 +18,8 @@ constexpr std::int64_t kLookUpAfter = 1'000'000;
 constexpr std::int64_t kCompileAfter = 100'000'000;
 /// Masks, short rows and scalar loops are many times slower to interpret than to run compiled.
 constexpr std::int64_t kCompileSlowKernelAfter = 10'000'000;
+/// A long run starts in the interpreter after this, since the compiler may have hung.
+constexpr std::chrono::seconds kLongestWait(1);
 
 /// Reading the clock takes as long as a short run, so only one in this many is timed.
 constexpr int kShortRunsPerSample = 64;
@@ -92,6 +95,16 @@ void Executable::account(std::int64_t nanoseconds) {
   run_in_background([native = native_, compile] { native->try_load(compile); });
 }
 
+void Executable::await_compiler() {
+  const auto done = std::make_shared<std::promise<void>>();
+  const std::future<void> compiled = done->get_future();
+  run_in_background([native = native_, done] {
+    native->try_load(true);
+    done->set_value();
+  });
+  compiled.wait_for(kLongestWait);
+}
+
 void Executable::run_here(std::span<void* const> buffers, const std::uint64_t* words) {
   ensure(program_ && buffers.size() + local_offsets_.size() <= kMostShortRunBuffers,
          "a short run has few buffers");
@@ -115,7 +128,7 @@ void Executable::run(ThreadPool& pool, Tier tier, std::int64_t groups,
   if (!program_) return run_checked(native_->kernel, groups, buffers, words);
   if (tier == Tier::Immediate) tier = Tier::Auto;
   if (tier == Tier::Compiled) native_->load(true);
-  if (tier == Tier::Auto && awaited_ && !attempted_.exchange(true)) native_->try_load(true);
+  if (tier == Tier::Auto && awaited_ && !attempted_.exchange(true)) await_compiler();
   const bool may_compile = tier == Tier::Auto || tier == Tier::Compiled;
   const auto run_groups = [&](std::int64_t first, std::int64_t end) {
     std::byte* memory = thread_memory(thread_bytes_);

@@ -42,6 +42,7 @@ class Executable final : public device::Executable {
   };
 
   void account(std::int64_t nanoseconds);
+  void await_compiler();
 
   std::shared_ptr<Native> native_;
   Brevity brevity_{native_->kernel};
