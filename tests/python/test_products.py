@@ -56,6 +56,25 @@ def test_operand_that_the_library_can_take_is_not_copied(device, layout):
     assert_same(product + 0, st.to_numpy(a) @ st.to_numpy(b) + 0)
 
 
+@pytest.mark.devices("cpu-interpreter")
+@pytest.mark.parametrize(("dtype", "rows"), [("float32", 8), ("float64", 3)])
+def test_few_rows_times_a_large_matrix(device, dtype, rows):
+    a, b = whole_numbers((2, rows, 523), dtype), whole_numbers((2, 523, 2101), dtype, 1)
+    for first, second in [("C", "C"), ("F", "padded")]:
+        assert_same(laid_out(first, a) @ laid_out(second, b) + 0, a @ b + 0, f"{first} by {second}")
+
+
+@pytest.mark.devices("cpu-interpreter")
+def test_few_rows_times_a_large_matrix_is_as_accurate_as_numpy_on_any_cores(device):
+    rng = np.random.default_rng(0)
+    a, b = rng.random((4, 3000), "float32"), rng.random((3000, 2500), "float32")
+    exact = a.astype("float64") @ b
+    product = st.to_numpy(st.asarray(a) @ st.asarray(b))
+    assert np.linalg.norm(product - exact) <= np.linalg.norm(a @ b - exact)
+    (one_core,) = device.partition([1])
+    assert_same(st.asarray(a, device=one_core) @ st.asarray(b, device=one_core), product)
+
+
 def test_stack_that_does_not_join_is_neither_copied_nor_taken_one_by_one(device):
     a, b = whole_numbers((9, K, M), "float32"), whole_numbers((2, K, N), "float32")
     x, y = st.asarray(a).mT, st.asarray(b)

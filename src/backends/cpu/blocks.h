@@ -18,6 +18,26 @@ using BlockFunction = void (*)(void* out, const void* a, const void* b, const vo
 /// Which operand of a binary instruction is one value for all lanes.
 enum class Uniform : std::uint8_t { Neither, First, Second };
 
+/// `c = a b` for real, column-major matrices, where `c` fits in the first cache.
+struct ThinProduct {
+  static constexpr int kMostColumns = 8;
+  /// The most that a column of `c` has.
+  static constexpr std::int64_t kTileBytes = 4 << 10;
+
+  DType dtype;
+  int rows;
+  int columns;
+  std::int64_t depth;
+  const void* a;
+  const void* b;
+  void* c;
+  /// Elements from one column to the next, and in `b` also from one row to the next.
+  std::int64_t a_pitch;
+  std::int64_t b_step;
+  std::int64_t b_pitch;
+  std::int64_t c_pitch;
+};
+
 struct Blocks {
   /// For the codes from Add to Select. `type` is that of the last operand.
   BlockFunction (*arithmetic)(ir::Code code, DType type, Uniform uniform);
@@ -29,6 +49,7 @@ struct Blocks {
   /// Copies elements of `size` bytes: `b` points to the int64 stride of `a`, and `c` to that of
   /// `out`.
   BlockFunction (*copy)(int size);
+  void (*thin_product)(const ThinProduct& job);
 };
 
 // Each of these sources is compiled three times, with STRIATE_ISA set to a name below.
@@ -39,6 +60,7 @@ struct Blocks {
   BlockFunction math(Op op, DType type);                                \
   BlockFunction fold(ir::FoldKind kind, DType type);                    \
   BlockFunction copy(int size);                                         \
+  void thin_product(const ThinProduct& job);                            \
   }
 STRIATE_DECLARE_BLOCKS(sse2)
 STRIATE_DECLARE_BLOCKS(avx2)

@@ -9,6 +9,7 @@
 #include "backends/cpu/openblas.h"
 #include "backends/cpu/sift.h"
 #include "backends/cpu/stream.h"
+#include "backends/cpu/thin_product.h"
 #include "backends/cpu/thread_pool.h"
 #include "core/error.h"
 #include "device/faults.h"
@@ -102,6 +103,7 @@ class CpuBackend final : public device::Backend {
   }
 
   std::optional<device::Routine> prepare_gemm(const device::Gemm& job) override {
+    if (std::optional<device::Routine> thin = prepare_thin_product(pool_, job)) return thin;
     return prepare(pool_, job);
   }
   std::optional<device::Routine> prepare_factorisation(const device::Factorisation& job) override {

@@ -9,7 +9,7 @@ namespace striate::cpu {
 namespace {
 
 #define STRIATE_BLOCKS(isa) \
-  { isa::arithmetic, isa::convert, isa::math, isa::fold, isa::copy }
+  { isa::arithmetic, isa::convert, isa::math, isa::fold, isa::copy, isa::thin_product }
 constexpr InstructionSet kSets[] = {
     {"sse2", "x86-64", 16, STRIATE_BLOCKS(sse2)},
     {"avx2", "x86-64-v3", 32, STRIATE_BLOCKS(avx2)},
