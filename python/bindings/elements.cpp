@@ -2,6 +2,7 @@
 
 #include "arguments.h"
 #include "operands.h"
+#include "selectors.h"
 
 namespace striate::python {
 namespace {
@@ -14,8 +15,7 @@ constexpr int kMostOperands = 3;
 class Position {
  public:
   bool parse(PyObject* key, int ndim) {
-    const std::span items =
-        PyTuple_Check(key) ? items_of(key) : std::span<PyObject* const>(&key, 1);
+    const std::span items = entries(key);
     if (std::ssize(items) != ndim) return false;
     for (PyObject* item : items) {
       if (!PyLong_CheckExact(item)) return false;

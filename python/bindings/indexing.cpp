@@ -15,10 +15,6 @@
 namespace striate::python {
 namespace {
 
-std::span<PyObject* const> entries(PyObject* const& key) {
-  return PyTuple_Check(key) ? items_of(key) : std::span(&key, 1);
-}
-
 bool has_advanced(PyObject* key) { return std::ranges::any_of(entries(key), is_advanced); }
 
 /// A basic index.

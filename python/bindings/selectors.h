@@ -5,6 +5,11 @@
 
 namespace striate::python {
 
+/// What stands between the commas of an index.
+inline std::span<PyObject* const> entries(PyObject* const& key) {
+  return PyTuple_Check(key) ? items_of(key) : std::span(&key, 1);
+}
+
 /// An integer, a slice, None or `...`; an array that holds one integer is read. Throws IndexError
 /// for anything else.
 Index to_basic_index(nb::handle item);

@@ -1,6 +1,7 @@
 #include "core/layout.h"
 
 #include <array>
+#include <atomic>
 #include <cstdlib>
 
 #include "core/error.h"
@@ -10,6 +11,19 @@ namespace {
 
 /// Small enough that a size in bytes never overflows.
 constexpr std::int64_t kMaxElements = INT64_MAX / 16;
+
+/// Loops make the same views again and again, so the first layout for each slot is kept for good.
+/// Vectors of changing length would crowd out the others, and have tables of their own.
+std::atomic<const Layout*>& slot_for(const Shape& shape, const Dims& strides) {
+  constexpr int kBits = 12;
+  static constinit std::array<std::array<std::atomic<const Layout*>, 1 << kBits>, 3> tables{};
+  constexpr std::uint64_t kMixer = 0x9e37'79b9'7f4a'7c15;
+  std::uint64_t hash = 0;
+  for (int axis = 0; axis < shape.size(); ++axis)
+    hash = ((hash ^ hash >> 32) + strides[axis] + (axis > 0 ? shape[axis] * kMixer : 0)) * kMixer;
+  const int table = shape.size() > 1 ? 2 : strides[0] == 1 ? 0 : 1;
+  return tables[table][((hash >> (64 - kBits)) + shape[0]) % (1 << kBits)];
+}
 
 Dims reversed(Dims dims) {
   std::reverse(dims.begin(), dims.end());
@@ -72,6 +86,19 @@ Layout::Layout(const Shape& shape, const Dims& strides)
   dense_ = c_contiguous_ || f_contiguous_;
   if (dense_ || high_ != size_ - 1) return;
   dense_ = is_packed([order = reversed(memory_order())](int i) { return order[i]; });
+}
+
+LayoutRef Layout::find_or_make(const Shape& shape, const Dims& strides) {
+  std::atomic<const Layout*>& slot = slot_for(shape, strides);
+  const Layout* kept = slot.load(std::memory_order_acquire);
+  if (kept == nullptr) {
+    auto fresh = std::make_unique<const Layout>(shape, strides);
+    if (slot.compare_exchange_strong(kept, fresh.get())) return {LayoutRef(), fresh.release()};
+  }
+  bool same = kept->ndim() == shape.size();
+  for (int axis = 0; same && axis < shape.size(); ++axis)
+    same = kept->shape_[axis] == shape[axis] && kept->strides_[axis] == strides[axis];
+  return same ? LayoutRef(LayoutRef(), kept) : std::make_shared<const Layout>(shape, strides);
 }
 
 Dims Layout::memory_order() const {

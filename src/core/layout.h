@@ -20,7 +20,7 @@ class Layout {
   Layout(const Shape& shape, const Dims& strides);
 
   static LayoutRef make(const Shape& shape, const Dims& strides) {
-    return shape.empty() ? of_scalar() : std::make_shared<const Layout>(shape, strides);
+    return shape.empty() ? of_scalar() : find_or_make(shape, strides);
   }
   /// The one with no axes, whose references cost nothing to copy.
   static LayoutRef of_scalar() { return {LayoutRef(), &kScalar}; }
@@ -49,6 +49,7 @@ class Layout {
  private:
   constexpr Layout() = default;
   static const Layout kScalar;
+  static LayoutRef find_or_make(const Shape& shape, const Dims& strides);
 
   /// `axis_at(i)` is the axis that is `i` from the innermost.
   template <class AxisAt>

@@ -1,6 +1,7 @@
 #include "fusion/steps.h"
 
 #include <bit>
+#include <cstring>
 #include <utility>
 
 #include "fusion/strategy.h"
@@ -100,8 +101,8 @@ bool add_step(StepList& list, const Tape& tape, int time, const device::Target& 
   const Layout& layout = domain(tape, node);
   const std::optional<StepForm> form = form_of(tape, node);
   const Views views = views_of(node);
-  Step step{};
-  if (!form || !lay_out(step, tape, views, layout.shape())) return false;
+  Step& step = list.steps.emplace_back(Step{.form = 0, .count = 1, .columns = 1, .operands = {}});
+  if (!form || (layout.size() > 1 && !lay_out(step, tape, views, layout.shape()))) return false;
   if (node.kind == Node::Kind::Reduce) {
     // A row's elements are in C order, as they must be in the plan's reduction too.
     if (tape.layout(node.output).size() > 1 || step.columns != step.count ||
@@ -114,18 +115,14 @@ bool add_step(StepList& list, const Tape& tape, int time, const device::Target& 
     const Constant& value = tape.constants[node.inputs[i].id].value;
     step.operands[1 + i] = {value.re, value.im};
   }
-  const auto known = std::ranges::find(list.forms, *form);
+  const auto known = std::ranges::find_if(list.forms, [&](const StepForm& other) {
+    return std::memcmp(&other, &*form, sizeof other) == 0;
+  });
   step.form = static_cast<std::uint32_t>(known - list.forms.begin());
   if (known == list.forms.end()) list.forms.push_back(*form);
-  list.steps.push_back(step);
   list.nodes.push_back(time);
-  list.work += layout.size() * (cost(term_kind(node), node.op, node.result) < kMathCost ? 1 : 4);
-  for (const int view : views) {
-    if (view < 0) continue;
-    const Layout& own = tape.layout(view);
-    list.bytes +=
-        std::min(own.size(), own.high() - own.low() + 1) * itemsize(tape.views[view].dtype);
-  }
+  const bool costly = step.count > 1 && cost(term_kind(node), node.op, node.result) >= kMathCost;
+  list.work += layout.size() * (costly ? 4 : 1);
   return true;
 }
 
@@ -187,6 +184,19 @@ std::optional<StepList> list_steps(const Tape& tape, const device::Target& targe
   }
   if (list.steps.empty() || !place_storages(list, tape)) return {};
   return list;
+}
+
+std::int64_t bytes_moved(const StepList& list, const Tape& tape) {
+  std::int64_t bytes = 0;
+  for (const int time : list.nodes) {
+    for (const int view : views_of(tape.nodes[time])) {
+      if (view < 0) continue;
+      const Layout& layout = tape.layout(view);
+      const std::int64_t elements = std::min(layout.size(), layout.high() - layout.low() + 1);
+      bytes += elements * itemsize(tape.views[view].dtype);
+    }
+  }
+  return bytes;
 }
 
 void encode(const StepList& list, const Tape& tape, std::span<const StepForm> forms,

@@ -64,12 +64,12 @@ struct StepList : Placement {
   std::vector<std::int64_t> scratch;
   /// The elements of all steps, where those of a costly operation count several times.
   std::int64_t work = 0;
-  /// Those that it reads and writes.
-  std::int64_t bytes = 0;
 };
 
 /// Null if an operation is too large for a step, or of a kind that has none.
 std::optional<StepList> list_steps(const Tape& tape, const device::Target& target);
+
+std::int64_t bytes_moved(const StepList& list, const Tape& tape);
 
 /// Writes the list for the kernel of `forms`, which are sorted. `starts` has the address of each
 /// storage.

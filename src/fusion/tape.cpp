@@ -14,20 +14,34 @@ FunctionRef make_function(ir::Kernel body, int width) {
   return std::make_shared<const Function>(Function{++serial, std::move(body), width, has_loops});
 }
 
-int Tape::add_view(int storage, const LayoutRef& layout, DType dtype, std::int64_t offset) {
-  int layout_id = static_cast<int>(layouts.size()) - 1;
-  while (layout_id >= 0 && layouts[layout_id]->digest() != layout->digest()) --layout_id;
-  if (layout_id < 0) {
-    layout_id = static_cast<int>(layouts.size());
+int Tape::add_layout(const LayoutRef& layout) {
+  const auto is_same = [&](int id) { return layouts[id]->digest() == layout->digest(); };
+  std::int16_t& hint = hints_[layout->digest().low % hints_.size()];
+  if (hint < std::ssize(layouts) && is_same(hint)) return hint;
+  int id = static_cast<int>(layouts.size()) - 1;
+  while (id >= 0 && !is_same(id)) --id;
+  if (id < 0) {
+    id = static_cast<int>(layouts.size());
     layouts.push_back(layout);
   }
-  int& last = storages[storage].last_view;
-  for (int id = last; id >= 0; id = views[id].previous) {
+  return hint = static_cast<std::int16_t>(id);
+}
+
+int Tape::add_view(int storage, const LayoutRef& layout, DType dtype, std::int64_t offset) {
+  const std::size_t known_layouts = layouts.size();
+  const int layout_id = add_layout(layout);
+  StorageFacts& facts = storages[storage];
+  // A loop that works its way through an array would otherwise search all its earlier views.
+  const bool is_new = layouts.size() > known_layouts || offset < facts.least_offset ||
+                      offset > facts.greatest_offset;
+  for (int id = is_new ? -1 : facts.last_view; id >= 0; id = views[id].previous) {
     const View& view = views[id];
     if (view.offset == offset && view.layout == layout_id && view.dtype == dtype) return id;
   }
-  views.push_back({storage, layout_id, dtype, offset, last});
-  return last = static_cast<int>(views.size()) - 1;
+  facts.least_offset = std::min(facts.least_offset, offset);
+  facts.greatest_offset = std::max(facts.greatest_offset, offset);
+  views.push_back({storage, layout_id, dtype, offset, facts.last_view});
+  return facts.last_view = static_cast<int>(views.size()) - 1;
 }
 
 int Tape::add_function(const FunctionRef& function) {

@@ -88,6 +88,9 @@ struct StorageFacts {
   /// Whether a node writes it. After `truncate` that may be one which has gone.
   bool written = false;
   int last_view = -1;
+  /// No view starts outside these.
+  std::int64_t least_offset = INT64_MAX;
+  std::int64_t greatest_offset = INT64_MIN;
 };
 
 struct TypedConstant {
@@ -139,6 +142,12 @@ struct Tape {
   }
   /// The first view of the same storage with the same offset.
   int anchor(int view) const;
+
+ private:
+  int add_layout(const LayoutRef& layout);
+
+  /// For each value of a digest's low bits, the last layout that had it. It may be out of date.
+  std::array<std::int16_t, 64> hints_ = {};
 };
 
 template <class Visit>

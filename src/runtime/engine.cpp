@@ -1,6 +1,7 @@
 #include "runtime/engine.h"
 
 #include "core/error.h"
+#include "core/recycler.h"
 
 namespace striate::runtime {
 
@@ -14,7 +15,8 @@ void require_dtype(const Engine& engine, DType dtype) {
 
 Array make_array(Engine& engine, LayoutRef layout, DType dtype, MemoryKind kind) {
   require_dtype(engine, dtype);
-  auto storage = std::make_shared<Storage>(engine, layout->size() * itemsize(dtype), kind);
+  auto storage = std::allocate_shared<Storage>(Recycler<Storage>(), engine,
+                                               layout->size() * itemsize(dtype), kind);
   if (kind != MemoryKind::Device) {
     const EngineLock lock(engine);
     engine.provide_memory(*storage, nullptr);

@@ -16,6 +16,7 @@ using device::Channel;
 using Outcome = Immediate::Outcome;
 
 constexpr std::size_t kTapeLength = 256;
+static_assert(kTapeLength <= fusion::kMostSteps);
 /// Dropped arrays that only the tape keeps in memory force a flush when there are this many, of
 /// this size together, or when they fill this share of the device.
 constexpr int kManyPinned = 8;
@@ -108,9 +109,10 @@ void Lane::record_slowly(const fusion::Node& node, std::span<const Source> sourc
     for_each_storage(sources, output, [&](Storage& storage, bool) {
       if (storage.holds_value) engine_.provide_memory(storage, nullptr);
     });
-    if (pins_much_memory(sources)) {
+    const bool full = recording_.tape.nodes.size() >= kTapeLength;
+    if (pins_much_memory(sources) || (full && stepper_->walking())) {
       run();
-    } else if (recording_.tape.nodes.size() >= kTapeLength) {
+    } else if (full) {
       recording_.update_facts();
       Recording rest = recording_.split(choose_cut(recording_.tape));
       run();

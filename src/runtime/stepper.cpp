@@ -48,7 +48,13 @@ std::optional<StepList> Stepper::list() const {
   return list;
 }
 
-std::optional<StepList> Stepper::list_for_walk() const {
+std::optional<StepList> Stepper::list_for_walk() {
+  std::optional<StepList> steps = walk();
+  walking_ = steps.has_value();
+  return steps;
+}
+
+std::optional<StepList> Stepper::walk() const {
   const Tape& tape = lane_.recording().tape;
   if (tape.nodes.size() < kLongTape || !runs_steps(lane_.engine().backend())) return {};
   if (tape.layouts.size() >= kManyViews) return list();
@@ -74,7 +80,9 @@ void Stepper::cover(std::span<const StepForm> forms) {
     if (!std::ranges::binary_search(forms_, form)) wanted.push_back(form);
   }
   if (wanted.size() == forms_.size()) return;
-  if (wanted.size() > kMostForms) wanted.assign(forms.begin(), forms.end());
+  // A program that has waited may have left the loop that needed the earlier forms.
+  if (wanted.size() > kMostForms || lane_.channel().idle())
+    wanted.assign(forms.begin(), forms.end());
   std::ranges::sort(wanted);
   Hasher key;
   key.add(wanted.data(), wanted.size());
@@ -104,7 +112,7 @@ device::Channel::Work Stepper::bind(const StepList& list, std::vector<device::Bl
   const int origin = recording.tape.nodes[list.nodes.back()].origin;
   return [&lane = lane_, &kernel = *kernel_, memory, count = std::uint64_t{list.steps.size()},
           profiler = origin != 0 ? Profiler::current() : nullptr, origin,
-          bytes = list.bytes](device::Stream& stream) {
+          bytes = origin != 0 ? bytes_moved(list, recording.tape) : 0](device::Stream& stream) {
     std::array<device::Pointer, fusion::kStepBuffers.size()> buffers;
     buffers.fill({memory});
     const auto run = [&] { stream.launch(kernel, 1, buffers, std::span(&count, 1)); };

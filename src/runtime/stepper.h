@@ -13,7 +13,9 @@ class Stepper {
 
   /// The tape's list, if it is a loop that works its way through an array. Such a tape seldom comes
   /// again, and planning it would take longer than running it.
-  std::optional<fusion::StepList> list_for_walk() const;
+  std::optional<fusion::StepList> list_for_walk();
+  /// Whether the last tape was one. The next then needs no cut that would help a plan.
+  bool walking() const { return walking_; }
   /// The tape's list, if that is quicker than this many launches.
   std::optional<fusion::StepList> list_in_place_of(std::int64_t launches) const;
 
@@ -22,12 +24,14 @@ class Stepper {
 
  private:
   std::optional<fusion::StepList> list() const;
+  std::optional<fusion::StepList> walk() const;
   void cover(std::span<const fusion::StepForm> forms);
 
   Lane& lane_;
   /// Sorted. The kernel has these, which include those of the latest list.
   std::vector<fusion::StepForm> forms_;
   device::Executable* kernel_ = nullptr;
+  bool walking_ = false;
 };
 
 }  // namespace striate::runtime

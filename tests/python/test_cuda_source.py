@@ -99,6 +99,16 @@ def test_ufuncs_beyond_the_array_api(dtype):
     assert_compiles(results + ([st.lcm(x, x), st.bitwise_count(x)] if x.dtype.kind in "iu" else []))
 
 
+@pytest.mark.parametrize("dtype", ["bool", "float16", "complex64"])
+def test_lists_of_steps(device, dtype):
+    earlier = set(st._core.primitive_sources(device))
+    x, indices = st.asarray(np.ones(64, dtype)), st.asarray(np.arange(3))
+    for i in range(2, 20):
+        x[:i] = x[:i] @ x[-i:] + x[indices].max() * x[-i:].argmin()
+    st.wait()
+    assert_sources_compile(set(st._core.primitive_sources(device)) - earlier)
+
+
 def test_primitives(device):
     earlier = set(st._core.primitive_sources(device))
     indices = st.arange(70_000) % 3

@@ -19,6 +19,8 @@ using device::Sift;
 using Buffers = std::span<const device::Pointer>;
 
 constexpr int kWord = 64;
+/// After a shorter run, the rest of a word is taken one element at a time.
+constexpr int kLongRun = 6;
 
 __m128i false_bytes(const std::byte* mask) {
   return _mm_cmpeq_epi8(_mm_loadu_si128(reinterpret_cast<const __m128i*>(mask)),
@@ -56,10 +58,13 @@ void for_each_true(const Sift& job, Buffers buffers, std::int64_t chunk, const M
   std::int64_t rank = chunk > 0 ? ends[chunk - 1] : 0;
   for (std::int64_t first = chunk * Sift::kChunk; first < stop; first += kWord) {
     std::uint64_t bits = true_bits(mask + first, stop - first);
-    if (bits == UINT64_MAX && rank + kWord <= end) {
-      move(first, rank, kWord);
-      rank += kWord;
-      continue;
+    while (bits != 0) {
+      const int start = std::countr_zero(bits);
+      const int count = std::countr_one(bits >> start);
+      if (count < kLongRun || rank + count > end) break;
+      move(first + start, rank, count);
+      rank += count;
+      bits &= bits + (bits & -bits);
     }
     for (; bits != 0 && rank < end; bits &= bits - 1)
       move(first + std::countr_zero(bits), rank++, 1);
