@@ -72,6 +72,9 @@ std::string VectorPrinter::source() && {
   open("for (i64 group = first; group < end; ++group)");
   print_block(kernel_.body);
   close();
+  // Nothing else orders streaming stores before the word that the groups are done.
+  if (std::ranges::any_of(kernel_.buffers, &ir::Buffer::streamed))
+    line(R"(__asm__ volatile("sfence" ::: "memory");)");
   close();
 
   const std::string function = std::exchange(text_, {});

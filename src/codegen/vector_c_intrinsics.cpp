@@ -82,6 +82,15 @@ std::string VectorPrinter::masked_store(DType type) {
                   8 * itemsize(type), value));
 }
 
+/// For a vector of the full width. Its line is not fetched first, which saves a trip to memory.
+std::string VectorPrinter::streaming_store(DType type) {
+  const std::string value = vector(type);
+  return intrinsic("stream_" + value, "void", fmt::format("void* at, {} x", value),
+                   fmt::format(R"(if ((u64)at % {0} != 0) *({1}*)at = x;
+  else __asm__("{2}movntdq %1, %0" : "=m"(*({1}*)at) : "v"(x));)",
+                               vector_bytes_, value, vector_bytes_ == 16 ? "" : "v"));
+}
+
 /// Of two halves, into a vector of the full width.
 std::string VectorPrinter::concatenation(DType type) {
   const std::string result = vector(type);

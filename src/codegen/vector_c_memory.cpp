@@ -169,6 +169,8 @@ void VectorPrinter::print_store_lanes(const ir::Instruction& instruction) {
   const std::string type = vector(instruction.type);
   const int count = lanes(instruction.type);
   const Parts values = parts(instruction.operands[2]);
+  const bool streams = kernel_.buffers[instruction.attribute].streamed &&
+                       count * itemsize(instruction.type) == vector_bytes_;
   for (int first = 0; first < width_; first += count) {
     const std::string& value = values[first / count];
     const std::string start = lane_element(instruction, std::to_string(first));
@@ -176,7 +178,9 @@ void VectorPrinter::print_store_lanes(const ir::Instruction& instruction) {
     const std::string bits = mask_bits(instruction.operands[3], first, count);
     const bool adjacent = is_contiguous(kernel_, instruction);
     if (bits.empty() && print_spread_store(instruction, value, first)) continue;
-    if (adjacent && bits.empty()) {
+    if (adjacent && bits.empty() && streams) {
+      line("{}(&{}, {});", streaming_store(instruction.type), start, value);
+    } else if (adjacent && bits.empty()) {
       line("{}", whole);
     } else if (is_masked_move(instruction)) {
       line("{}(&{}, {}, {});", masked_store(instruction.type), start, bits, value);

@@ -97,6 +97,7 @@ class VectorPrinter final : public CPrinter {
   std::string sign_bits();
   std::string masked_load(DType type);
   std::string masked_store(DType type);
+  std::string streaming_store(DType type);
   std::string concatenation(DType type);
   std::string high_product();
 

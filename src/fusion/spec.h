@@ -73,6 +73,8 @@ struct Schedule {
   /// Zero on a CPU.
   std::int16_t group_size = 0;
   std::int32_t tile_axis = -1;
+  /// On a CPU: a bit for each of the first buffers that is `ir::Buffer::streamed`.
+  std::uint32_t streamed = 0;
   /// On a GPU: adjacent elements that an item takes together, and how many such packs.
   std::int32_t pack = 1;
   std::int32_t unroll = 1;

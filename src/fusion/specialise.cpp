@@ -18,6 +18,8 @@ constexpr int kLoopCost = 512;
 constexpr int kShortAxis = 16;
 constexpr int kMostUnrolledCost = 512;
 constexpr int kMostTransposed = 4;
+/// An output of this size has left a CPU's caches before anything reads it.
+constexpr double kStreamedBytes = 32 << 20;
 /// Values in the state of a reduction. A split kernel has a buffer for each.
 constexpr int kLargestState = 5;
 
@@ -48,6 +50,7 @@ class Specialiser {
     } else if (!try_tiles()) {
       schedule_.simt ? schedule_gpu_map() : schedule_cpu_map();
     }
+    if (!schedule_.simt) mark_streamed();
     spec_.size_count = static_cast<int>(launch_.sizes.size());
     Specialised result;
     if (schedule_.split) result.scratch_bytes = bind_states(scratch);
@@ -182,6 +185,23 @@ class Specialiser {
     double total = 0;
     for (const auto& entry : largest) total += entry.second;
     return static_cast<std::int64_t>(std::min(total, 0x1p62));
+  }
+
+  void mark_streamed() {
+    for (const Output& output : spec_.outputs) {
+      const Access& access = nest_.accesses[output.access];
+      const auto loads_it = [&](const Term& term) {
+        return term.has_access() && nest_.accesses[term.source].storage == access.storage;
+      };
+      double bytes = itemsize(access.dtype);
+      for (int axis = 0; axis < extents_.size(); ++axis) {
+        if (strides_[output.access][axis] != 0) bytes *= static_cast<double>(extents_[axis]);
+      }
+      const int buffer = spec_.patterns[output.access].buffer;
+      if (bytes >= kStreamedBytes && buffer >= 0 && buffer < 32 &&
+          std::ranges::none_of(nest_.terms, loads_it))
+        schedule_.streamed |= 1U << buffer;
+    }
   }
 
   bool fits_32_bits() const {

@@ -148,6 +148,8 @@ struct Buffer {
   bool written = false;
   /// Whether each item has `local_size` elements of its own, rather than each group.
   bool per_item = false;
+  /// Whether it is only written, and too large for a CPU's caches, so that stores should pass them.
+  bool streamed = false;
   /// In a user's kernel: its name there, for messages. Empty for the library's own scratch.
   std::string label = {};
 };

@@ -32,6 +32,23 @@ def test_same_bits_with_any_instruction_set(expected, tier, isa, flag):
     assert digests(tier, STRIATE_CPU_ISA=isa) == expected
 
 
+@pytest.mark.parametrize("isa", ["sse2", "avx2", "avx512"])
+def test_outputs_that_are_written_past_the_caches(isa):
+    source = """
+        import numpy as np
+        import striate as st
+
+        for dtype, start in [("float64", 0), ("float32", 3), ("uint8", 1), ("complex64", 1)]:
+            host = np.resize(np.arange(101, dtype=dtype), 2**25 // np.dtype(dtype).itemsize + 77)
+            out = st.zeros(len(host) + 8, dtype)
+            st.wait(out)
+            st.add(st.asarray(host), 1, out=out[start : start + len(host)])
+            print(np.array_equal(st.to_numpy(out), np.pad(host + 1, (start, 8 - start))))
+    """
+    environment = {"STRIATE_DEVICE": "cpu", "STRIATE_CPU_TIER": "compiled"}
+    assert run_python(source, STRIATE_CPU_ISA=isa, **environment) == "True\n" * 4
+
+
 def test_hot_kernel_runs_without_a_compiler(tmp_path):
     source = """
         import striate as st

@@ -1,5 +1,7 @@
 #include "fusion/schedules/context.h"
 
+#include <bit>
+
 #include "fusion/schedules/reducer.h"
 #include "fusion/strategy.h"
 
@@ -30,6 +32,8 @@ ir::Kernel generate(const Spec& spec) {
 Context::Context(const Spec& spec)
     : spec(spec), schedule(spec.schedule), builder(kernel_name(spec), schedule.group_size) {
   for (const DType type : spec.buffers) builder.buffer(type);
+  for (std::uint32_t rest = schedule.streamed; rest != 0; rest &= rest - 1)
+    builder.kernel().buffers[std::countr_zero(rest)].streamed = true;
   for (int i = 0; i < spec.size_count; ++i) sizes_.push_back(builder.argument(schedule.index_type));
   for (const Term& term : spec.terms) {
     Number& number = constants_.emplace_back(Number{term.dtype, {}});
