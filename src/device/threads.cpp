@@ -37,6 +37,8 @@ struct ExitState {
   std::atomic<bool> begun;
 };
 
+thread_local int own_holds = 0;
+
 bool on_main_thread() { return gettid() == getpid(); }
 
 /// `exit` destroys its caller's thread-local objects before it runs any handler. A handler of ours
@@ -57,6 +59,7 @@ struct ExitWatch {
 }  // namespace
 
 HoldExit::HoldExit() {
+  if (own_holds++ > 0) return;
   auto& state = per_process<ExitState>();
   ++state.holds;
   if (!state.begun || on_main_thread()) return;
@@ -64,7 +67,9 @@ HoldExit::HoldExit() {
   while (true) pause();
 }
 
-HoldExit::~HoldExit() { --per_process<ExitState>().holds; }
+HoldExit::~HoldExit() {
+  if (--own_holds == 0) --per_process<ExitState>().holds;
+}
 
 bool start_thread(const char* name, std::function<void()> body) {
   const BlockedSignals blocked;

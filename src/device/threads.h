@@ -16,7 +16,7 @@ bool start_thread(const char* name, std::function<void()> body);
 
 /// Marks a call into a library whose exit handlers would crash it. An `exit` from the main thread
 /// waits for those under way, and another thread that begins one after that sleeps for good. They
-/// must not nest.
+/// may nest.
 class HoldExit {
  public:
   HoldExit();

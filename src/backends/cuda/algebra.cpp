@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "device/threads.h"
+
 namespace striate::cuda {
 
 void* AlgebraLibrary::find(const std::string& name) {
@@ -17,6 +19,7 @@ void AlgebraLibrary::check(const std::string& name, int status) const {
 }
 
 void AlgebraLibrary::with_handle(std::uintptr_t stream, const std::function<void(void*)>& use) {
+  const device::HoldExit hold;
   void* handle = nullptr;
   if (const std::lock_guard lock(mutex_); !idle_.empty()) {
     handle = idle_.back();

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/blocking.h"
+#include "device/threads.h"
 
 namespace striate::cuda {
 
@@ -37,6 +38,7 @@ CUcontext Context::handle() {
   if (handle_ == nullptr) {
     // The future's destructor joins its thread, so none outlives this call.
     const std::future<void> overlapped = std::async(meanwhile_);
+    const device::HoldExit hold;
     CUcontext retained = nullptr;
     driver_.check(driver_.cuDevicePrimaryCtxRetain(&retained, device_), "cuDevicePrimaryCtxRetain");
     handle_ = retained;

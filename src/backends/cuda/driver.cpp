@@ -1,5 +1,7 @@
 #include "backends/cuda/driver.h"
 
+#include "device/threads.h"
+
 namespace striate::cuda {
 namespace {
 
@@ -17,6 +19,7 @@ const char* remedy_for_init(CUresult result) {
 }  // namespace
 
 Driver Driver::load() {
+  const device::HoldExit hold;
   void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
     fail<DeviceError>(

@@ -20,6 +20,10 @@ ENDINGS = {
         results.append(st.fft.fft(x[:, :512], queue=queues[2]))
         st.flush()
     """,
+    "a device that is still starting": """
+        threading.Thread(target=lambda: st.ones((64, 64)) @ st.eye(64), daemon=True).start()
+        threading.Event().wait(0.05)
+    """,
     "daemon threads": """
         def work():
             while True:
