@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 
 from benchmarks import first_call
 from benchmarks.first_call import FirstCall, checksum
 from benchmarks.libraries import Library, NumPy, Striate
-from benchmarks.programs import PROGRAMS
+from benchmarks.programs import COPY, PROGRAMS
 from benchmarks.reference import Reference, WrongResult
 from benchmarks.timing import Settings, Trial
 
@@ -21,6 +22,8 @@ class Row:
     seconds: dict[str, float] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     first_call: FirstCall | None = None
+    # What the inputs and results take at the speed of a copy.
+    floor_seconds: float = 0
 
     def ratio(self, label: str, baseline: str) -> float | None:
         """How many times as fast as the baseline a library is."""
@@ -51,6 +54,17 @@ def turn(library: Library, row: Row) -> Iterator[None]:
         row.seconds.pop(library.label, None)
 
 
+@cache
+def bandwidth(settings: Settings) -> float:
+    """The bytes read and written in a second, by a copy as large as the programs' arrays."""
+    trial = Trial(Striate(settings.device), COPY)
+    inputs = COPY.inputs(settings.size)
+    seconds, results = trial.median(inputs, settings)
+    if checksum(results) != checksum(inputs):
+        raise WrongResult("a copy differs from its source")
+    return COPY.least_bytes(inputs, results) / seconds
+
+
 def measure(name: str, libraries: Sequence[Library], settings: Settings) -> Row:
     program = PROGRAMS[name]
     row = Row(name)
@@ -79,5 +93,6 @@ def measure(name: str, libraries: Sequence[Library], settings: Settings) -> Row:
                     if first.checksum != checksum(results):
                         raise WrongResult("the first call's bits differ from a later call's")
                     row.first_call = first
+                    row.floor_seconds = program.least_bytes(inputs, results) / bandwidth(settings)
                 del results
     return row

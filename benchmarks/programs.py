@@ -23,11 +23,18 @@ class Program:
     run: Callable[..., Any]
     inputs: Callable[[int], HostArrays]
     mutates: bool = False
+    # For a program that mutates: how often it goes over its inputs.
+    sweeps: int = 1
     # False where the cost of each call sets the speed, whatever n is.
     large: bool = True
     # For results that are choices: the cost of each, from the inputs and results. Rounding may
     # settle a near-tie either way, so costs are what is compared.
     cost: Callable[..., NDArray[np.float64]] | None = None
+
+    def least_bytes(self, inputs: HostArrays, results: HostArrays) -> int:
+        """What it moves if it passes over each input and result just once in a sweep."""
+        arrays = inputs if self.mutates else inputs + results
+        return self.sweeps * sum(each.nbytes for each in arrays)
 
 
 def uniform(
@@ -121,6 +128,7 @@ def small_steps(xp: Namespace, x: Array, v: Array) -> tuple[Array, Array]:
 
 
 f32, f64 = np.float32, np.float64
+COPY = Program(lambda xp, x: x.copy(), lambda n: (uniform(n, f64),))
 PROGRAMS = {
     "blend": Program(blend, lambda n: tuple(uniform(n, f32, seed=s) for s in range(3))),
     "black_scholes": Program(
@@ -144,7 +152,10 @@ PROGRAMS = {
         symmetrize, lambda n: (uniform(square(n), f32), uniform(square(n), f32, seed=1))
     ),
     "heat": Program(
-        heat, lambda n: (uniform(square(n), f64), uniform(square(n), f64, seed=1)), mutates=True
+        heat,
+        lambda n: (uniform(square(n), f64), uniform(square(n), f64, seed=1)),
+        mutates=True,
+        sweeps=10,
     ),
     "small_steps": Program(
         small_steps, lambda n: (uniform(1000, f64), uniform(1000, f64, seed=1)), large=False

@@ -47,7 +47,7 @@ def heading(machine: dict[str, Any], settings: Settings, peers: Sequence[str]) -
     warm_up = f"{WARM_UP_CALLS} warm-up calls"
     if settings.warm_up_seconds:
         warm_up = f"warming up for {settings.warm_up_seconds:g} s"
-    columns = ["Program", Striate.label, *peers, *FIRST_CALL_COLUMNS]
+    columns = ["Program", Striate.label, *peers, "Of floor", *FIRST_CALL_COLUMNS]
     return "\n".join(
         [
             *describe_environment(machine),
@@ -59,6 +59,8 @@ def heading(machine: dict[str, Any], settings: Settings, peers: Sequence[str]) -
                 for peer in peers
                 if _is_elsewhere(peer)
             ),
+            "- Of floor: the time that the inputs and results take at the speed of a copy, as a "
+            "share of striate's.",
             "- The last four columns are striate's first call, in a new process with an empty "
             "kernel cache. Peak memory is beyond the inputs.",
             "",
@@ -75,7 +77,8 @@ def table_row(row: Row, peers: Sequence[str]) -> str:
             milliseconds(row, peer) + ("" if ratio is None else f" ({_factor(ratio, peer)})")
         )
     if (first := row.first_call) is None:
-        return table_line(cells + [""] * len(FIRST_CALL_COLUMNS))
+        return table_line(cells + [""] * (1 + len(FIRST_CALL_COLUMNS)))
+    cells.append(f"{row.floor_seconds / row.seconds[Striate.label]:.0%}")
     sizes = (figure(size / 2**20) for size in (first.peak_bytes, first.result_bytes))
     return table_line([*cells, figure(1000 * first.seconds), str(first.launches), *sizes])
 

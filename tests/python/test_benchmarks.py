@@ -73,6 +73,9 @@ def test_every_program_is_right(device, run, capsys):
         first = rows[name]["first_call"]
         assert first["peak_bytes"] == first["result_bytes"] == results * 4 * SIZE
 
+    floors = [rows[name]["floor_seconds"] for name in ("blend", "black_scholes")]
+    assert floors[1] / floors[0] == pytest.approx(5 / 4)
+
     assert first_column(capsys.readouterr().out) == list(PROGRAMS)
 
 
