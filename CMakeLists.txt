@@ -38,13 +38,14 @@ target_link_libraries(striate PRIVATE $<BUILD_INTERFACE:striate_options> fmt::fm
 set_target_properties(striate PROPERTIES CXX_VISIBILITY_PRESET default VISIBILITY_INLINES_HIDDEN ON)
 target_compile_options(striate PRIVATE -fno-semantic-interposition)
 
-set_source_files_properties(src/backends/cpu/sort.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(src/backends/cpu/sort.cpp PROPERTIES COMPILE_OPTIONS
+                                                                 $<$<CONFIG:Release>:-O3>)
 
 function(striate_add_blocks isa architecture)
   add_library(striate_${isa} OBJECT ${block_sources})
   target_compile_definitions(striate_${isa} PRIVATE STRIATE_ISA=${isa})
-  target_compile_options(striate_${isa} PRIVATE -O3 -march=${architecture} -fno-math-errno
-                                                -fno-trapping-math ${ARGN})
+  target_compile_options(striate_${isa} PRIVATE $<$<CONFIG:Release>:-O3> -march=${architecture}
+                                                -fno-math-errno -fno-trapping-math ${ARGN})
   target_link_libraries(striate_${isa} PRIVATE striate_options PkgConfig::SLEEF)
   target_sources(striate PRIVATE $<TARGET_OBJECTS:striate_${isa}>)
 endfunction()

@@ -14,6 +14,21 @@ target_compile_definitions(_core PRIVATE STRIATE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE striate_options $<LINK_LIBRARY:WHOLE_ARCHIVE,striate>)
 target_link_options(_core PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                   LINKER:-Bsymbolic LINKER:-soname,$<TARGET_FILE_NAME:_core>)
+
+# A small operation passes through all of these. Optimising everything together would gain no more,
+# and make each link take minutes.
+set(hot_bindings arguments array_object elements indexing operands operators selectors)
+set(hot_sources
+    backends/cpu/executable core/constant core/layout core/overlap core/promotion device/pool
+    device/uses fusion/single fusion/tape ops/basic_indexing ops/elements ops/elementwise
+    ops/products ops/record ops/result runtime/array runtime/engine runtime/immediate runtime/lane
+    runtime/recording runtime/scopes runtime/storage)
+list(TRANSFORM hot_bindings REPLACE ".+" "bindings/\\0.cpp")
+list(TRANSFORM hot_sources REPLACE ".+" "../src/\\0.cpp")
+set_source_files_properties(${hot_bindings} ${hot_sources} TARGET_DIRECTORY _core striate
+                            PROPERTIES COMPILE_OPTIONS -flto)
+target_link_options(striate INTERFACE $<BUILD_INTERFACE:-flto=auto>)
+
 file(GENERATE OUTPUT striateConfig.cmake INPUT striateConfig.cmake.in)
 
 install(TARGETS _core LIBRARY DESTINATION striate COMPONENT python)

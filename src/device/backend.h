@@ -54,6 +54,8 @@ struct Target {
   bool shuffles = true;
   /// Whether `ir::AtomicKind::Add` takes floats.
   bool float_atomics = true;
+  /// Whether a kernel may reach memory by its address, without being passed the buffer.
+  bool addresses = true;
 
   friend bool operator==(const Target&, const Target&) = default;
 };

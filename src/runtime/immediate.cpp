@@ -164,14 +164,6 @@ bool Immediate::write(Storage& storage, std::int64_t offset, const HostNumber& n
   return true;
 }
 
-bool Immediate::compute(const Single& single, const Single::Words& words, HostNumber& result) {
-  if (!enabled()) return false;
-  result.value = {};
-  void* const output = &result.value;
-  kernel_for(single).run_here(std::span(&output, 1), words.data());
-  return true;
-}
-
 Immediate::Outcome Immediate::attempt(const Node& node, std::span<const Source> sources,
                                       const Array& output) {
   const bool reduces = node.kind == Node::Kind::Reduce;

@@ -32,8 +32,6 @@ class Immediate {
   /// The offsets are in bytes, and the numbers have their dtypes.
   bool read(Storage& storage, std::int64_t offset, HostNumber& number);
   bool write(Storage& storage, std::int64_t offset, const HostNumber& number);
-  bool compute(const fusion::Single& single, const fusion::Single::Words& words,
-               HostNumber& result);
 
   /// `output[i] = table[indices[i]]`, for vectors and a new output. It declines an index that is
   /// out of range.

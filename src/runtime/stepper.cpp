@@ -24,10 +24,8 @@ std::int64_t time_of(std::int64_t steps, std::int64_t work) {
   return 2 * kLaunchTime + steps * kStepTime + work / kElementsEachNanosecond;
 }
 
-/// OpenCL lets a kernel reach only the buffers that it is passed, which rules out addresses.
 bool runs_steps(const device::Backend& backend) {
-  return backend.target().simt && backend.info().backend != "opencl" &&
-         backend.info().has("host_memory");
+  return backend.target().simt && backend.target().addresses && backend.info().has("host_memory");
 }
 
 bool has_many_views(const Tape& tape) {

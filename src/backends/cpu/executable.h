@@ -53,8 +53,8 @@ class Executable final : public device::Executable {
   std::vector<std::int64_t> local_offsets_;
   std::int64_t thread_bytes_ = 0;
   std::atomic<std::int64_t> interpreted_nanoseconds_ = 0;
-  /// Calls of `run_here`, which never overlap.
-  std::uint64_t short_runs_ = 0;
+  /// Calls of `run_here` that were interpreted.
+  std::atomic<std::uint64_t> short_runs_ = 0;
   std::atomic<bool> awaited_ = false;
   std::atomic<bool> attempted_ = false;
 };

@@ -169,7 +169,8 @@ class Inspector {
         .argument_words = static_cast<int>(bytes(CL_DEVICE_MAX_PARAMETER_SIZE) / 8),
         .words_per_buffer = found_.dialect.offsets ? 2 : 1,
         .shuffles = nvidia(),
-        .float_atomics = false};
+        .float_atomics = false,
+        .addresses = false};
   }
 
   void choose_compiler_options() {
