@@ -34,6 +34,7 @@ nav:
       - ecosystem.md
       - scale-out.md
       - cpp.md
+      - faults.md
   - About:
       - Limits and differences: limits.md
       - performance.md
