@@ -190,7 +190,7 @@ void add_exchange_methods(nb::handle type, Array (*elements)(nb::handle self)) {
 
   nb::cpp_function_def(
       [array_in](nb::handle self, nb::handle stream, nb::handle max_version, nb::handle dl_device,
-                 std::optional<bool> copy) {
+                 const std::optional<bool>& copy) {
         repeat_buffer_failure(array_in(self));
         return export_dlpack(self, array_in(self), {stream, max_version, dl_device, copy});
       },
@@ -202,7 +202,7 @@ void add_exchange_methods(nb::handle type, Array (*elements)(nb::handle self)) {
                        nb::scope(type), nb::name("__dlpack_device__"), nb::is_method(),
                        "DLPack's type and id of the device.");
   nb::cpp_function_def(
-      [array_in](nb::handle self, nb::handle dtype, std::optional<bool> copy) {
+      [array_in](nb::handle self, nb::handle dtype, const std::optional<bool>& copy) {
         return to_numpy_array(self, array_in(self), dtype, copy);
       },
       nb::scope(type), nb::name("__array__"), nb::is_method(), nb::arg("dtype") = nb::none(),

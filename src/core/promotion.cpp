@@ -14,7 +14,7 @@ struct Row {
 };
 
 constexpr Row kTable[] = {
-#define STRIATE_OP(Name, name, arity, rule, doc) {#name, arity, Rule::rule, false, doc},
+#define STRIATE_OP(Name, name, arity, rule, cost, doc) {#name, arity, Rule::rule, false, doc},
 #define STRIATE_MATH(Name, name, arity, rule, accuracy, doc) {#name, arity, Rule::rule, true, doc},
 #include "striate/ops.def"
 };

@@ -3,6 +3,12 @@
 namespace striate::fusion {
 namespace {
 
+constexpr int kCosts[] = {
+#define STRIATE_OP(Name, name, arity, rule, cost, doc) cost,
+#define STRIATE_MATH(...) kMathCost,
+#include "striate/ops.def"
+};
+
 template <class T>
 int find_or_add(std::vector<T>& items, const T& item) {
   const auto found = std::find(items.rbegin(), items.rend(), item);
@@ -79,26 +85,7 @@ int cost(Term::Kind kind, Op op, DType dtype) {
   if (kind == Term::Kind::Search) return 4 * kMathCost;
   if (kind == Term::Kind::Call) return 2 * kMathCost;
   if (kind != Term::Kind::Apply) return 1;
-  const int scale = is_complex(dtype) ? 4 : 1;
-  switch (op) {
-    case Op::Erfinv:
-    case Op::Erfcinv: return 8 * kMathCost;
-    case Op::Erfcx:
-    case Op::I0:
-    case Op::Gcd:
-    case Op::Lcm: return 4 * kMathCost;
-    case Op::FloorDivide:
-    case Op::Remainder:
-    case Op::Logaddexp:
-    case Op::Logaddexp2:
-    case Op::FloatPower:
-    case Op::Ldexp: return scale * kMathCost;
-    case Op::Divide:
-    case Op::Reciprocal:
-    case Op::Sqrt:
-    case Op::Rsqrt: return scale * 4;
-    default: return is_math(op) ? scale * kMathCost : scale;
-  }
+  return (is_complex(dtype) ? 4 : 1) * kCosts[static_cast<int>(op)];
 }
 
 Importer::Importer(Nest& target, const Nest& source, const Dims& outer)

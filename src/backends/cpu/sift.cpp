@@ -71,17 +71,18 @@ void for_each_true(const Sift& job, Buffers buffers, std::int64_t chunk, const M
   }
 }
 
+/// Compilers turn a short `memcpy` into `rep movs`, which is slow to start.
 template <std::int64_t size>
 void move_chunk(const Sift& job, Buffers buffers, std::int64_t chunk) {
   const std::byte* from = buffers[2].address();
   std::byte* to = buffers[3].address();
   if (job.kind == Sift::Kind::Keep) {
     for_each_true(job, buffers, chunk, [=](std::int64_t position, std::int64_t rank, int count) {
-      std::memcpy(to + rank * size, from + position * size, count * size);
+      std::memmove(to + rank * size, from + position * size, count * size);
     });
   } else {
     for_each_true(job, buffers, chunk, [=](std::int64_t position, std::int64_t rank, int count) {
-      std::memcpy(to + position * size, from + rank * size, count * size);
+      std::memmove(to + position * size, from + rank * size, count * size);
     });
   }
 }

@@ -139,7 +139,7 @@ template <class T, auto general, class Vector = typename Lanes<T>::Vector>
   const Vector part = large * large;
   const Vector excess =
       fused(-small, small, whole - part) + fused(root, root, -whole) - fused(large, large, -part);
-  const Vector result = root == 0 ? root : root - excess / (root + root);
+  const Vector result = root == 0 ? root : fused(excess, T{-0.5} / root, root);
   const auto safe = L::between(root, 1 / kLimit, kLimit) | ((x == 0) & (y == 0));
   return any(~safe) ? (safe ? result : general(x, y)) : result;
 }
