@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import functools
+import re
 
 import numpy as np
 import rules
@@ -26,6 +27,9 @@ OPERATORS = {
     ast.USub: "negative",
     ast.Invert: "bitwise_invert",
 }
+# What `_CallsForOperators` may change. Walking a tree takes longer than running it.
+REWRITTEN = re.compile(r"[+*/%&|^~]|<<|>>|-(?!\d)|[\w)\]] *-|\] =|\.event")
+PLACE = {"lineno": 1, "col_offset": 0}
 RULES = ("astype", "maximum", "minimum", "clip", "max", "min", "ptp")
 SUMS = {
     "sum": checked_sum,
@@ -63,10 +67,11 @@ class Oracle:
             return eval(_compile(expression, "eval"), self._globals, operands)
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=2**15)
 def _compile(source, mode):
-    tree = _CallsForOperators().visit(ast.parse(source, mode=mode))
-    return compile(ast.fix_missing_locations(tree), source, mode)
+    if REWRITTEN.search(source) is None:
+        return compile(source, "<oracle>", mode)
+    return compile(_CallsForOperators().visit(ast.parse(source, mode=mode)), "<oracle>", mode)
 
 
 class _CallsForOperators(ast.NodeTransformer):
@@ -74,6 +79,11 @@ class _CallsForOperators(ast.NodeTransformer):
 
     That also stops NumPy from reusing a large temporary, which would change the result's layout.
     """
+
+    def visit_Name(self, node):
+        return node
+
+    visit_Constant = visit_Slice = visit_Name
 
     def visit_BinOp(self, node):
         self.generic_visit(node)
@@ -102,8 +112,8 @@ class _CallsForOperators(ast.NodeTransformer):
 
 
 def _call(name, *arguments):
-    function = ast.Attribute(ast.Name("xp", ast.Load()), name, ast.Load())
-    return ast.Call(function, list(arguments), [])
+    function = ast.Attribute(ast.Name("xp", ast.Load(), **PLACE), name, ast.Load(), **PLACE)
+    return ast.Call(function, list(arguments), [], **PLACE)
 
 
 def _view(array, protocol=None):
