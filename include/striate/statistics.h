@@ -41,15 +41,43 @@ Array quantile(const Array& x, std::span<const double> fractions,
                const QuantileOptions& options = {});
 Array median(const Array& x, const QuantileOptions& options = {});
 
+struct Average {
+  Array mean;
+  /// The sum of the weights, which broadcasts against the mean.
+  Array total;
+};
+/// The weights have as many axes as x, and its extents along the reduced ones.
+Average average(const Array& x, const Array& weights, const ReduceOptions& options = {});
+
+/// The logarithm of the sum of `exp(x)`, without overflow.
+Array logsumexp(const Array& x, const ReduceOptions& options = {});
+
+struct CovarianceOptions {
+  std::int64_t ddof = 1;
+  /// How often each observation was made, and how much it matters.
+  std::optional<Array> frequencies = {};
+  std::optional<Array> reliabilities = {};
+  STRIATE_QUEUE_OPTIONS
+};
+
+/// Between each pair of rows of a matrix, whose columns are the observations.
+Array cov(const Array& rows, const CovarianceOptions& options = {});
+Array corrcoef(const Array& rows, const QueueOptions& options = {});
+
 struct HistogramOptions {
   /// Of the shape of x. They are added in a fixed order, and give the result its dtype.
   std::optional<Array> weights = {};
   /// Whether the edges are evenly spaced, which spares a search.
   bool uniform = false;
+  /// For the histograms: divides by the total and by the size of each bin.
+  bool density = false;
   STRIATE_QUEUE_OPTIONS
 };
 /// How many elements lie in each bin between rising edges. The last bin includes its end.
 Array histogram(const Array& x, const Array& edges, const HistogramOptions& options = {});
+/// Likewise in float64, for points with several coordinates, each of which has its edges.
+Array histogramdd(std::span<const Array> coordinates, std::span<const Array> edges,
+                  const HistogramOptions& options = {});
 /// How often each integer from 0 up to `bins` occurs. Others are left out.
 Array bincount(const Array& x, std::int64_t bins, const HistogramOptions& options = {});
 
@@ -57,6 +85,8 @@ struct InterpolateOptions {
   /// The results before the first point and after the last. By default, their values.
   std::optional<Array> left = {};
   std::optional<Array> right = {};
+  /// Makes the points repeat. Their places need then not rise.
+  std::optional<double> period = {};
   STRIATE_QUEUE_OPTIONS
 };
 /// Linear interpolation between points whose `places` rise, in double precision.

@@ -45,6 +45,12 @@ Array to_array(nb::handle object, std::optional<Device> device) {
   return upload(object, {.device = device});
 }
 
+std::vector<Array> to_arrays(nb::handle sequence) {
+  std::vector<Array> arrays;
+  for (const nb::handle item : sequence) arrays.push_back(to_array(item));
+  return arrays;
+}
+
 Array viewable(nb::handle object) {
   return is_value(object) ? copy(array_of(object)) : to_array(object);
 }

@@ -17,6 +17,7 @@ namespace striate::python {
 /// The array in the object, or a copy of foreign data on `device`. Never write to the result.
 Array to_array(nb::handle object, std::optional<Device> device = {});
 
+std::vector<Array> to_arrays(nb::handle sequence);
 /// As `to_array`, but a value gives a copy, so that no write through a view can change it.
 Array viewable(nb::handle object);
 

@@ -7,6 +7,8 @@
 #include "casters.h"
 #include "operands.h"
 #include "striate/accumulate.h"
+#include "striate/nans.h"
+#include "striate/statistics.h"
 
 namespace striate::python {
 namespace {
@@ -98,6 +100,14 @@ void bind_functions(nb::module_& module) {
   bind_reduction(module, "all",
                  [](const Array& x, const ReduceOptions& options) { return all(x, options); });
   bind_reduction(module, "mean", mean);
+  bind_reduction(module, "logsumexp", logsumexp);
+  bind_reduction(module, "nanmin", nanmin);
+  bind_reduction(module, "nanmax", nanmax);
+  bind_reduction(module, "nanargmin", nanargmin);
+  bind_reduction(module, "nanargmax", nanargmax);
+  bind_reduction(module, "nanmean", nanmean);
+  bind_spread(module, "nanvar", nanvar);
+  bind_spread(module, "nanstd", nanstd);
   bind_spread(module, "var", var);
   bind_spread(module, "std", stddev);
 }

@@ -13,20 +13,12 @@
 #include "striate/matrices.h"
 #include "striate/products.h"
 #include "striate/sorting.h"
-#include "striate/statistics.h"
 #include "striate/views.h"
 
 namespace striate::python {
 namespace {
 
 using In = const Array&;
-using MaybeArray = const std::optional<Array>&;
-
-std::vector<Array> to_arrays(nb::handle sequence) {
-  std::vector<Array> arrays;
-  for (const nb::handle item : sequence) arrays.push_back(to_array(item));
-  return arrays;
-}
 
 std::vector<std::int64_t> to_ranks(nb::handle sequence) {
   std::vector<std::int64_t> ranks;
@@ -133,27 +125,6 @@ void bind_sorting(nb::module_& module) {
   });
 }
 
-void bind_statistics(nb::module_& module) {
-  module.def("quantile", [](In x, const std::vector<double>& fractions,
-                            const std::optional<Dims>& axis, bool keepdims, bool skip_nan,
-                            int method, std::optional<DType> dtype, MaybeArray weights) {
-    return quantile(x, fractions,
-                    {axis ? Axes(*axis) : Axes(), keepdims, skip_nan,
-                     static_cast<QuantileMethod>(method), dtype, weights});
-  });
-  module.def("median", [](In x, const std::optional<Dims>& axis, bool keepdims, bool skip_nan) {
-    return median(x, {axis ? Axes(*axis) : Axes(), keepdims, skip_nan});
-  });
-  module.def("histogram", [](In x, In edges, MaybeArray weights, bool uniform) {
-    return histogram(x, edges, {weights, uniform});
-  });
-  module.def("bincount",
-             [](In x, Integer bins, MaybeArray weights) { return bincount(x, bins, {weights}); });
-  module.def("interp", [](In x, In places, In values, MaybeArray left, MaybeArray right) {
-    return interp(x, places, values, {left, right});
-  });
-}
-
 void bind_arithmetic(nb::module_& module) {
   module.def("identity", [](nb::handle ufunc) -> nb::object {
     const std::optional<Scalar> value = identity(op_of(ufunc));
@@ -197,7 +168,6 @@ void bind_library(nb::module_& module) {
   bind_indexing(module);
   bind_arranging(module);
   bind_sorting(module);
-  bind_statistics(module);
   bind_arithmetic(module);
   module.def("deliver", [](std::string_view name, nb::handle result, nb::handle out) {
     const Output output(out);

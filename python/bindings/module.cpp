@@ -28,6 +28,8 @@ NB_MODULE(_core, module) {
   bind_numpy_ufuncs(module);
   bind_functions(module);
   bind_library(module);
+  bind_statistics(module);
+  bind_formulas(module);
   bind_creation(module);
   bind_views(module);
   bind_insight(module);

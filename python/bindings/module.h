@@ -24,6 +24,8 @@ void bind_ufuncs(nb::module_& module);
 void bind_numpy_ufuncs(nb::module_& module);
 void bind_functions(nb::module_& module);
 void bind_library(nb::module_& module);
+void bind_statistics(nb::module_& module);
+void bind_formulas(nb::module_& module);
 void bind_creation(nb::module_& module);
 void bind_views(nb::module_& module);
 void bind_insight(nb::module_& module);

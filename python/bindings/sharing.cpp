@@ -18,6 +18,10 @@
 namespace striate::python {
 namespace {
 
+std::optional<bool> to_copy(nb::handle copy) {
+  return copy.is_none() ? std::nullopt : std::optional<bool>(nb::bool_(copy));
+}
+
 struct ExchangeType {
   nb::handle type;
   Array (*elements)(nb::handle self);
@@ -190,9 +194,9 @@ void add_exchange_methods(nb::handle type, Array (*elements)(nb::handle self)) {
 
   nb::cpp_function_def(
       [array_in](nb::handle self, nb::handle stream, nb::handle max_version, nb::handle dl_device,
-                 const std::optional<bool>& copy) {
+                 nb::handle copy) {
         repeat_buffer_failure(array_in(self));
-        return export_dlpack(self, array_in(self), {stream, max_version, dl_device, copy});
+        return export_dlpack(self, array_in(self), {stream, max_version, dl_device, to_copy(copy)});
       },
       nb::scope(type), nb::name("__dlpack__"), nb::is_method(), nb::kw_only(),
       nb::arg("stream") = nb::none(), nb::arg("max_version") = nb::none(),
@@ -202,8 +206,8 @@ void add_exchange_methods(nb::handle type, Array (*elements)(nb::handle self)) {
                        nb::scope(type), nb::name("__dlpack_device__"), nb::is_method(),
                        "DLPack's type and id of the device.");
   nb::cpp_function_def(
-      [array_in](nb::handle self, nb::handle dtype, const std::optional<bool>& copy) {
-        return to_numpy_array(self, array_in(self), dtype, copy);
+      [array_in](nb::handle self, nb::handle dtype, nb::handle copy) {
+        return to_numpy_array(self, array_in(self), dtype, to_copy(copy));
       },
       nb::scope(type), nb::name("__array__"), nb::is_method(), nb::arg("dtype") = nb::none(),
       nb::arg("copy") = nb::none(),

@@ -1,10 +1,14 @@
 // Counting into bins, and the other use of finding a value among edges: interpolation.
 
+#include <cmath>
+#include <functional>
+
 #include "core/error.h"
 #include "ops/indexing.h"
 #include "ops/primitives/primitives.h"
 #include "ops/record.h"
 #include "striate/elementwise.h"
+#include "striate/joining.h"
 #include "striate/sorting.h"
 #include "striate/statistics.h"
 #include "striate/views.h"
@@ -27,6 +31,32 @@ Array estimate_bins(const Array& x, const Array& edges) {
       clip(astype((x - edges(0)) / (edges(-1) - edges(0)) * bins, DType::Int32), 0, bins - 1);
   return guess - (x < ops::take_trusted(edges, guess, 0)) +
          (x >= ops::take_trusted(edges(slice(1, {})), guess, 0));
+}
+
+std::int64_t bins_between(std::string_view operation, const Array& edges) {
+  if (edges.ndim() != 1 || edges.size() == 0) {
+    fail<ValueError>("{}: the edges need one axis that is not empty, but have shape {}", operation,
+                     to_string(edges.shape()));
+  }
+  return edges.size() - 1;
+}
+
+Array widths(const Array& edges) { return edges(slice(1, {})) - edges(slice(0, -1)); }
+
+/// One period of the points, with the nearest of the next on either side, covers every place.
+Array interp_periodic(const Array& x, const Array& places, const Array& values, double period) {
+  if (period == 0) fail<ValueError>("interp: the period must not be zero");
+  const Array turned = astype(places, DType::Float64) % period;
+  const Array order = argsort(turned);
+  const auto extended = [&](const Array& points, const auto& before, const auto& after) {
+    const Array sorted = ops::take_trusted(points, order, 0);
+    return concat(std::array{before(sorted(slice(-1, {}))), sorted, after(sorted(slice(0, 1)))});
+  };
+  return interp(astype(x, DType::Float64) % period,
+                extended(
+                    turned, [&](const Array& last) { return last - period; },
+                    [&](const Array& first) { return first + period; }),
+                extended(values, std::identity(), std::identity()));
 }
 
 }  // namespace
@@ -61,10 +91,7 @@ Array bincount(const Array& x, std::int64_t bins, const HistogramOptions& option
 
 Array histogram(const Array& x, const Array& edges, const HistogramOptions& options) {
   return ordered(options, [&] {
-    if (edges.ndim() != 1 || edges.size() == 0)
-      fail<ValueError>("histogram: the edges need one axis that is not empty, but have shape {}",
-                       to_string(edges.shape()));
-    const std::int64_t bins = edges.size() - 1;
+    const std::int64_t bins = bins_between("histogram", edges);
     const bool estimates = options.uniform && bins > 0 && bins <= kMostEstimatedBins &&
                            is_float(edges.dtype()) && edges.dtype() != DType::Float16;
     // The steps go out of scope here, so that they are never stored.
@@ -76,7 +103,38 @@ Array histogram(const Array& x, const Array& edges, const HistogramOptions& opti
       return reshape(astype(where(inside, minimum(found, bins - 1), -1), bin_type(bins)),
                      x.shape());
     }();
-    return bincount(places, bins, options);
+    const Array counts = bincount(places, bins, options);
+    return options.density ? counts / astype(widths(edges), DType::Float64) / sum(counts) : counts;
+  });
+}
+
+Array histogramdd(std::span<const Array> coordinates, std::span<const Array> edges,
+                  const HistogramOptions& options) {
+  return ordered(options, [&] {
+    if (edges.empty() || edges.size() != coordinates.size()) {
+      fail<ValueError>("histogramdd: got edges for {} of {} coordinates", edges.size(),
+                       coordinates.size());
+    }
+    Shape shape;
+    for (const Array& each : edges) shape.push_back(bins_between("histogramdd", each));
+    const std::int64_t bins = element_count(shape);
+    const Array places = [&] {
+      Array flat = zeros({}, {.dtype = DType::Int64, .device = edges[0].device()});
+      Array inside = flat == 0;
+      for (int axis = 0; axis < shape.size(); ++axis) {
+        const Array& x = coordinates[axis];
+        const Array found = searchsorted(edges[axis], x, Side::Right);
+        flat = flat * shape[axis] + minimum(found, shape[axis]) - 1;
+        inside = inside & (x >= edges[axis](0)) & (x <= edges[axis](-1));
+      }
+      return where(inside, flat, -1);
+    }();
+    Array counts = reshape(astype(bincount(places, bins, options), DType::Float64), shape);
+    if (!options.density) return counts;
+    const Array total = sum(counts);
+    for (int axis = 0; axis < shape.size(); ++axis)
+      counts = counts / reshape(widths(edges[axis]), ops::along(axis, shape[axis], shape.size()));
+    return counts / total;
   });
 }
 
@@ -89,6 +147,8 @@ Array interp(const Array& given, const Array& given_places, const Array& given_v
           "interp: the points need one axis of one length, not empty, but have shapes {} and {}",
           to_string(given_places.shape()), to_string(given_values.shape()));
     }
+    if (options.period)
+      return interp_periodic(given, given_places, given_values, std::abs(*options.period));
     if (is_complex(given.dtype()) || is_complex(given_places.dtype()))
       fail<TypeError>("interp: only the values can be complex");
     const DType dtype = promote(given_values.dtype(), DType::Float64);

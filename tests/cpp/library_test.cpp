@@ -42,6 +42,27 @@ TEST_P(LibraryTest, SortsAndSearches) {
   EXPECT_EQ(integers(histogram(a, asarray({0, 2, 3}))), Integers({1, 3}));
 }
 
+TEST_P(LibraryTest, PadsAndTakesDifferences) {
+  const Array a = asarray({1, 4, 9});
+  EXPECT_EQ(integers(pad(a, {{{1, 7}, {2}}})), Integers({7, 1, 4, 9, 0, 0}));
+  EXPECT_EQ(integers(pad(a, {{{2}, {1}}}, PadMode::Reflect)), Integers({9, 4, 1, 4, 9, 4}));
+  EXPECT_THROW(pad(a, {}), ValueError);
+  EXPECT_EQ(integers(diff(a)), Integers({3, 5}));
+  EXPECT_EQ(integers(gradient(a, 0.5, {.edge_order = 2})), Integers({4, 8, 12}));
+  EXPECT_EQ(trapezoid(a).item<double>(), 9);
+  EXPECT_EQ(integers(convolve(a, asarray({1, -1}))), Integers({1, 3, 5, -9}));
+}
+
+TEST_P(LibraryTest, FitsAndLeavesNanOut) {
+  const Array x = asarray({0.0, 1.0, 2.0, 3.0});
+  const Array line = polyfit(x, 2 * x + 5, 1).solution;
+  EXPECT_TRUE(all(isclose(line, asarray({2.0, 5.0}))).item<bool>());
+  EXPECT_EQ(integers(polyval(asarray({1, 0, 1}), x)), Integers({1, 2, 5, 10}));
+  EXPECT_EQ(average(x, asarray({3, 0, 0, 1})).mean.item<double>(), 0.75);
+  EXPECT_EQ(nanmean(x / x + x).item<double>(), 3);
+  EXPECT_THROW(nanargmax(sqrt(-1 - x)).item<int>(), ValueError);
+}
+
 TEST_P(LibraryTest, AccumulatesJoinsAndMultiplies) {
   const Array a = counting({2, 2});
   EXPECT_EQ(integers(cumulative_sum(a, {.axis = 1})), Integers({0, 1, 2, 5}));

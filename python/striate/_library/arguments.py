@@ -171,9 +171,3 @@ def wrap_indices(function: str, indices: Any, size: int, mode: str, beside: ndar
         return indices
     given = to_array(indices, np.int64, beside.device)
     return given % size if mode == "wrap" else given.clip(0, size - 1)
-
-
-def guarded(result: ndarray, condition: ndarray, message: str) -> ndarray:
-    """The result, which raises ValueError when it is read unless the condition holds everywhere."""
-    holds = _core.checked(condition.all(), 1, 2, False, message)
-    return op.where(holds, result, result)

@@ -13,9 +13,7 @@ from .._core import Queue, deliver, ndarray, scheduled, ufunc
 from .._types import ArrayLike, Axes, Depends, DTypeLike, Out
 from .arguments import (
     flat_or_axis,
-    inexact,
     op,
-    part,
     shape_of,
     to_array,
     to_array_beside,
@@ -129,11 +127,7 @@ def logsumexp(
     depends: Depends = (),
 ) -> ndarray:
     """The logarithm of the sum of exp(x) over the axes, without overflow."""
-    values = op.copysign(x, x, dtype=dtype)
-    peak = values.max(axis, keepdims=True, initial=-math.inf)
-    shift = op.where(op.isfinite(peak), peak, 0)
-    total = op.exp(values - shift).sum(axis, keepdims=keepdims)
-    return op.add(op.log(total), shift.reshape(total.shape), out=out)
+    return _core.logsumexp(x, axis, bool(keepdims), out, dtype, True, None)
 
 
 @scheduled
@@ -165,22 +159,15 @@ def diff(
 ) -> ndarray:
     """The differences between neighbours along the axis, taken n times."""
     x, count = to_array_beside(a, prepend, append), operator.index(n)
-    if count < 0 or x.ndim == 0:
-        raise ValueError(
-            f"diff: needs an axis and an order of 0 or more, not shape {x.shape} and {count}"
-        )
-    axis = normalize_axis_index(operator.index(axis), x.ndim)
-    if count > 0 and (prepend is not None or append is not None):
+    if count > 0 and x.ndim > 0 and (prepend is not None or append is not None):
+        axis = normalize_axis_index(operator.index(axis), x.ndim)
         edge = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
         parts = to_arrays(*(each for each in (prepend, x, append) if each is not None))
         x = concat(
             [_core.broadcast_to(each, edge) if each.ndim == 0 else each for each in parts], axis
         )
-    for _ in range(min(count, x.shape[axis])):
-        x = (op.not_equal if x.dtype == bool else op.subtract)(
-            part(x, axis, 1), part(x, axis, 0, -1)
-        )
-    return x
+    result = _core.diff(x, count, axis)
+    return result if count > 0 else x
 
 
 @scheduled
@@ -210,15 +197,14 @@ def trapezoid(
 ) -> ndarray:
     """The integral along the axis by the trapezoidal rule, at the places x or steps of dx."""
     values = to_array_beside(y, x, dx)
-    # Counted from the end, it names the same axis after broadcasting.
-    axis = normalize_axis_index(operator.index(axis), values.ndim) - values.ndim
     if x is not None:
+        # Counted from the end, it names the same axis after broadcasting.
+        axis = normalize_axis_index(operator.index(axis), values.ndim) - values.ndim
         places = to_array(x, device=values.device)
         if places.ndim == 1:
             places = places[(slice(None), *[None] * (-axis - 1))]
         dx = diff(places, axis=axis)
-    sums = part(values, axis + values.ndim, 1) + part(values, axis + values.ndim, 0, -1)
-    return (op.multiply(dx, sums) / 2.0).sum(axis)
+    return _core.trapezoid(values, dx, axis)
 
 
 @scheduled
@@ -232,17 +218,7 @@ def unwrap(
     depends: Depends = (),
 ) -> ndarray:
     """Adds whole periods, so that no step along the axis is above half of one, or `discont`."""
-    x = to_array(p)
-    steps = diff(x, axis=axis)
-    dtype = _core.result_type(steps, period)
-    half = period // 2 if dtype.kind in "iu" else period / 2
-    wrapped = (steps + half) % period - half
-    if 2 * half == period:
-        wrapped = op.where((wrapped == -half) & (steps > 0), half, wrapped)
-    jumps = op.where(abs(steps) < (period / 2 if discont is None else discont), 0, wrapped - steps)
-    result, axis = x.astype(dtype), normalize_axis_index(operator.index(axis), x.ndim)
-    part(result, axis, 1)[...] = part(x, axis, 1) + cumsum(jumps, axis)
-    return result
+    return _core.unwrap(p, axis, period, discont)
 
 
 @scheduled
@@ -258,60 +234,18 @@ def gradient(
 
     `varargs` are a spacing for all axes, or for each a spacing or the places of its samples.
     """
-    x = inexact(to_array_beside(f, *varargs))
+    x = to_array_beside(f, *varargs)
     axes = range(x.ndim) if axis is None else normalize_axis_tuple(to_shape(axis), x.ndim)
     spacings = list(varargs or [1.0])
     if len(spacings) == 1 and shape_of(spacings[0]) == ():
         spacings *= len(axes)
     if len(spacings) != len(axes):
         raise TypeError(f"gradient: got {len(spacings)} spacings for {len(axes)} axes")
-    if edge_order not in (1, 2):
-        raise ValueError(f"gradient: edge_order must be 1 or 2, not {edge_order}")
     slopes = tuple(
-        _slope(x, i, spacing, edge_order) for i, spacing in zip(axes, spacings, strict=True)
+        _core.gradient(x, spacing, i, int(edge_order))
+        for i, spacing in zip(axes, spacings, strict=True)
     )
     return slopes[0] if len(slopes) == 1 else slopes
-
-
-def _slope(x: ndarray, axis: int, spacing: Any, edge_order: int) -> ndarray:
-    result = _core.empty_like(x, None, None, None, None)
-    y, slope = _core.moveaxis(x, axis, -1), _core.moveaxis(result, axis, -1)
-    if y.shape[-1] <= edge_order:
-        raise ValueError(
-            f"gradient: axis {axis} of {x.shape} needs at least {edge_order + 1} samples"
-        )
-    even = shape_of(spacing) == ()
-    if not even:
-        places = inexact(to_array(spacing, device=x.device))
-        if places.shape != y.shape[-1:]:
-            raise ValueError(
-                f"gradient: axis {axis} of {x.shape} got places of shape {places.shape}"
-            )
-        spacing = diff(places)
-        if (spacing == spacing[0]).all():
-            even, spacing = True, spacing[0]
-    if even:
-        slope[..., 1:-1] = (y[..., 2:] - y[..., :-2]) / (2.0 * spacing)
-    else:
-        h, k = spacing[:-1], spacing[1:]
-        slope[..., 1:-1] = (
-            -k / (h * (h + k)) * y[..., :-2]
-            + (k - h) / (h * k) * y[..., 1:-1]
-            + h / (k * (h + k)) * y[..., 2:]
-        )
-    for sign in (1, -1):
-        ends, steps = y[..., ::sign], [spacing] * 2 if even else spacing[::sign]
-        if edge_order == 1:
-            value = (ends[..., 1] - ends[..., 0]) / steps[0]
-        else:
-            h, k = steps[0], steps[1]
-            value = (
-                -(2 * h + k) / (h * (h + k)) * ends[..., 0]
-                + (h + k) / (h * k) * ends[..., 1]
-                - h / (k * (h + k)) * ends[..., 2]
-            )
-        slope[..., min(sign, 0)] = value if sign > 0 else 0 - value
-    return result
 
 
 def _running(

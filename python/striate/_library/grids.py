@@ -15,7 +15,6 @@ from .arguments import (
     common_dtype,
     device_among,
     device_for,
-    inexact,
     is_weak,
     op,
     to_array,
@@ -67,18 +66,10 @@ def geomspace(
 ) -> ndarray:
     """Samples from start to stop, each a constant multiple of the one before."""
     ends = [x.to_device(device or x.device) for x in to_arrays(start, stop)]
-    if not (ends[0].all() and ends[1].all()):
-        raise ValueError("geomspace: a geometric sequence cannot include zero")
     working = _core.result_type(*ends, dtype or np.float64)
-    first, last = (inexact(x.astype(working)) for x in ends)
-    # The sequence is turned to start on the positive axis, and then back.
-    turn = op.sign(first)
-    first, last = first / turn, last / turn
-    samples = logspace(op.log10(first), op.log10(last), num, endpoint)
-    samples[:1] = first
-    if endpoint and len(samples) > 1:
-        samples[-1] = last
-    return _core.moveaxis(samples * turn, 0, axis).astype(dtype or samples.dtype, copy=False)
+    first, last = (x.astype(working) for x in ends)
+    samples = _core.moveaxis(_core.geomspace(first, last, num, bool(endpoint)), 0, axis)
+    return samples.astype(dtype or samples.dtype, copy=False)
 
 
 @scheduled

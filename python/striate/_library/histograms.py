@@ -12,7 +12,7 @@ import numpy as np
 from .. import _core
 from .._core import Queue, ndarray, scheduled
 from .._types import ArrayLike, Depends
-from .arguments import choice, is_weak, op, shape_of, to_array, to_array_beside, to_host
+from .arguments import choice, is_weak, shape_of, to_array, to_array_beside, to_host
 from .creation import linspace
 from .joining import stack
 from .quantiles import percentile
@@ -92,9 +92,7 @@ def histogram(
     x = _samples(to_array_beside(a, bins, weights))
     edges = _edges("histogram", x, bins, range, weights is not None)
     masses = None if weights is None else to_array(weights, device=x.device)
-    counts = _core.histogram(x, edges, masses, shape_of(bins) == ())
-    if density:
-        counts = counts / (edges[1:] - edges[:-1]).astype(np.float64) / counts.sum()
+    counts = _core.histogram(x, edges, masses, shape_of(bins) == (), bool(density))
     return counts, edges
 
 
@@ -130,27 +128,8 @@ def histogramdd(
         _edges("histogramdd", x, wanted, span, False)
         for x, wanted, span in zip(coordinates, each, ranges, strict=True)
     ]
-    flat: Any = 0
-    inside: Any = True
-    for x, axis in zip(coordinates, edges, strict=True):
-        flat = (
-            flat * (len(axis) - 1)
-            + op.minimum(_core.searchsorted(axis, x, True), len(axis) - 1)
-            - 1
-        )
-        inside = inside & (x >= axis[0]) & (x <= axis[-1])
-    shape = [len(axis) - 1 for axis in edges]
-    masses = None if weights is None else to_array(weights, np.float64, flat.device)
-    counts = (
-        _core.bincount(op.where(inside, flat, -1), math.prod(shape), masses)
-        .astype(np.float64)
-        .reshape(shape)
-    )
-    if density:
-        total = counts.sum()
-        for number, axis in enumerate(edges):
-            counts = counts / (axis[1:] - axis[:-1])[(slice(None), *[None] * (count - number - 1))]
-        counts = counts / total
+    masses = None if weights is None else to_array(weights, np.float64, given.device)
+    counts = _core.histogramdd(coordinates, edges, masses, bool(density))
     return counts, edges
 
 

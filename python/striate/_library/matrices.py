@@ -5,12 +5,10 @@ from __future__ import annotations
 import operator
 from typing import SupportsIndex
 
-import numpy as np
-
 from .. import _core
 from .._core import Queue, ndarray, scheduled
 from .._types import ArrayLike, Depends, DeviceLike, DTypeLike, MemoryKind, Order, Out
-from .arguments import device_for, op, to_array, to_shape
+from .arguments import device_for, to_array, to_shape
 
 __all__ = [
     "diag",
@@ -174,15 +172,7 @@ def vander(
 ) -> ndarray:
     """The matrix whose columns are the powers of a vector, from N - 1 down to 0."""
     base = to_array(x)
-    if base.ndim != 1:
-        raise ValueError(f"vander: needs one axis, but the shape is {base.shape}")
-    count = len(base) if N is None else operator.index(N)
-    factors = _core.ones(
-        (len(base), count), np.promote_types(base.dtype, np.int64), base.device, None, None
-    )
-    factors[:, 1:] = base[:, None]
-    powers = op.multiply.accumulate(factors, 1)
-    return powers if increasing else powers[:, ::-1].copy()
+    return _core.vander(base, base.size if N is None else N, bool(increasing))
 
 
 def _offset(k: SupportsIndex) -> int:

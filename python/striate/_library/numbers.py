@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._core import Queue, deliver, ndarray, scheduled
 from .._types import ArrayLike, Depends, Out
-from .arguments import inexact, is_weak, op, to_array, to_arrays
+from .arguments import is_weak, op, to_array, to_arrays
 
 __all__ = [
     "allclose",
@@ -42,16 +42,13 @@ def angle(
     z: ArrayLike, deg: bool = False, *, queue: Queue | None = None, depends: Depends = ()
 ) -> ndarray:
     """The angle of a complex number, in radians or in degrees."""
-    x = to_array(z)
-    radians = op.atan2(x.imag if x.dtype.kind == "c" else 0, x.real)
-    return radians * (180 / math.pi) if deg else radians
+    return _core.angle(z, bool(deg))
 
 
 @scheduled
 def sinc(x: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
     """sin(pi x) / (pi x), which is 1 at zero."""
-    turn = math.pi * to_array(x)
-    return deliver("sinc", op.where(turn == 0, 1, op.sin(turn) / turn), None)
+    return _core.sinc(x)
 
 
 @scheduled
@@ -59,13 +56,7 @@ def proj(
     x: ArrayLike, /, out: Out = None, *, queue: Queue | None = None, depends: Depends = ()
 ) -> ndarray:
     """The projection on to the Riemann sphere, where all infinities are one."""
-    given = to_array(x)
-    z = given.astype(np.promote_types(given.dtype, np.complex64))
-    z.imag, z.real = (
-        op.where(op.isinf(z), op.copysign(0, z.imag), z.imag),
-        op.where(op.isinf(z), math.inf, z.real),
-    )
-    return deliver("proj", z, out)
+    return deliver("proj", _core.proj(x), out)
 
 
 @scheduled
@@ -81,12 +72,7 @@ def nan_to_num(
 ) -> ndarray:
     """Replaces NaN by zero, and infinities by the largest finite numbers, or as given."""
     result = to_array(x).copy("K") if copy else to_array(x)
-    if result.dtype.kind in "fc":
-        largest = np.finfo(result.dtype).max
-        for values in (result.real, result.imag) if result.dtype.kind == "c" else (result,):
-            high = op.where(values == math.inf, largest if posinf is None else posinf, values)
-            low = op.where(values == -math.inf, -largest if neginf is None else neginf, high)
-            values[...] = op.where(op.isnan(values), nan, low)
+    _core.replace_non_finite(result, nan, posinf, neginf)
     return deliver("nan_to_num", result, None)
 
 
@@ -141,15 +127,13 @@ def isclose(
     depends: Depends = (),
 ) -> ndarray:
     """Whether abs(a - b) <= atol + rtol * abs(b), for each pair of elements."""
-    given: tuple[Any, ...] = (a, b, rtol, atol)
-    first, second, *_ = arrays = to_arrays(*given)
+    given = (a, b, rtol, atol)
+    arrays = to_arrays(*given)
     x, y, relative, absolute = (
         obj if is_weak(obj) else array for obj, array in zip(given, arrays, strict=True)
     )
-    y = y * 1.0 if is_weak(y) else inexact(y)
-    near = op.less_equal(abs(op.subtract(x, y)), absolute + relative * abs(y))
-    close = (near & op.isfinite(second)) | op.equal(x, y)
-    return close | (op.isnan(first) & op.isnan(second)) if equal_nan else close
+    first = arrays[0] if is_weak(a) and is_weak(b) else x
+    return _core.isclose(first, y, relative, absolute, bool(equal_nan))
 
 
 @scheduled

@@ -11,8 +11,7 @@ import numpy as np
 from .. import _core
 from .._core import Queue, deliver, ndarray, scheduled
 from .._types import ArrayLike, Axes, Casting, Depends, DTypeLike, Order, Out
-from .arguments import choice, op, positions, to_arrays, to_shape
-from .joining import concat
+from .arguments import choice, op, to_arrays, to_shape
 
 __all__ = [
     "convolve",
@@ -29,6 +28,9 @@ __all__ = [
     "vecdot",
     "vecmat",
 ]
+
+# As the C++ enumeration numbers them.
+_OVERLAPS = {"full": 0, "same": 1, "valid": 2}
 
 
 @scheduled
@@ -226,10 +228,8 @@ def correlate(
     depends: Depends = (),
 ) -> ndarray:
     """The sum of a[n + k] * conj(v[n]) for each shift k, by the mode 'valid', 'same' or 'full'."""
-    x, y = _sequences("correlate", a, v)
-    if len(x) < len(y):
-        return _slide("correlate", y.conj(), x, mode)[::-1].copy()
-    return _slide("correlate", x, y.conj(), mode)
+    x, y = to_arrays(a, v)
+    return _core.correlate(x, y, choice("correlate", "mode", mode, _OVERLAPS))
 
 
 @scheduled
@@ -242,46 +242,8 @@ def convolve(
     depends: Depends = (),
 ) -> ndarray:
     """The convolution of two sequences, by the mode 'full', 'same' or 'valid'."""
-    longer, shorter = sorted(
-        _sequences("convolve", *(x.reshape(-1) if x.ndim == 0 else x for x in to_arrays(a, v))),
-        key=len,
-        reverse=True,
-    )
-    return _slide("convolve", longer, shorter[::-1], mode)
-
-
-def _slide(function: str, signal: ndarray, kernel: ndarray, mode: str) -> ndarray:
-    width = len(kernel)
-    margins = {"valid": (0, 0), "same": (width // 2, (width - 1) // 2), "full": (width - 1,) * 2}
-    before, after = choice(function, "mode", mode, margins)
-
-    def windows(x: ndarray) -> ndarray:
-        return _core.as_strided(x, (len(x) - width + 1, width), x.strides * 2, False)
-
-    def edge(x: ndarray, taps: ndarray, count: int) -> ndarray:
-        """Where the kernel starts before the signal. Those taps add nothing, not even NaN."""
-        padded = concat((_core.zeros(count, x.dtype, x.device, None, None), x[: width - 1]))
-        inside = windows(positions(len(padded), x) >= count)
-        return _core.sum_of_products(windows(padded), op.where(inside, taps.copy(), False), 1)
-
-    middle = _core.sum_of_products(windows(signal), kernel, 1)
-    return (
-        concat(
-            (edge(signal, kernel, before), middle, edge(signal[::-1], kernel[::-1], after)[::-1])
-        )
-        if before
-        else middle
-    )
-
-
-def _sequences(function: str, a: ArrayLike, v: ArrayLike) -> list[ndarray]:
-    pair = to_arrays(a, v)
-    if any(x.ndim != 1 or x.size == 0 for x in pair):
-        raise ValueError(
-            f"{function}: needs one axis that is not empty, but got shapes {pair[0].shape} and "
-            f"{pair[1].shape}"
-        )
-    return pair
+    x, y = (each.reshape(-1) if each.ndim == 0 else each for each in to_arrays(a, v))
+    return _core.convolve(x, y, choice("convolve", "mode", mode, _OVERLAPS))
 
 
 def _require_axes(

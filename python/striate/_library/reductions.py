@@ -96,7 +96,7 @@ def var(
 ) -> ndarray:
     """The variance over the axes. `correction` is another name for `ddof`."""
     return _core.var(
-        a, axis, bool(keepdims), out, dtype, where, _ddof("var", ddof, correction), mean
+        a, axis, bool(keepdims), out, dtype, where, ddof_of("var", ddof, correction), mean
     )
 
 
@@ -117,7 +117,7 @@ def std(
 ) -> ndarray:
     """The standard deviation over the axes. `correction` is another name for `ddof`."""
     return _core.std(
-        a, axis, bool(keepdims), out, dtype, where, _ddof("std", ddof, correction), mean
+        a, axis, bool(keepdims), out, dtype, where, ddof_of("std", ddof, correction), mean
     )
 
 
@@ -208,7 +208,7 @@ def argmin(
     depends: Depends = (),
 ) -> ndarray:
     """The first position of the smallest element, along the axis or in C order."""
-    return _core.argmin(a, _one(axis), bool(keepdims), out, None, True, None)
+    return _core.argmin(a, one_axis(axis), bool(keepdims), out, None, True, None)
 
 
 @scheduled
@@ -222,18 +222,18 @@ def argmax(
     depends: Depends = (),
 ) -> ndarray:
     """The first position of the largest element, along the axis or in C order."""
-    return _core.argmax(a, _one(axis), bool(keepdims), out, None, True, None)
+    return _core.argmax(a, one_axis(axis), bool(keepdims), out, None, True, None)
 
 
 amin = min
 amax = max
 
 
-def _one(axis: SupportsIndex | None) -> int | None:
+def one_axis(axis: SupportsIndex | None) -> int | None:
     return None if axis is None else operator.index(axis)
 
 
-def _ddof(function: str, ddof: float, correction: float | None) -> float:
+def ddof_of(function: str, ddof: float, correction: float | None) -> float:
     if correction is None:
         return float(ddof)
     if ddof != 0:

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from .. import _core
-from .._core import Queue, deliver, ndarray, scheduled
+from .._core import Device, Queue, deliver, ndarray, scheduled
 from .._types import ArrayLike, Axes, Depends, DTypeLike
 from .arguments import (
     device_among,
-    inexact,
-    op,
     to_array,
     to_array_beside,
     to_shape,
@@ -60,16 +57,10 @@ def average(
         total = _core.full((), x.size / max(mean.size, 1), mean.dtype, x.device, None, None)
     else:
         masses = weights_for("average", x, weights, axis)
-        dtype = np.promote_types(inexact(x).dtype, masses.dtype)
-        total = masses.sum(axis, dtype, keepdims=keepdims)
-        if (total == 0).any():
-            raise ZeroDivisionError("average: the weights sum to zero")
-        mean = op.multiply(x, masses, dtype=dtype).sum(axis, keepdims=keepdims) / total
-    return (
-        (mean, deliver("average", _core.broadcast_to(total, mean.shape).copy(), None))
-        if returned
-        else mean
-    )
+        mean, total = _core.average(x, masses, axis, bool(keepdims))
+    if not returned:
+        return mean
+    return mean, deliver("average", _core.broadcast_to(total, mean.shape).copy(), None)
 
 
 @scheduled
@@ -90,26 +81,14 @@ def cov(
 
     `fweights` count how often each observation was made, and `aweights` say how much it matters.
     """
-    device = device_among(m, y, fweights, aweights)
-    parts = [to_array(each, device=device) for each in ([m] if y is None else [m, y])]
-    if any(each.ndim > 2 for each in parts) or (ddof is not None and ddof != int(ddof)):
-        raise ValueError("cov: needs arrays of at most two axes, and an integer as ddof")
-    working = dtype or _core.result_type(*parts, np.float64)
-    x = concat(
-        [atleast_2d(each if rowvar else each.T) for each in parts], dtype=working, casting="unsafe"
+    if ddof is not None and ddof != int(ddof):
+        raise ValueError(f"cov: ddof must be an integer, not {ddof}")
+    rows = _variables("cov", m, y, rowvar, dtype, device_among(m, y, fweights, aweights))
+    counts, trust = (
+        None if given is None else to_array(given, device=rows.device)
+        for given in (fweights, aweights)
     )
-    counts, trust = (_observation_weights(given, x) for given in (fweights, aweights))
-    if counts is not None and (counts != counts.round()).any():
-        raise TypeError("cov: fweights must be integers")
-    masses = trust if counts is None else counts if trust is None else counts * trust
-    ddof = int(not bias) if ddof is None else ddof
-    x -= average(x, 1, masses, keepdims=True)
-    if masses is None:
-        return (
-            (x @ x.T.conj()) * (1 / freedom if (freedom := x.shape[1] - ddof) > 0 else math.inf)
-        ).squeeze()
-    lost = ddof if trust is None else ddof * (masses * trust).sum() / masses.sum()
-    return ((x @ (x * masses).T.conj()) * (1 / op.maximum(masses.sum() - lost, 0))).squeeze()
+    return _core.cov(rows, int(not bias if ddof is None else ddof), counts, trust).squeeze()
 
 
 @scheduled
@@ -123,24 +102,21 @@ def corrcoef(
     depends: Depends = (),
 ) -> ndarray:
     """Pearson's correlation between each pair of rows, or of columns."""
-    matrix = cov(x, y, rowvar, dtype=dtype)
-    if matrix.ndim == 0:
-        return matrix / matrix
-    spread = op.sqrt(matrix.diagonal().real)
-    matrix = matrix / spread[:, None] / spread
-    for values in (matrix.real, matrix.imag) if matrix.dtype.kind == "c" else (matrix,):
-        values.clip(-1, 1, values)
-    return matrix
+    rows = _variables("corrcoef", x, y, rowvar, dtype, device_among(x, y))
+    return deliver("corrcoef", _core.corrcoef(rows).squeeze(), None)
 
 
-def _observation_weights(given: ArrayLike | None, x: ndarray) -> ndarray | None:
-    if given is None:
-        return None
-    weights = to_array(given, np.float64, x.device)
-    if weights.shape != x.shape[1:]:
-        raise RuntimeError(
-            f"cov: got weights of shape {weights.shape} for {x.shape[1]} observations"
-        )
-    if (weights < 0).any():
-        raise ValueError("cov: weights must not be negative")
-    return weights
+def _variables(
+    function: str,
+    x: ArrayLike,
+    y: ArrayLike | None,
+    rowvar: bool,
+    dtype: DTypeLike | None,
+    device: Device | None,
+) -> ndarray:
+    """A matrix with a row for each variable."""
+    parts = [to_array(each, device=device) for each in ([x] if y is None else [x, y])]
+    if any(each.ndim > 2 for each in parts):
+        raise ValueError(f"{function}: needs arrays of at most two axes")
+    rows = [atleast_2d(each if rowvar else each.T) for each in parts]
+    return concat(rows, dtype=dtype or _core.result_type(*parts, np.float64), casting="unsafe")

@@ -1,0 +1,46 @@
+#include "striate/statistics.h"
+
+#include "casters.h"
+#include "striate/nans.h"
+
+namespace striate::python {
+
+void bind_statistics(nb::module_& module) {
+  using In = const Array&;
+  using MaybeArray = const std::optional<Array>&;
+  module.def("quantile", [](In x, const std::vector<double>& fractions,
+                            const std::optional<Dims>& axis, bool keepdims, bool skip_nan,
+                            int method, std::optional<DType> dtype, MaybeArray weights) {
+    return quantile(x, fractions,
+                    {axis ? Axes(*axis) : Axes(), keepdims, skip_nan,
+                     static_cast<QuantileMethod>(method), dtype, weights});
+  });
+  module.def("median", [](In x, const std::optional<Dims>& axis, bool keepdims, bool skip_nan) {
+    return median(x, {axis ? Axes(*axis) : Axes(), keepdims, skip_nan});
+  });
+  module.def("histogram", [](In x, In edges, MaybeArray weights, bool uniform, bool density) {
+    return histogram(x, edges, {weights, uniform, density});
+  });
+  module.def("histogramdd",
+             [](nb::handle coordinates, nb::handle edges, MaybeArray weights, bool density) {
+               return histogramdd(to_arrays(coordinates), to_arrays(edges),
+                                  {.weights = weights, .density = density});
+             });
+  module.def("bincount",
+             [](In x, Integer bins, MaybeArray weights) { return bincount(x, bins, {weights}); });
+  module.def("interp", [](In x, In places, In values, MaybeArray left, MaybeArray right,
+                          std::optional<double> period) {
+    return interp(x, places, values, {left, right, period});
+  });
+  module.def("average", [](In x, In weights, const std::optional<Dims>& axis, bool keepdims) {
+    auto [mean, total] = average(x, weights, {axis ? Axes(*axis) : Axes(), keepdims});
+    return nb::make_tuple(wrap_result(std::move(mean)), total);
+  });
+  module.def("cov", [](In rows, Integer ddof, MaybeArray frequencies, MaybeArray reliabilities) {
+    return cov(rows, {ddof, frequencies, reliabilities});
+  });
+  module.def("corrcoef", [](In rows) { return corrcoef(rows); });
+  module.def("replace_nan", [](In x, double value) { return replace_nan(x, value); });
+}
+
+}  // namespace striate::python
