@@ -106,7 +106,9 @@ def new_kernels(host: Host) -> None:
 
 def exports(host: Host) -> None:
     x = st.asarray(host, device="cpu") + 1
-    np.from_dlpack(x)[:] -= 1
+    shared: Host = np.from_dlpack(x)
+    shared -= 1
+    del shared
     with st.borrow(np.asarray(x)) as borrowed:
         doubled = borrowed * 2
     expect(pickle.loads(pickle.dumps(st.from_dlpack(host) + doubled)), host * 3)

@@ -25,6 +25,7 @@ struct StepForm {
     /// What it is cast to before use.
     DType type = DType::Bool;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted ordering.
     friend auto operator<=>(const Operand&, const Operand&) = default;
   };
   Node::Kind kind;
@@ -34,6 +35,7 @@ struct StepForm {
   DType output;
   std::array<Operand, kStepInputs> inputs = {};
 
+  // NOLINTNEXTLINE(modernize-use-nullptr)
   friend auto operator<=>(const StepForm&, const StepForm&) = default;
 };
 

@@ -1,4 +1,5 @@
 #include "core/error.h"
+#include "device/threads.h"
 #include "kernels/trace.h"
 #include "ops/record.h"
 #include "striate/views.h"
@@ -12,14 +13,16 @@ struct Variant {
   DType result;
 };
 
+/// Guards the variants of all functions. It is never held while tracing, which may need the GIL.
+std::mutex mutex;
+[[maybe_unused]] const int kHeldAcrossFork = device::hold_across_fork<mutex>();
+
 }  // namespace
 
 struct TracedFunction::Cache {
   std::string name;
   std::function<void(trace::Tracer&)> body;
   KernelOptions options;
-  /// Never held while tracing, which may need the GIL.
-  std::mutex mutex;
   std::vector<Variant> variants;
 
   Variant get(const trace::Signature& signature) {

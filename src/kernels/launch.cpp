@@ -3,6 +3,7 @@
 #include "backends/cpu/cpu.h"
 #include "core/error.h"
 #include "device/counters.h"
+#include "device/threads.h"
 #include "ir/passes.h"
 #include "kernels/binding.h"
 #include "kernels/trace.h"
@@ -57,14 +58,16 @@ struct Prepared {
   Binding binding;
 };
 
+/// Guards the variants of all kernels. It is never held while tracing, which may need the GIL.
+std::mutex mutex;
+[[maybe_unused]] const int kHeldAcrossFork = device::hold_across_fork<mutex>();
+
 }  // namespace
 
 struct TracedKernel::Cache {
   std::string name;
   std::function<void(trace::Tracer&)> body;
   KernelOptions options;
-  /// Never held while tracing, which may need the GIL.
-  std::mutex mutex;
   std::vector<std::shared_ptr<const Variant>> variants;
   std::atomic<bool> cooperative = false;
 

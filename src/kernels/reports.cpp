@@ -19,8 +19,11 @@ namespace {
 
 using Words = std::span<std::uint32_t>;
 
+/// Guards the registry, and changes to what a child of a fork will read.
+std::mutex mutex;
+[[maybe_unused]] const int kHeldAcrossFork = device::hold_across_fork<mutex>();
+
 struct Registry {
-  std::mutex mutex;
   std::deque<std::vector<Sender>> kernels;
   std::map<runtime::Engine*, Reports*> reports;
   std::function<void(const std::string&)> print = [](const std::string& text) {
@@ -34,7 +37,7 @@ Registry& registry() {
 
 /// Null if a kernel without bounds checks has overwritten the reports.
 const Sender* find_sender(std::uint32_t kernel, std::uint32_t sender) {
-  const std::lock_guard lock(registry().mutex);
+  const std::lock_guard lock(mutex);
   const auto& kernels = registry().kernels;
   return kernel < kernels.size() && sender < kernels[kernel].size() ? &kernels[kernel][sender]
                                                                     : nullptr;
@@ -120,7 +123,7 @@ Array allocate_reports(runtime::Engine& engine) {
 }  // namespace
 
 std::uint64_t register_senders(std::vector<Sender> senders) {
-  const std::lock_guard lock(registry().mutex);
+  const std::lock_guard lock(mutex);
   registry().kernels.push_back(std::move(senders));
   return registry().kernels.size() - 1;
 }
@@ -129,7 +132,7 @@ Reports::Reports(runtime::Engine& engine) : words_(allocate_reports(engine)) {}
 
 Reports& Reports::of(runtime::Engine& engine) {
   Registry& known = registry();
-  std::unique_lock lock(known.mutex);
+  std::unique_lock lock(mutex);
   if (const auto found = known.reports.find(&engine); found != known.reports.end())
     return *found->second;
   lock.unlock();
@@ -147,7 +150,9 @@ Event Reports::watch(const std::function<Event()>& launch) {
   const Uninterruptible uninterruptible;
   const std::lock_guard lock(mutex_);
   Event event = launch();
-  launches_.read(runtime::mark_of(event));
+  const device::Mark end = runtime::mark_of(event);
+  const std::lock_guard whole(mutex);
+  launches_.read(end);
   unread_ = true;
   return event;
 }
@@ -159,7 +164,7 @@ void Reports::collect_all() {
   std::vector<Reports*> unread;
   std::function<void(const std::string&)> print;
   {
-    const std::lock_guard lock(registry().mutex);
+    const std::lock_guard lock(mutex);
     for (const auto& [engine, reports] : registry().reports) {
       if (reports->unread_) unread.push_back(reports);
     }
@@ -215,6 +220,6 @@ std::exception_ptr Reports::collect(std::string& text) {
 }  // namespace striate::trace
 
 void striate::set_print_handler(std::function<void(const std::string&)> handler) {
-  const std::lock_guard lock(trace::registry().mutex);
+  const std::lock_guard lock(trace::mutex);
   trace::registry().print.swap(handler);
 }

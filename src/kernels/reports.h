@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "device/fork.h"
 #include "runtime/engine.h"
 
 namespace striate::trace {
@@ -61,7 +62,7 @@ class Reports {
 
   Array words_;
   /// Recursive, since a launch may run a foreign deleter, and that may wait.
-  std::recursive_mutex mutex_;
+  device::FreedByFork<std::recursive_mutex> mutex_;
   device::Uses launches_;
   std::atomic<bool> unread_ = false;
 };

@@ -17,7 +17,7 @@ using ops::part;
 /// The steps between samples: one with no axes if all are equal.
 Array steps_of(const Operand& spacing, const Array& x, int axis) {
   if (spacing.array() == nullptr) return ops::inexact(full({}, spacing, {.device = x.device()}));
-  const Array places = ops::inexact(*spacing.array());
+  Array places = ops::inexact(*spacing.array());
   if (places.ndim() == 0) return places;
   if (places.shape() != Shape{x.shape()[axis]}) {
     fail<ValueError>("gradient: axis {} of {} got places of shape {}", axis, to_string(x.shape()),

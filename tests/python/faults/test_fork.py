@@ -94,8 +94,12 @@ def test_children_forked_while_threads_use_everything():
         def pick(item, out, x, where):
             out[item.global_id(0)] = x[where[item.global_id(0)]]
 
+        @st.vectorize
+        def twice(a):
+            return 2 * a
+
         def use_everything():
-            x, where, out = st.arange(64.0), st.arange(8) * 2, st.zeros(8)
+            x, where, out = st.arange(64.0), twice(st.arange(8)), st.zeros(8)
             with st.Queue():
                 pick.launch(8, out, x, where)
             square = x.reshape(8, 8) @ st.eye(8)
@@ -122,4 +126,4 @@ def test_children_forked_while_threads_use_everything():
         stop.set()
         print(status)
     """
-    assert run_python(source, STRIATE_DEVICE="cpu") == "0\n"
+    assert run_python(source, STRIATE_DEVICE="cpu", STRIATE_NUM_THREADS=4) == "0\n"
