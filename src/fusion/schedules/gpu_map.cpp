@@ -18,6 +18,17 @@ void load_early(const Context& context, std::span<Frame> frames) {
   }
 }
 
+/// Those branches also keep a compiler from sharing the fetch of a constant between the elements of
+/// an item, unless each step is taken for all of them at once.
+void compute_in_step(const Context& context, std::span<Frame> frames) {
+  const std::vector<Term>& terms = context.spec.terms;
+  if (std::ranges::count(terms, Term::Kind::Reduce, &Term::kind) > 0) return;
+  for (int id = 0; id < std::ssize(terms); ++id) {
+    if (terms[id].kind != Term::Kind::Apply) continue;
+    for (Frame& frame : frames) frame.value(id);
+  }
+}
+
 }  // namespace
 
 void emit_gpu_map(Context& context) {
@@ -29,6 +40,7 @@ void emit_gpu_map(Context& context) {
     add_pack(frames, context, nullptr, kKeptLoop, pack * schedule.pack, context.total(kKeptLoop));
   }
   load_early(context, frames);
+  compute_in_step(context, frames);
   Frame::complete(frames);
 }
 
