@@ -123,17 +123,24 @@ class CudaPrinter final : public GpuPrinter {
     return GpuPrinter::expression(instruction);
   }
 
+  bool only_reads(const ir::Instruction& atomic) const {
+    const auto is_zero = [&](int i) {
+      const ir::Instruction& value = kernel_[atomic.operands[i]];
+      return value.code == Code::Constant && value.attribute == 0;
+    };
+    if (atomic.atomic == ir::AtomicKind::CompareExchange) return is_zero(2) && is_zero(3);
+    return atomic.atomic == ir::AtomicKind::Or && is_zero(2);
+  }
+
   std::string atomic_call(const ir::Instruction& atomic, const std::string& values) const override {
     if (is_float(atomic.type) && atomic.atomic == ir::AtomicKind::Add) {
       const bool flushes = atomic.type == DType::Float32 && !is_local(atomic);
       return fmt::format("{}(&{}, {})", flushes ? "add_exactly" : "atomicAdd", element(atomic),
                          values);
     }
-    if (const ir::Instruction& value = kernel_[atomic.operands[2]];
-        atomic.atomic == ir::AtomicKind::Or && value.code == Code::Constant &&
-        value.attribute == 0) {
-      return fmt::format("*(volatile {}*)&{}", type_name(atomic.type), element(atomic));
-    }
+    // Over PCIe an atomic writes back what it read, which would undo a store of the host's.
+    if (only_reads(atomic))
+      return fmt::format("*(volatile {}*)&{}", type_name(atomic_word(atomic)), element(atomic));
     constexpr std::string_view names[] = {"Add", "Min", "Max", "And", "Or", "Xor", "Exch", "CAS"};
     // There are no overloads for `long`.
     const DType word = atomic_word(atomic);

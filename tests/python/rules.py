@@ -31,7 +31,9 @@ def minimum(x1, x2):
 
 
 def clip(x, low, high):
-    return _with_values(np.clip(x, low, high), minimum(maximum(x, low), high))
+    result = np.clip(x, low, high)
+    # All three are promoted together, so neither step may round to a narrower dtype.
+    return _with_values(result, minimum(maximum(np.asarray(x, result.dtype), low), high))
 
 
 def max(x, **options):
