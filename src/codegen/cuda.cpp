@@ -67,7 +67,8 @@ class CudaPrinter final : public GpuPrinter {
   std::string source() && {
     print_types("bool");
     text_ += kPrelude;
-    if (kernel_.by_user) text_ += kFlips;
+    if (negates_integers()) text_ += kFlips;
+    text_ += extremes("__device__ inline", "asm");
     if (kernel_.fast_math) text_ += kQuickFunctions;
     if (uses(Code::Match)) text_ += fmt::format(kAlikeInBit, "__device__ inline", "asm");
     if (uses(Code::Atomic)) text_ += kExactAdd;

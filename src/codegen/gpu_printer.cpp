@@ -25,7 +25,24 @@ ir::Id negated(const ir::Kernel& kernel, const ir::Instruction& instruction) {
   }
 }
 
+bool is_narrow_extreme(const ir::Instruction& instruction) {
+  return (instruction.code == Code::Min || instruction.code == Code::Max) &&
+         is_signed(instruction.type) && itemsize(instruction.type) <= 4;
+}
+
 }  // namespace
+
+std::string GpuPrinter::extremes(std::string_view qualifiers, std::string_view assembly) const {
+  if (std::ranges::none_of(kernel_.instructions, is_narrow_extreme)) return {};
+  return fmt::format(kExtreme, qualifiers, "min", assembly, "lt") +
+         fmt::format(kExtreme, qualifiers, "max", assembly, "gt");
+}
+
+bool GpuPrinter::negates_integers() const {
+  return std::ranges::any_of(kernel_.instructions, [&](const ir::Instruction& instruction) {
+    return negated(kernel_, instruction) != ir::kNone;
+  });
+}
 
 std::string_view GpuPrinter::math_function(const ir::Instruction& instruction) {
   switch (instruction.code) {
@@ -123,10 +140,14 @@ std::string GpuPrinter::expression(const ir::Instruction& instruction) const {
                            1 << bit);
     return lanes;
   }
-  // NVIDIA's assembler (13.0) miscounts the turns of a loop whose bound is a negation, so it must
-  // not see one. The schedules' own loops have no such bounds.
-  if (const ir::Id x = negated(kernel_, instruction); x != ir::kNone && kernel_.by_user)
+  // NVIDIA's assembler (13.0) must not see an integer's negation. It drops the sign in a minimum or
+  // maximum of three, miscounts a loop that ends at one, and does not wrap one of 16 bits.
+  if (const ir::Id x = negated(kernel_, instruction); x != ir::kNone)
     return fmt::format("flip{}({}) + 1", itemsize(instruction.type) == 8 ? 64 : 32, name(x));
+  if (is_narrow_extreme(instruction)) {
+    return fmt::format("{}imum({}, {})", instruction.code == Code::Min ? "min" : "max",
+                       operand(instruction, 0), operand(instruction, 1));
+  }
   if (const std::string_view quick = quick_function(instruction); !quick.empty()) {
     return quick_call(quick, instruction);
   }

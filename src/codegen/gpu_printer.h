@@ -15,6 +15,15 @@ inline constexpr std::string_view kAlikeInBit = R"({} u32 alike_in_bit(u32 x, u3
 }}
 )";
 
+/// `minimum` or `maximum`, given a function's qualifiers, the name, the keyword of assembly and the
+/// comparison. As a selection it costs no more, and keeps a negation that the compiler derives.
+inline constexpr std::string_view kExtreme = R"({} i32 {}imum(i32 x, i32 y) {{
+  i32 r;
+  {}("{{ .reg .pred p; setp.{}.s32 p, %1, %2; selp.b32 %0, %1, %2, p; }}" : "=r"(r) : "r"(x), "r"(y));
+  return r;
+}}
+)";
+
 /// What the dialects for kernels with items have in common. Their preludes define `widen` and
 /// `narrow`, which convert from and to the bits of a float16, `flip32` and `flip64`, which invert
 /// bits unseen by NVIDIA's optimiser, and the `quick_function`s, which have OpenCL's names.
@@ -24,6 +33,10 @@ class GpuPrinter : public CPrinter {
 
  protected:
   /// The function of C's math library that an instruction stands for, or nothing.
+  /// If so, the dialect must define `flip32` and `flip64`.
+  bool negates_integers() const;
+  /// The definitions of `minimum` and `maximum` for NVIDIA's GPUs, if the kernel needs them.
+  std::string extremes(std::string_view qualifiers, std::string_view assembly) const;
   static std::string_view math_function(const ir::Instruction& instruction);
 
   /// The float32 function that takes an instruction's place under `fast_math`, or nothing.

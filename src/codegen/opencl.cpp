@@ -44,6 +44,13 @@ u64 flip64(u64 x) { u64 r; __asm__("not.b64 %0, %1;" : "=l"(r) : "l"(x)); return
 #endif
 )";
 
+constexpr std::string_view kExtremes = R"(#ifdef cl_nv_pragma_unroll
+{}#else
+#define minimum(x, y) ((x) < (y) ? (x) : (y))
+#define maximum(x, y) ((x) > (y) ? (x) : (y))
+#endif
+)";
+
 // NVIDIA's `mem_fence` orders accesses only as the group sees them.
 constexpr std::string_view kFence = R"(#ifdef cl_nv_pragma_unroll
 #define FENCE(level) __asm__ volatile("membar." #level ";" ::: "memory")
@@ -100,7 +107,9 @@ class OpenclPrinter final : public GpuPrinter {
     bool halves = false;
     walk(kernel_, kernel_.body, [&](ir::Id id) { halves |= kernel_[id].type == DType::Float16; });
     if (halves) text_ += kHalves;
-    if (kernel_.by_user) text_ += kFlips;
+    if (negates_integers()) text_ += kFlips;
+    if (const std::string nvidias = extremes("static", "__asm__"); !nvidias.empty())
+      text_ += fmt::format(kExtremes, nvidias);
     if (uses(Code::Shuffle)) text_ += fmt::format(kShuffles, "bfly");
     if (uses(Code::ShuffleFrom)) text_ += fmt::format(kShuffles, "idx");
     if (uses(Code::Match)) text_ += fmt::format(kAlikeInBit, "static", "__asm__");

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 import pytest
-from support import assert_same
+from support import assert_all_same, assert_same
 
 import striate as st
 
@@ -132,3 +132,24 @@ def test_divmod_writes_neither_output_if_one_is_refused(bad, bad_first):
     with pytest.raises(ValueError, match="shape"):
         st.divmod(st.asarray([7.0, 9.0]), 2, *((bad(), good) if bad_first else (good, bad())))
     assert_same(good, [0.0, 0.0])
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "int32", "int64"])
+def test_negated_integers_keep_their_sign_and_wrap(device, dtype):
+    def results(xp):
+        host = np.array([4, -1, 6, np.iinfo(dtype).min, -8], dtype)
+        x, wide = xp.asarray(host), xp.asarray(np.tile(host, (16, 205)))
+        limit = xp.asarray(np.asfortranarray(np.zeros(wide.shape, dtype)))
+        above = (-wide >= limit).astype(dtype)
+        return {
+            "maximum": xp.maximum(xp.abs(x), 5),
+            "clip": xp.clip(-x, -3, 5),
+            "ptp": xp.ptp(-x[:3]),
+            "min": xp.min(0 - x),
+            "max": xp.max(x * -1),
+            "derived": xp.clip(x[::-1] - (x[::-1] + x), -3, 5),
+            "above": above,
+            "count": xp.sum(above, axis=-1),
+        }
+
+    assert_all_same(results(st), results(np))
