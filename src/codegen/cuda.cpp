@@ -67,7 +67,7 @@ class CudaPrinter final : public GpuPrinter {
   std::string source() && {
     print_types("bool");
     text_ += kPrelude;
-    if (negates_integers()) text_ += kFlips;
+    if (uses_flips()) text_ += kFlips;
     text_ += extremes("__device__ inline", "asm");
     if (kernel_.fast_math) text_ += kQuickFunctions;
     if (uses(Code::Match)) text_ += fmt::format(kAlikeInBit, "__device__ inline", "asm");

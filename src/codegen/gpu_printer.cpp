@@ -25,6 +25,13 @@ ir::Id negated(const ir::Kernel& kernel, const ir::Instruction& instruction) {
   }
 }
 
+/// Whether a compiler might find a negation of 16 bits in it, as in `a - (a + b)`.
+bool may_negate_short(const ir::Instruction& instruction) {
+  constexpr std::array codes{Code::Add, Code::Sub, Code::Mul, Code::Not, Code::Xor, Code::Convert};
+  return is_integer(instruction.type) && itemsize(instruction.type) == 2 &&
+         std::ranges::count(codes, instruction.code) > 0;
+}
+
 bool is_narrow_extreme(const ir::Instruction& instruction) {
   return (instruction.code == Code::Min || instruction.code == Code::Max) &&
          is_signed(instruction.type) && itemsize(instruction.type) <= 4;
@@ -38,9 +45,9 @@ std::string GpuPrinter::extremes(std::string_view qualifiers, std::string_view a
          fmt::format(kExtreme, qualifiers, "max", assembly, "gt");
 }
 
-bool GpuPrinter::negates_integers() const {
+bool GpuPrinter::uses_flips() const {
   return std::ranges::any_of(kernel_.instructions, [&](const ir::Instruction& instruction) {
-    return negated(kernel_, instruction) != ir::kNone;
+    return negated(kernel_, instruction) != ir::kNone || may_negate_short(instruction);
   });
 }
 
@@ -144,6 +151,8 @@ std::string GpuPrinter::expression(const ir::Instruction& instruction) const {
   // maximum of three, miscounts a loop that ends at one, and does not wrap one of 16 bits.
   if (const ir::Id x = negated(kernel_, instruction); x != ir::kNone)
     return fmt::format("flip{}({}) + 1", itemsize(instruction.type) == 8 ? 64 : 32, name(x));
+  if (may_negate_short(instruction))
+    return fmt::format("~flip32({})", CPrinter::expression(instruction));
   if (is_narrow_extreme(instruction)) {
     return fmt::format("{}imum({}, {})", instruction.code == Code::Min ? "min" : "max",
                        operand(instruction, 0), operand(instruction, 1));

@@ -34,7 +34,7 @@ class GpuPrinter : public CPrinter {
  protected:
   /// The function of C's math library that an instruction stands for, or nothing.
   /// If so, the dialect must define `flip32` and `flip64`.
-  bool negates_integers() const;
+  bool uses_flips() const;
   /// The definitions of `minimum` and `maximum` for NVIDIA's GPUs, if the kernel needs them.
   std::string extremes(std::string_view qualifiers, std::string_view assembly) const;
   static std::string_view math_function(const ir::Instruction& instruction);

@@ -107,7 +107,7 @@ class OpenclPrinter final : public GpuPrinter {
     bool halves = false;
     walk(kernel_, kernel_.body, [&](ir::Id id) { halves |= kernel_[id].type == DType::Float16; });
     if (halves) text_ += kHalves;
-    if (negates_integers()) text_ += kFlips;
+    if (uses_flips()) text_ += kFlips;
     if (const std::string nvidias = extremes("static", "__asm__"); !nvidias.empty())
       text_ += fmt::format(kExtremes, nvidias);
     if (uses(Code::Shuffle)) text_ += fmt::format(kShuffles, "bfly");
