@@ -134,7 +134,12 @@ def assert_within(actual, expected, tolerance, label="result"):
     """Checks shape and dtype, and that each element is identical or within `tolerance`."""
     actual, expected = _alike(actual, expected, label)
     with np.errstate(all="ignore"):
-        close = np.abs(actual.astype(np.complex128) - expected) <= tolerance
+        # One part of a complex number may be infinite, and the other rounded.
+        errors = (
+            np.where(same_bits(a, b), 0, a.astype(np.float64) - b)
+            for a, b in ((actual.real, expected.real), (actual.imag, expected.imag))
+        )
+        close = np.hypot(*errors) <= tolerance
     _assert_all(close | same_bits(actual, expected), actual, expected, label, ())
 
 

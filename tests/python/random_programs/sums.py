@@ -62,7 +62,7 @@ def _estimate(function, x, result, options, error_scale, **extra):
     info = np.finfo(result.dtype)
     wide = np.asarray(x, np.promote_types(x.dtype, np.longdouble))
     where = {"axis": options["axis"], "keepdims": options["keepdims"]}
-    sizes = error_scale(np.where(np.isfinite(wide), wide, 0))
+    sizes = error_scale(np.nan_to_num(wide, posinf=0, neginf=0))
     if np.any(np.sum(sizes, **where) > info.max / 2):
         raise Unspecified("whether a partial sum overflows depends on the order")
     scale = (np.sum if function is np.sum else np.mean)(sizes, **where)
