@@ -55,8 +55,9 @@ def _relinked(path: Path) -> tuple[str, set[Path]]:
         if found["path"] is None:
             return found[0]
         target = (path.parent / found["path"]).resolve()
-        if not target.exists():
-            return found[0]  # MkDocs reports it.
+        # MkDocs copies a picture, and reports what is missing.
+        if target.suffix == ".svg" or not target.exists():
+            return found[0]
         targets.add(target)
         return os.path.relpath(_address(target), os.path.dirname(_address(path)))
 
