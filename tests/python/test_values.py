@@ -114,3 +114,10 @@ def test_value_as_an_index_or_a_size(device):
 def test_truth_of_one_element():
     assert st.ones((1, 1))
     assert not st.zeros(1)
+
+
+def test_flip_of_no_axes_does_not_follow_later_writes(device):
+    x = st.arange(3)
+    flipped = st.flip(x[1, ...])
+    x[1] = 7
+    assert flipped == 1

@@ -120,7 +120,8 @@ def flip(
     m: ArrayLike, axis: Axes | None = None, *, queue: Queue | None = None, depends: Depends = ()
 ) -> ndarray:
     """A view with the elements reversed along these axes, or along all."""
-    return _core.flip(m, axis)
+    flipped = _core.flip(m, axis)
+    return flipped if flipped.ndim > 0 else flipped[()]
 
 
 @scheduled

@@ -26,11 +26,12 @@ def eager_switching():
 
 
 def together(work):
-    start = threading.Barrier(THREADS)
+    start, device = threading.Barrier(THREADS), st.Device()
 
     def run(number):
         start.wait()
-        return work(number)
+        with st.default_device(device):
+            return work(number)
 
     with ThreadPoolExecutor(THREADS) as pool:
         return list(pool.map(run, range(THREADS)))
