@@ -9,13 +9,12 @@ struct Row {
   std::string_view name;
   int arity;
   Rule rule;
-  bool math;
   std::string_view description;
 };
 
 constexpr Row kTable[] = {
-#define STRIATE_OP(Name, name, arity, rule, cost, doc) {#name, arity, Rule::rule, false, doc},
-#define STRIATE_MATH(Name, name, arity, rule, accuracy, doc) {#name, arity, Rule::rule, true, doc},
+#define STRIATE_OP(Name, name, arity, rule, cost, doc) {#name, arity, Rule::rule, doc},
+#define STRIATE_MATH(Name, name, arity, rule, accuracy, doc) {#name, arity, Rule::rule, doc},
 #include "striate/ops.def"
 };
 
@@ -84,7 +83,6 @@ std::string_view name(Op op) { return row(op).name; }
 std::string_view description(Op op) { return row(op).description; }
 int arity(Op op) { return row(op).arity; }
 Rule rule(Op op) { return row(op).rule; }
-bool is_math(Op op) { return row(op).math; }
 
 DType common_type(std::span<const OperandType> operands) {
   if (operands.size() == 2 && operands[0].dtype == operands[1].dtype) return operands[0].dtype;

@@ -49,8 +49,6 @@ struct Signature {
 };
 
 Rule rule(Op op);
-/// Whether the row is a STRIATE_MATH one.
-bool is_math(Op op);
 
 /// NumPy 2's promotion of at least one operand.
 DType common_type(std::span<const OperandType> operands);
