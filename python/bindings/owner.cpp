@@ -5,6 +5,7 @@
 
 #include "core/blocking.h"
 #include "core/interrupt.h"
+#include "device/fork.h"
 #include "runtime/engine.h"
 
 namespace striate::python {
@@ -59,6 +60,11 @@ std::shared_ptr<void> keep_alive(nb::handle object) { return {Py_NewRef(object.p
 
 void release_gil_while_blocked() {
   BlockingRegion::set_hooks({.enter = release_gil, .leave = restore_gil});
+#ifdef Py_GIL_DISABLED
+  // Python stops all other threads before it forks, even one that runs an allocator under a lock.
+  nb::module_::import_("os").attr("register_at_fork")(nb::arg("before") =
+                                                          nb::cpp_function(device::prepare_fork));
+#endif
 }
 
 void handle_signals_while_blocked() {

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <thread>
+#include <utility>
 
 namespace striate::device {
 namespace {
@@ -19,6 +20,7 @@ void await_zero(const std::atomic<int>& count) {
 std::atomic<const ForkHandlers*> handlers;
 /// How many of the registrations have begun for this thread's fork.
 thread_local int begun = 0;
+thread_local bool prepared = false;
 
 }  // namespace
 
@@ -49,10 +51,16 @@ void set_fork_handlers(ForkHandlers given) {
   renew_fork_handlers();
 }
 
+void prepare_fork() {
+  if (handlers == nullptr) return;
+  handlers.load()->before();
+  prepared = true;
+}
+
 void renew_fork_handlers() {
   if (handlers == nullptr) return;
   const auto before = [] {
-    if (begun++ == 0) handlers.load()->before();
+    if (begun++ == 0 && !std::exchange(prepared, false)) handlers.load()->before();
   };
   const auto in_parent = [] {
     if (--begun == 0) handlers.load()->in_parent();

@@ -42,6 +42,9 @@ void set_fork_handlers(ForkHandlers handlers);
 /// Puts them ahead of the handlers of a library that has just been loaded.
 void renew_fork_handlers();
 
+/// Runs the first handler now, for a fork that this thread is sure to make next.
+void prepare_fork();
+
 /// A mutex that a child finds free, whichever thread of its parent held it.
 template <class Mutex = std::mutex>
 class FreedByFork {
