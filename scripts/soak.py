@@ -6,6 +6,7 @@ It fails unless memory, threads and file descriptors stay flat.
 from __future__ import annotations
 
 import argparse
+import array
 import ctypes
 import gc
 import os
@@ -204,15 +205,17 @@ def main() -> None:
     options = parser.parse_args()
     st.set_default_device(st.Device(options.device) if options.device else st.Device())
 
-    workers, samples = Workers(), list[Usage]()
+    # As objects, the samples would themselves look like a leak.
+    workers, counts, width = Workers(), array.array("q"), len(Usage._fields)
     start = next_report = time.monotonic()
-    while (now := time.monotonic()) < start + options.seconds or len(samples) < 4:
+    while (now := time.monotonic()) < start + options.seconds or len(counts) < 4 * width:
         workers.run_round()
-        samples.append(measure())
+        counts.extend(usage := measure())
         if now >= next_report:
-            print(f"{now - start:5.0f} s, {workers.steps} steps: {samples[-1]}", flush=True)
+            print(f"{now - start:5.0f} s, {workers.steps} steps: {usage}", flush=True)
             next_report += options.seconds / 20
     print(f"{workers.steps} steps were right on {st.Device().filter}")
+    samples = [Usage(*counts[at : at + width]) for at in range(0, len(counts), width)]
     if found := growths(samples):
         sys.exit("; ".join(found))
     print("Memory, threads and file descriptors stayed flat")

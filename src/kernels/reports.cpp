@@ -25,6 +25,7 @@ std::mutex mutex;
 
 struct Registry {
   std::deque<std::vector<Sender>> kernels;
+  std::map<std::string, std::uint64_t> numbers;
   std::map<runtime::Engine*, Reports*> reports;
   std::function<void(const std::string&)> print = [](const std::string& text) {
     std::fwrite(text.data(), 1, text.size(), stdout);
@@ -33,6 +34,21 @@ struct Registry {
 
 Registry& registry() {
   return device::on_first_use([] { return new Registry; });
+}
+
+/// A text that only equal senders share.
+std::string describe(const std::vector<Sender>& senders) {
+  std::string text;
+  for (const auto& [kind, place, message, axis, ndim, pieces] : senders) {
+    text += fmt::format("({} {} {} {}:{}{}:{}", static_cast<int>(kind), axis, ndim, place.size(),
+                        place, message.size(), message);
+    for (const auto& piece : pieces) {
+      const auto* words = std::get_if<std::string>(&piece);
+      text += words != nullptr ? fmt::format("{}:{}", words->size(), *words)
+                               : fmt::format("[{}]", name(std::get<DType>(piece)));
+    }
+  }
+  return text;
 }
 
 /// Null if a kernel without bounds checks has overwritten the reports.
@@ -124,8 +140,10 @@ Array allocate_reports(runtime::Engine& engine) {
 
 std::uint64_t register_senders(std::vector<Sender> senders) {
   const std::lock_guard lock(mutex);
-  registry().kernels.push_back(std::move(senders));
-  return registry().kernels.size() - 1;
+  Registry& known = registry();
+  const auto [entry, added] = known.numbers.try_emplace(describe(senders), known.kernels.size());
+  if (added) known.kernels.push_back(std::move(senders));
+  return entry->second;
 }
 
 Reports::Reports(runtime::Engine& engine) : words_(allocate_reports(engine)) {}

@@ -39,7 +39,8 @@ enum FaultState : std::uint8_t { kNoFault, kFaultClaimed, kFaultReady };
 inline constexpr int kFirstPrintWord = 128;
 inline constexpr int kReportWords = 1 << 18;
 
-/// Keeps a kernel's senders for the rest of the process, and gives the kernel's number.
+/// Keeps a kernel's senders for the rest of the process, and gives their number. A kernel that is
+/// defined again and again has just one.
 std::uint64_t register_senders(std::vector<Sender> senders);
 
 /// The memory through which one device's kernels report. The host looks at it after each wait.

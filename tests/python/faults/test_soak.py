@@ -2,8 +2,10 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 from scripts import soak
+from support import run_python
 
 STEADY = soak.Usage(
     resident_bytes=10**8, array_bytes=1000, python_blocks=10**5, threads=4, descriptors=6
@@ -27,3 +29,21 @@ def test_filling_caches_and_spikes_are_no_leak():
     samples = [STEADY._replace(resident_bytes=10**7)] * 10 + [STEADY] * 30
     samples[-1] = STEADY._replace(descriptors=11, threads=9)
     assert soak.growths(samples) == []
+
+
+def test_kernel_that_is_defined_again_and_again_keeps_no_memory():
+    source = f"""
+        import sys
+        sys.path.append({str(Path(soak.__file__).parent)!r})
+        import numpy as np
+        import soak
+
+        def resident_after(count):
+            for _ in range(count):
+                soak.new_kernels(np.arange(3))
+            return soak.measure().resident_bytes
+
+        before = resident_after(1000)
+        print(resident_after(5000) - before)
+    """
+    assert int(run_python(source, STRIATE_DEVICE="cpu", STRIATE_CPU_TIER="interpreter")) < 2**19
