@@ -19,7 +19,10 @@ namespace striate::python {
 namespace {
 
 std::optional<bool> to_copy(nb::handle copy) {
-  return copy.is_none() ? std::nullopt : std::optional<bool>(nb::bool_(copy));
+  if (copy.is_none()) return {};
+  if (!nb::isinstance<nb::bool_>(copy))
+    fail<TypeError>("copy must be True, False or None, not {}", class_name(copy));
+  return copy.is(Py_True);
 }
 
 struct ExchangeType {

@@ -484,3 +484,9 @@ def test_cpu_shares_memory_that_the_host_can_reach(device):
         y += 1
         x *= 2
         assert_same(y, (np.arange(6) + 1) * 2)
+
+
+@pytest.mark.parametrize("method", ["__dlpack__", "__array__"])
+def test_copy_is_a_bool_or_none(method):
+    with pytest.raises(TypeError, match="True, False or None"):
+        getattr(st.ones(3, device="cpu"), method)(copy="never")
