@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 
 import striate as st
 from striate._flags import Flags
+from striate._guvectorize import Generalized
 from striate._language.names import SubGroup, Team
-from striate._vectorize import Generalized, Vectorized
+from striate._vectorize import Vectorized
 
 SUBMODULES = (
     "linalg",
@@ -27,7 +28,13 @@ SUBMODULES = (
 )
 # Classes with no public name, whose instances users are given.
 _UNNAMED = (Flags, Generalized, SubGroup, Team, Vectorized)
-_KERNEL_MODULES = ("striate._kernels", "striate._language", "striate._unions", "striate._vectorize")
+_KERNEL_MODULES = (
+    "striate._guvectorize",
+    "striate._kernels",
+    "striate._language",
+    "striate._unions",
+    "striate._vectorize",
+)
 
 
 class Entry(NamedTuple):

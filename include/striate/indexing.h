@@ -1,12 +1,13 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
 
-#include "striate/array.h"
+#include "striate/creation.h"
 #include "striate/op.h"
 
 /// NumPy's indexing by arrays.
@@ -59,5 +60,28 @@ void put_along_axis(const Array& x, const Selector& indices, const Operand& valu
 /// wait for their number.
 Array flatnonzero(const Array& x, const QueueOptions& options = {});
 std::vector<Array> nonzero(const Array& x, const QueueOptions& options = {});
+
+/// The flat positions of indices into a shape, in the order `C` or `F`. Reading them throws
+/// ValueError if an index is outside the shape.
+Array ravel_multi_index(std::span<const Array> indices, const Shape& shape, Order order = Order::C,
+                        const QueueOptions& options = {});
+/// The reverse, with an array for each axis.
+std::vector<Array> unravel_index(const Array& positions, const Shape& shape, Order order = Order::C,
+                                 const QueueOptions& options = {});
+
+/// For each element of `which`, the matching element of the choice that it names. They all
+/// broadcast. Reading the result throws ValueError if it names none.
+Array choose(const Array& which, std::span<const Array> choices, const QueueOptions& options = {});
+/// Likewise, with the choices along the first axis of one array.
+Array choose(const Array& which, const Array& choices, const QueueOptions& options = {});
+
+/// For each element, the choice of the first condition that holds, or else `otherwise`.
+Array select(std::span<const Array> conditions, std::span<const Array> choices,
+             const Array& otherwise, const QueueOptions& options = {});
+
+/// Stores the values one after another where a mask of the shape of x holds. They repeat if they
+/// are few.
+void place(const Array& x, const Array& mask, const Array& values,
+           const QueueOptions& options = {});
 
 }  // namespace striate

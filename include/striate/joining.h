@@ -26,4 +26,7 @@ Array tile(const Array& x, const Dims& counts, const QueueOptions& options = {})
 Array repeat(const Array& x, const Operand& counts, std::int64_t axis,
              const QueueOptions& options = {});
 
+/// A new array of this shape, filled with the elements over and over.
+Array resize(const Array& x, const Shape& shape, const QueueOptions& options = {});
+
 }  // namespace striate

@@ -165,9 +165,9 @@ class Vectorized {
     return traced_.apply(std::array{operands...}, options);
   }
   /// As `TracedFunction::reduce`.
-  Array reduce(const Array& x, const ReduceOptions& options = {},
-               std::optional<Scalar> initial = {}) const requires(sizeof...(Parameters) == 2) {
-    return traced_.reduce(x, options, initial);
+  Array reduce(const Array& x, const ReduceOptions& options = {}) const
+      requires(sizeof...(Parameters) == 2) {
+    return traced_.reduce(x, options);
   }
 
  private:

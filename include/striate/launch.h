@@ -72,8 +72,8 @@ class TracedFunction {
   Array apply(std::span<const Operand> operands, const ApplyOptions& options = {}) const;
   /// Reduces over axes with a function of two numbers, which must be associative, and whose result
   /// has the dtype of its operands. `initial` comes first, and is needed if there are no elements.
-  Array reduce(const Array& x, const ReduceOptions& options,
-               std::optional<Scalar> initial = {}) const;
+  /// It takes no `where`.
+  Array reduce(const Array& x, const ReduceOptions& options) const;
 
   struct Cache;
 

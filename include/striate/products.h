@@ -27,4 +27,21 @@ Array vecdot(const Array& a, const Array& b, std::int64_t axis = -1,
 Array tensordot(const Array& a, const Array& b, const Dims& a_axes, const Dims& b_axes,
                 const ProductOptions& options = {});
 
+/// The Kronecker product: a copy of `b` for each element of `a`, scaled by it.
+Array kron(const Array& a, const Array& b, const QueueOptions& options = {});
+
+struct EinsumOptions {
+  /// The dtype to compute in. By default the operands' common one.
+  std::optional<DType> dtype = {};
+  /// Each step joins the operands at some positions, and puts their product last. What is left
+  /// after the steps is joined from left to right.
+  std::vector<Dims> path = {};
+  STRIATE_QUEUE_OPTIONS
+};
+
+/// Sums products over the labels that the output lacks: `einsum("ij,jk->ik", std::array{a, b})`.
+/// With one operand and no sum it gives a view.
+Array einsum(std::string_view subscripts, std::span<const Array> operands,
+             const EinsumOptions& options = {});
+
 }  // namespace striate

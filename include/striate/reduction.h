@@ -13,6 +13,7 @@ struct Axes {
   Axes(T axis) : list(Dims{static_cast<std::int64_t>(axis)}) {}
   Axes(std::initializer_list<std::int64_t> axes) : list(Dims(axes)) {}
   Axes(const Dims& axes) : list(axes) {}
+  Axes(const std::optional<Dims>& axes) : list(axes) {}
 
   std::optional<Dims> list;
 };

@@ -33,29 +33,9 @@ enum class Side : std::uint8_t { Left, Right };
 Array searchsorted(const Array& sorted, const Operand& values, Side side = Side::Left,
                    const QueueOptions& options = {});
 
-/// Whether each element of `x` equals one of `members`.
-Array isin(const Array& x, const Array& members, const QueueOptions& options = {});
-
-struct UniqueOptions {
-  /// Compares whole slices along this axis, instead of elements.
-  std::optional<std::int64_t> axis = {};
-  bool indices = false;
-  bool inverse = false;
-  bool counts = false;
-  bool equal_nan = true;
-  STRIATE_QUEUE_OPTIONS
-};
-/// It has the parts that were asked for.
-struct Unique {
-  /// In order.
-  Array values;
-  /// Where each first occurs.
-  std::optional<Array> indices = {};
-  /// For each element or slice of the input, its place among the values.
-  std::optional<Array> inverse = {};
-  std::optional<Array> counts = {};
-};
-/// It waits for the number of values.
-Unique unique(const Array& x, const UniqueOptions& options = {});
+/// The number of the bin that each value is in, among edges that rise or fall. `side` is the end of
+/// a bin that belongs to it. It waits for the edges.
+Array digitize(const Array& x, const Array& edges, Side side = Side::Left,
+               const QueueOptions& options = {});
 
 }  // namespace striate

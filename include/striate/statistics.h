@@ -1,6 +1,8 @@
 #pragma once
 
 #include <span>
+#include <utility>
+#include <variant>
 
 #include "striate/reduction.h"
 
@@ -41,13 +43,19 @@ Array quantile(const Array& x, std::span<const double> fractions,
                const QuantileOptions& options = {});
 Array median(const Array& x, const QuantileOptions& options = {});
 
+struct AverageOptions {
+  Axes axis = {};
+  bool keepdims = false;
+  STRIATE_QUEUE_OPTIONS
+};
+
 struct Average {
   Array mean;
   /// The sum of the weights, which broadcasts against the mean.
   Array total;
 };
 /// The weights have as many axes as x, and its extents along the reduced ones.
-Average average(const Array& x, const Array& weights, const ReduceOptions& options = {});
+Average average(const Array& x, const Array& weights, const AverageOptions& options = {});
 
 /// The logarithm of the sum of `exp(x)`, without overflow.
 Array logsumexp(const Array& x, const ReduceOptions& options = {});
@@ -73,6 +81,31 @@ struct HistogramOptions {
   bool density = false;
   STRIATE_QUEUE_OPTIONS
 };
+/// NumPy's rules for the width of a bin.
+enum class BinRule : std::uint8_t {
+  Auto,
+  Doane,
+  FreedmanDiaconis,
+  Rice,
+  Scott,
+  SquareRoot,
+  Stone,
+  Sturges
+};
+
+struct EdgeOptions {
+  /// By default from the least element to the greatest.
+  std::optional<std::pair<Scalar, Scalar>> range = {};
+  /// As for `histogramdd`: the dtype is that of the range alone, and edges may coincide.
+  bool joint = false;
+  STRIATE_QUEUE_OPTIONS
+};
+
+/// The edges of equal bins for real samples: this many, or as many as a rule gives. It waits for
+/// what it must know of the samples.
+Array histogram_bin_edges(const Array& x, std::variant<std::int64_t, BinRule> bins = 10,
+                          const EdgeOptions& options = {});
+
 /// How many elements lie in each bin between rising edges. The last bin includes its end.
 Array histogram(const Array& x, const Array& edges, const HistogramOptions& options = {});
 /// Likewise in float64, for points with several coordinates, each of which has its edges.

@@ -45,7 +45,7 @@ nb::tuple flags_of(nb::handle object) {
 
 /// What holds the first element, and where. Memory whose address others know may be in several
 /// storages, and so counts as one.
-nb::tuple place_of(nb::handle object) {
+nb::tuple location_of(nb::handle object) {
   const Array array = to_array(object);
   const runtime::Storage& storage = *array.storage();
   if (!storage.exposed)
@@ -61,7 +61,7 @@ void bind_attributes(nb::module_& module) {
         checked(PyDescr_NewGetSet(array_type, &definition));
 
   module.def("is_value", is_value);
-  module.def("place", place_of);
+  module.def("location", location_of);
   module.def("flags", flags_of);
   module.def("item", [](nb::handle x) { return to_number(to_array(x)); });
   module.def("to_numpy", [](nb::handle x) { return to_numpy(to_array(x)); });

@@ -34,6 +34,19 @@ struct Converting {
   nb::handle source;
 };
 
+/// The parameters of the functions that the package gives arrays to.
+using In = const Array&;
+using MaybeArray = const std::optional<Array>&;
+
+/// The values of an enumeration by NumPy's names. The package looks a user's choice up there, and
+/// passes the number.
+template <class Enum>
+nb::dict choices(std::initializer_list<std::pair<const char*, Enum>> entries) {
+  nb::dict numbers;
+  for (const auto& [name, value] : entries) numbers[name] = static_cast<int>(value);
+  return numbers;
+}
+
 /// A parameter that takes any object with `__index__`.
 struct Integer {
   static Integer of(nb::handle object) { return {to_integer<OverflowError>(object, "integer")}; }

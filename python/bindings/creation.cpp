@@ -12,6 +12,7 @@
 #include "core/layout.h"
 #include "host.h"
 #include "operands.h"
+#include "ops/record.h"
 #include "sharing.h"
 #include "striate/views.h"
 
@@ -90,8 +91,7 @@ Array model_with_shape(const Array& like, const Shape& shape, std::optional<Orde
     const Dims axes = memory_order(like.strides(), like.flags(), Order::K);
     return permute_dims(empty(take(shape, axes), options), inverse(axes));
   }
-  const Flags flags = like.flags();
-  if (order == Order::A && flags.f_contiguous && !flags.c_contiguous) options.order = Order::F;
+  if (order == Order::A) options.order = ops::plain_order(like);
   return empty(shape, options);
 }
 

@@ -80,8 +80,7 @@ DType to_dtype(nb::handle object) {
   if (const auto dtype = find_dtype(named)) return *dtype;
   fail<TypeError>(
       "dtype {} is not supported: use bool, an integer type, float16, float32, float64, complex64 "
-      "or "
-      "complex128, in native byte order",
+      "or complex128, in native byte order",
       nb::str(named).c_str());
 }
 

@@ -8,7 +8,6 @@
 namespace striate::python {
 namespace {
 
-using In = const Array&;
 using MaybeDims = const std::optional<Dims>&;
 
 void bind_transforms(nb::module_& module) {
@@ -42,6 +41,9 @@ void bind_transforms(nb::module_& module) {
 
 void bind_fft(nb::module_& parent) {
   nb::module_ module = parent.def_submodule("fft");
+  module.attr("norms") = choices<fft::Norm>({{"backward", fft::Norm::Backward},
+                                             {"ortho", fft::Norm::Ortho},
+                                             {"forward", fft::Norm::Forward}});
   bind_transforms(module);
   for (const auto& [name, function] :
        {std::pair("fftfreq", &fft::fftfreq), std::pair("rfftfreq", &fft::rfftfreq)}) {

@@ -11,8 +11,6 @@
 namespace striate::python {
 namespace {
 
-using In = const Array&;
-
 void bind_calculus(nb::module_& module) {
   module.def("diff", [](In x, Integer count, Integer axis) { return diff(x, count, axis); });
   module.def("gradient", [](In x, nb::handle spacing, Integer axis, Integer edge_order) {
@@ -56,6 +54,9 @@ void bind_numbers(nb::module_& module) {
 }
 
 void bind_sequences(nb::module_& module) {
+  module.attr("overlaps") = choices<Overlap>(
+      {{"full", Overlap::Full}, {"same", Overlap::Same}, {"valid", Overlap::Valid}});
+
   for (const auto& [name, slide] :
        {std::pair("convolve", &convolve), std::pair("correlate", &correlate)}) {
     module.def(name, [slide = slide](In a, In v, int overlap) {
@@ -79,6 +80,9 @@ void bind_polynomials(nb::module_& module) {
              [](In x, Integer count, bool increasing) { return vander(x, count, increasing); });
   module.def("polyval",
              [](In coefficients, In x) { return wrap_result(polyval(coefficients, x)); });
+  module.attr("fit_covariances") = choices<FitCovariance>({{"none", FitCovariance::None},
+                                                           {"unscaled", FitCovariance::Unscaled},
+                                                           {"scaled", FitCovariance::Scaled}});
   module.def("polyfit", [](In x, In y, Integer degree, double cutoff,
                            const std::optional<Array>& weights, int covariance) {
     const Fit fit =
@@ -107,6 +111,18 @@ void bind_formulas(nb::module_& module) {
   bind_numbers(module);
   bind_sequences(module);
   bind_polynomials(module);
+  module.attr("pad_modes") = choices<PadMode>({{"constant", PadMode::Constant},
+                                               {"edge", PadMode::Edge},
+                                               {"linear_ramp", PadMode::LinearRamp},
+                                               {"maximum", PadMode::Maximum},
+                                               {"mean", PadMode::Mean},
+                                               {"median", PadMode::Median},
+                                               {"minimum", PadMode::Minimum},
+                                               {"wrap", PadMode::Wrap},
+                                               {"reflect", PadMode::Reflect},
+                                               {"symmetric", PadMode::Symmetric},
+                                               {"odd_reflect", PadMode::OddReflect},
+                                               {"odd_symmetric", PadMode::OddSymmetric}});
   module.def("pad", pad_pairs);
 }
 

@@ -46,11 +46,8 @@ nb::object reduced(const Reduce& reduce, nb::handle x, const std::optional<Dims>
                    nb::handle initial, double ddof, nb::handle mean) {
   const Output output(out);
   const Array array = to_array(x, first_device(std::array{out.ptr(), mask.ptr(), mean.ptr()}));
-  ReduceOptions options{.axis = axis ? Axes(*axis) : Axes(),
-                        .keepdims = keepdims,
-                        .dtype = dtype,
-                        .ddof = ddof,
-                        .out = output.array()};
+  ReduceOptions options{
+      .axis = axis, .keepdims = keepdims, .dtype = dtype, .ddof = ddof, .out = output.array()};
   if (!mask.is(Py_True)) options.where = to_array(mask, array.device());
   if (!initial.is_none()) options.initial = to_scalar(initial);
   if (!mean.is_none()) options.mean = to_array(mean, array.device());

@@ -106,11 +106,12 @@ nb::object reduce_with(Specialiser& self, nb::handle x, const std::optional<Dims
                        bool keepdims, nb::handle initial, nb::handle out) {
   const Output output(out);
   const Array array = to_array(x, first_device(std::array{out.ptr()}));
-  const ReduceOptions options = {
-      .axis = axis ? Axes(*axis) : Axes(), .keepdims = keepdims, .out = output.array()};
-  const std::optional<Scalar> first = unless_none<Scalar, to_scalar>(initial);
+  const ReduceOptions options = {.axis = axis,
+                                 .keepdims = keepdims,
+                                 .out = output.array(),
+                                 .initial = unless_none<Scalar, to_scalar>(initial)};
   const auto entry = self.function(Signature(2));
-  return output.finish(std::get<TracedFunction>(entry->traced).reduce(array, options, first));
+  return output.finish(std::get<TracedFunction>(entry->traced).reduce(array, options));
 }
 
 Event launch_raw(const RawKernel& kernel, const std::string& name, const Shape& range,

@@ -9,16 +9,16 @@
 #include "ops/record.h"
 #include "selectors.h"
 #include "striate/accumulate.h"
+#include "striate/editing.h"
 #include "striate/joining.h"
 #include "striate/matrices.h"
 #include "striate/products.h"
+#include "striate/sets.h"
 #include "striate/sorting.h"
 #include "striate/views.h"
 
 namespace striate::python {
 namespace {
-
-using In = const Array&;
 
 std::vector<std::int64_t> to_ranks(nb::handle sequence) {
   std::vector<std::int64_t> ranks;
@@ -26,13 +26,10 @@ std::vector<std::int64_t> to_ranks(nb::handle sequence) {
   return ranks;
 }
 
-/// The check's message has `{}` where the value goes.
-Array checked_values(In values, std::int64_t low, std::int64_t high, bool is_index,
-                     const std::string& message) {
-  return ops::checked(values, low, high, [=](std::int64_t value) {
-    const std::string text = fmt::format(fmt::runtime(message), value);
-    return is_index ? std::make_exception_ptr(IndexError(text))
-                    : std::make_exception_ptr(ValueError(text));
+/// The check's message has `{}` where the index goes.
+Array checked_indices(In indices, std::int64_t size, const std::string& message) {
+  return ops::checked(indices, -size, size, [=](std::int64_t index) {
+    return std::make_exception_ptr(IndexError(fmt::format(fmt::runtime(message), index)));
   });
 }
 
@@ -62,7 +59,23 @@ void bind_indexing(nb::module_& module) {
   });
   module.def("flatnonzero", [](In x) { return flatnonzero(x); });
   module.def("nonzero", [](In x) { return nonzero(x); });
-  module.def("checked", checked_values);
+  module.def("checked_indices", checked_indices);
+  module.def("ravel_multi_index", [](nb::handle indices, const Shape& shape, nb::handle order) {
+    return wrap_result(ravel_multi_index(to_arrays(indices), shape, to_order(order)));
+  });
+  module.def("unravel_index", [](In positions, const Shape& shape, nb::handle order) {
+    nb::list indices;
+    for (Array& axis : unravel_index(positions, shape, to_order(order)))
+      indices.append(wrap_result(std::move(axis)));
+    return nb::tuple(indices);
+  });
+  module.def("choose", [](In which, nb::handle choices) {
+    return is_array(choices) ? choose(which, array_of(choices)) : choose(which, to_arrays(choices));
+  });
+  module.def("select", [](nb::handle conditions, nb::handle choices, In otherwise) {
+    return select(to_arrays(conditions), to_arrays(choices), otherwise);
+  });
+  module.def("place", [](In x, In mask, In values) { place(x, mask, values); });
 }
 
 void bind_arranging(nb::module_& module) {
@@ -76,6 +89,16 @@ void bind_arranging(nb::module_& module) {
   module.def("roll",
              [](In x, const Dims& shifts, const Dims& axes) { return roll(x, shifts, axes); });
   module.def("tile", [](In x, const Dims& counts) { return tile(x, counts); });
+  module.def("resize", [](In x, const Shape& shape) { return resize(x, shape); });
+  module.def("insert", [](In x, In positions, In values, Integer axis) {
+    return insert(x, positions, values, axis);
+  });
+  module.def("delete", [](In x, nb::handle which, Integer axis) {
+    return erase(x, to_selector(which, x.device()), axis);
+  });
+  module.def("trim_zeros", [](In x, const std::optional<Dims>& axes, bool front, bool back) {
+    return trim_zeros(x, {axes, front, back});
+  });
   module.def("repeat", [](In x, nb::handle counts, Integer axis) {
     return repeat(x, *AnyOperand(counts, x.device()), axis);
   });
@@ -113,7 +136,22 @@ void bind_sorting(nb::module_& module) {
   module.def("searchsorted", [](In sorted, In values, bool right) {
     return searchsorted(sorted, values, right ? Side::Right : Side::Left);
   });
+  module.def("digitize", [](In x, In edges, bool right) {
+    return wrap_result(digitize(x, edges, right ? Side::Right : Side::Left));
+  });
+}
+
+void bind_sets(nb::module_& module) {
   module.def("isin", [](In x, In members) { return isin(x, members); });
+  module.def("union1d", [](In a, In b) { return union1d(a, b); });
+  module.def("setdiff1d",
+             [](In a, In b, bool assume_unique) { return setdiff1d(a, b, assume_unique); });
+  module.def("setxor1d", [](In a, In b) { return setxor1d(a, b); });
+  module.def("intersect1d", [](In a, In b, bool with_indices) {
+    const auto [values, indices] = intersect1d(a, b, with_indices);
+    return indices ? nb::object(nb::make_tuple(values, indices->first, indices->second))
+                   : nb::cast(values);
+  });
   module.def("unique", [](In x, std::optional<std::int64_t> axis, bool indices, bool inverse,
                           bool counts, bool equal_nan) {
     const Unique parts = unique(x, {axis, indices, inverse, counts, equal_nan});
@@ -158,8 +196,13 @@ void bind_arithmetic(nb::module_& module) {
   module.def("tensordot", [](In a, In b, const Dims& a_axes, const Dims& b_axes) {
     return tensordot(a, b, a_axes, b_axes);
   });
-  module.def("sum_of_products",
-             [](In a, In b, const Dims& axes) { return sum_of_products(a, b, axes); });
+  module.def("kron", [](In a, In b) { return wrap_result(kron(a, b)); });
+  module.def("einsum",
+             [](std::string_view subscripts, nb::handle operands, DType dtype, nb::handle path) {
+               EinsumOptions options{dtype};
+               for (const nb::handle step : path) options.path.push_back(to_dims(step));
+               return einsum(subscripts, to_arrays(operands), options);
+             });
 }
 
 }  // namespace
@@ -168,6 +211,7 @@ void bind_library(nb::module_& module) {
   bind_indexing(module);
   bind_arranging(module);
   bind_sorting(module);
+  bind_sets(module);
   bind_arithmetic(module);
   module.def("deliver", [](std::string_view name, nb::handle result, nb::handle out) {
     const Output output(out);

@@ -8,8 +8,6 @@ namespace striate::python {
 namespace {
 
 using namespace linalg;
-using In = const Array&;
-using MaybeArray = const std::optional<Array>&;
 
 void bind_solving(nb::module_& module) {
   module.def("solve", [](In a, In b) { return solve(a, b); });
@@ -73,8 +71,16 @@ void bind_measures(nb::module_& module) {
     return std::tuple(solution, residuals, rank, singular_values);
   });
   module.def("vector_norm", [](In x, double order, const std::optional<Dims>& axis, bool keepdims) {
-    return vector_norm(x, order, {axis ? Axes(*axis) : Axes(), keepdims});
+    return vector_norm(x, order, {axis, keepdims});
   });
+  module.attr("matrix_norms") = choices<MatrixNorm>({{"fro", MatrixNorm::Frobenius},
+                                                     {"nuc", MatrixNorm::Nuclear},
+                                                     {"1", MatrixNorm::LargestColumn},
+                                                     {"-1", MatrixNorm::SmallestColumn},
+                                                     {"2", MatrixNorm::LargestSingular},
+                                                     {"-2", MatrixNorm::SmallestSingular},
+                                                     {"inf", MatrixNorm::LargestRow},
+                                                     {"-inf", MatrixNorm::SmallestRow}});
   module.def("matrix_norm", [](In x, int order, const Dims& axes, bool keepdims) {
     return matrix_norm(x, static_cast<MatrixNorm>(order), {axes, keepdims});
   });
@@ -89,11 +95,7 @@ void bind_linalg(nb::module_& parent) {
   bind_decompositions(module);
   bind_measures(module);
   module.def("matrix_power", [](In a, Integer exponent) { return matrix_power(a, exponent); });
-  module.def("multi_dot", [](nb::handle sequence) {
-    std::vector<Array> chain;
-    for (const nb::handle item : sequence) chain.push_back(to_array(item));
-    return multi_dot(chain);
-  });
+  module.def("multi_dot", [](nb::handle chain) { return multi_dot(to_arrays(chain)); });
   module.def("cross", [](In a, In b, Integer axis) { return cross(a, b, axis); });
   module.def("outer", [](In a, In b) { return outer(a, b); });
   module.def("trace", [](In a, Integer k, std::optional<DType> dtype) {

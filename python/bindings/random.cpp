@@ -163,6 +163,10 @@ void bind_arranging(nb::class_<Generator>& type) {
 void bind_random(nb::module_& parent) {
   nb::module_ module = parent.def_submodule("random");
   nb::class_<Generator> type(module, "Engine");
+  using random::Factorization;
+  module.attr("factorizations") = choices<Factorization>({{"svd", Factorization::Svd},
+                                                          {"eigh", Factorization::Eigh},
+                                                          {"cholesky", Factorization::Cholesky}});
   bind_state(module, type);
   bind_distributions(type);
   bind_arranging(type);

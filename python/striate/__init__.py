@@ -19,10 +19,12 @@ from ._core import InternalError as InternalError
 from ._core import KernelError as KernelError
 from ._core import ndarray as ndarray
 from ._devices import *
+from ._guvectorize import *
 from ._insight import *
 from ._kernels import *
 from ._library import ufuncs as _ufuncs  # noqa: F401 (it completes ufunc)
 from ._library.bits import *
+from ._library.calculus import *
 from ._library.constants import *
 from ._library.contraction import *
 from ._library.conversion import *

@@ -12,10 +12,10 @@ namespace striate::codegen {
 using ir::Code;
 
 bool uses_float64(const ir::Kernel& kernel) {
-  bool found = std::ranges::count(kernel.arguments, DType::Float64) > 0 ||
-               std::ranges::count(kernel.buffers, DType::Float64, &ir::Buffer::type) > 0;
-  walk(kernel, kernel.body, [&](ir::Id id) { found |= kernel[id].type == DType::Float64; });
-  return found;
+  const auto is_double = [](const ir::Instruction& each) { return each.type == DType::Float64; };
+  return std::ranges::count(kernel.arguments, DType::Float64) > 0 ||
+         std::ranges::count(kernel.buffers, DType::Float64, &ir::Buffer::type) > 0 ||
+         reaches(kernel, kernel.body, is_double);
 }
 
 std::string_view CPrinter::type_name(DType type) {
@@ -48,6 +48,19 @@ std::string_view CPrinter::symbol(Code code) {
     case Code::NotEqual: return "!=";
     case Code::Less: return "<";
     case Code::LessEqual: return "<=";
+    default: return {};
+  }
+}
+
+std::string_view CPrinter::library_function(Code code) {
+  switch (code) {
+    case Code::Abs: return "fabs";
+    case Code::Sqrt: return "sqrt";
+    case Code::Floor: return "floor";
+    case Code::Ceil: return "ceil";
+    case Code::Trunc: return "trunc";
+    case Code::Rint: return "rint";
+    case Code::Fma: return "fma";
     default: return {};
   }
 }

@@ -38,6 +38,8 @@ class CPrinter {
   void print_types(std::string_view boolean);
   /// The C operator of a binary code, or nothing.
   static std::string_view symbol(ir::Code code);
+  /// The function of C's library that does an instruction on floats, if there is one.
+  static std::string_view library_function(ir::Code code);
 
   std::string name(std::int64_t id) const;
   std::string operand(const ir::Instruction& instruction, int i) const {

@@ -52,17 +52,8 @@ bool GpuPrinter::uses_flips() const {
 }
 
 std::string_view GpuPrinter::math_function(const ir::Instruction& instruction) {
-  switch (instruction.code) {
-    case Code::Abs: return "fabs";
-    case Code::Sqrt: return "sqrt";
-    case Code::Floor: return "floor";
-    case Code::Ceil: return "ceil";
-    case Code::Trunc: return "trunc";
-    case Code::Rint: return "rint";
-    case Code::Fma: return "fma";
-    case Code::Math: return striate::name(static_cast<Op>(instruction.attribute));
-    default: return {};
-  }
+  if (instruction.code == Code::Math) return striate::name(static_cast<Op>(instruction.attribute));
+  return library_function(instruction.code);
 }
 
 std::string_view GpuPrinter::quick_function(const ir::Instruction& instruction) const {
@@ -85,12 +76,6 @@ std::string_view GpuPrinter::quick_function(const ir::Instruction& instruction) 
 DType GpuPrinter::atomic_word(const ir::Instruction& atomic) {
   const bool orders = atomic.atomic == ir::AtomicKind::Min || atomic.atomic == ir::AtomicKind::Max;
   return orders ? atomic.type : unsigned_type(itemsize(atomic.type));
-}
-
-bool GpuPrinter::uses(Code code) const {
-  bool found = false;
-  walk(kernel_, kernel_.body, [&](ir::Id id) { found |= kernel_[id].code == code; });
-  return found;
 }
 
 bool GpuPrinter::is_local(const ir::Instruction& access) const {

@@ -32,18 +32,18 @@ class GpuPrinter : public CPrinter {
   using CPrinter::CPrinter;
 
  protected:
-  /// The function of C's math library that an instruction stands for, or nothing.
-  /// If so, the dialect must define `flip32` and `flip64`.
+  /// Whether the dialect must define `flip32` and `flip64`.
   bool uses_flips() const;
   /// The definitions of `minimum` and `maximum` for NVIDIA's GPUs, if the kernel needs them.
   std::string extremes(std::string_view qualifiers, std::string_view assembly) const;
+  /// The function of C's math library that an instruction stands for, or nothing.
   static std::string_view math_function(const ir::Instruction& instruction);
 
   /// The float32 function that takes an instruction's place under `fast_math`, or nothing.
   std::string_view quick_function(const ir::Instruction& instruction) const;
   /// The integer type on which an Atomic works, unless it adds floats.
   static DType atomic_word(const ir::Instruction& atomic);
-  bool uses(ir::Code code) const;
+  bool uses(ir::Code code) const { return reaches(kernel_, kernel_.body, code); }
   bool is_local(const ir::Instruction& access) const;
 
   /// The launch words, each after a comma.

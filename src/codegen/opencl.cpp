@@ -104,9 +104,8 @@ class OpenclPrinter final : public GpuPrinter {
     }
     print_types("bool");
     if (dialect_.pocl) declare_builtins();
-    bool halves = false;
-    walk(kernel_, kernel_.body, [&](ir::Id id) { halves |= kernel_[id].type == DType::Float16; });
-    if (halves) text_ += kHalves;
+    const auto is_half = [](const ir::Instruction& each) { return each.type == DType::Float16; };
+    if (reaches(kernel_, kernel_.body, is_half)) text_ += kHalves;
     if (uses_flips()) text_ += kFlips;
     if (const std::string nvidias = extremes("static", "__asm__"); !nvidias.empty())
       text_ += fmt::format(kExtremes, nvidias);
@@ -177,16 +176,11 @@ class OpenclPrinter final : public GpuPrinter {
       constexpr std::string_view levels[] = {"cta", "gl", "sys"};
       return line("FENCE({});", levels[instruction.attribute]);
     }
-    if (instruction.code == Code::For && dialect_.pocl && !holds_barrier(instruction)) {
+    if (instruction.code == Code::For && dialect_.pocl &&
+        !reaches(kernel_, instruction.body, Code::Barrier)) {
       return print_private_loop(id);
     }
     GpuPrinter::print(id);
-  }
-
-  bool holds_barrier(const ir::Instruction& loop) const {
-    bool found = false;
-    walk(kernel_, loop.body, [&](ir::Id id) { found |= kernel_[id].code == Code::Barrier; });
-    return found;
   }
 
   /// PoCL puts barriers in each loop that it knows to be uniform, and copies the rest of the kernel
@@ -286,11 +280,9 @@ class OpenclPrinter final : public GpuPrinter {
 }  // namespace
 
 bool uses_atomic64(const ir::Kernel& kernel) {
-  bool found = false;
-  walk(kernel, kernel.body, [&](ir::Id id) {
-    found |= kernel[id].code == Code::Atomic && itemsize(kernel[id].type) == 8;
+  return reaches(kernel, kernel.body, [](const ir::Instruction& each) {
+    return each.code == Code::Atomic && itemsize(each.type) == 8;
   });
-  return found;
 }
 
 std::string print_opencl(const ir::Kernel& kernel, OpenclDialect dialect) {

@@ -44,20 +44,6 @@ std::string_view label(const ir::Instruction& instruction) {
   }
 }
 
-/// The function of C's library that does an instruction on floats, if there is one.
-std::string_view library_function(Code code) {
-  switch (code) {
-    case Code::Abs: return "fabs";
-    case Code::Sqrt: return "sqrt";
-    case Code::Floor: return "floor";
-    case Code::Ceil: return "ceil";
-    case Code::Trunc: return "trunc";
-    case Code::Rint: return "rint";
-    case Code::Fma: return "fma";
-    default: return {};
-  }
-}
-
 }  // namespace
 
 std::string VectorPrinter::source() && {

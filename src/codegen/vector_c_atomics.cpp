@@ -10,10 +10,9 @@ namespace {
 using ir::AtomicKind;
 
 bool is_used(const ir::Kernel& kernel, ir::Id id) {
-  bool used = false;
-  ir::walk(kernel, kernel.body,
-           [&](ir::Id user) { used |= std::ranges::count(kernel[user].operands, id) > 0; });
-  return used;
+  return reaches(kernel, kernel.body, [id](const ir::Instruction& user) {
+    return std::ranges::count(user.operands, id) > 0;
+  });
 }
 
 }  // namespace

@@ -25,11 +25,6 @@ std::atomic<const Layout*>& slot_for(const Shape& shape, const Dims& strides) {
   return tables[table][((hash >> (64 - kBits)) + shape[0]) % (1 << kBits)];
 }
 
-Dims reversed(Dims dims) {
-  std::reverse(dims.begin(), dims.end());
-  return dims;
-}
-
 }  // namespace
 
 std::string to_string(const Dims& dims) {
@@ -131,6 +126,11 @@ Dims iota(int count) {
   Dims result;
   for (int i = 0; i < count; ++i) result.push_back(i);
   return result;
+}
+
+Dims reversed(Dims dims) {
+  std::reverse(dims.begin(), dims.end());
+  return dims;
 }
 
 Dims take(const Dims& values, const Dims& positions) {

@@ -71,6 +71,7 @@ std::int64_t element_count(const Shape& shape);
 
 /// 0, 1, ..., count - 1.
 Dims iota(int count);
+Dims reversed(Dims dims);
 /// `values[i]` for each `i` in `positions`.
 Dims take(const Dims& values, const Dims& positions);
 inline std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }

@@ -45,4 +45,17 @@ bool disjoint(const Region& a, const Region& b) {
   return false;
 }
 
+bool may_overlap_itself(const Layout& layout) {
+  if (layout.size() == 0) return false;
+  const Dims order = layout.memory_order();
+  std::int64_t reach = 1;
+  for (int i = order.size() - 1; i >= 0; --i) {
+    const std::int64_t stride = std::abs(layout.strides()[order[i]]);
+    if (layout.shape()[order[i]] <= 1) continue;
+    if (stride < reach) return true;
+    reach += stride * (layout.shape()[order[i]] - 1);
+  }
+  return false;
+}
+
 }  // namespace striate

@@ -17,4 +17,7 @@ struct Region {
 /// True only if the regions share no byte. It may miss that they do not.
 bool disjoint(const Region& a, const Region& b);
 
+/// Whether it may come to an element twice. It says yes of a few interleaved layouts that do not.
+bool may_overlap_itself(const Layout& layout);
+
 }  // namespace striate

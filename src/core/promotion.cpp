@@ -13,7 +13,7 @@ struct Row {
 };
 
 constexpr Row kTable[] = {
-#define STRIATE_OP(Name, name, arity, rule, cost, doc) {#name, arity, Rule::rule, doc},
+#define STRIATE_OP(Name, name, arity, rule, cost, doc, ...) {#name, arity, Rule::rule, doc},
 #define STRIATE_MATH(Name, name, arity, rule, accuracy, doc) {#name, arity, Rule::rule, doc},
 #include "striate/ops.def"
 };
@@ -52,9 +52,8 @@ std::optional<DType> working_type(Rule rule, std::span<const OperandType> operan
     case Rule::Whole: return unless(!is_integer(common), common);
     case Rule::Bits: return unless(is_inexact(common), common);
     case Rule::Real: return unless(is_complex(common), common);
-    case Rule::Quotient: return is_inexact(common) ? common : DType::Float64;
-    case Rule::Special:
-      return unless(is_complex(common), is_inexact(common) ? common : DType::Float64);
+    case Rule::Quotient: return inexact_type(common);
+    case Rule::Special: return unless(is_complex(common), inexact_type(common));
     case Rule::Double: return promote(common, DType::Float64);
     case Rule::Inexact: return smallest_inexact(operands, common);
     case Rule::Float:

@@ -50,6 +50,14 @@ struct Signature {
 
 Rule rule(Op op);
 
+/// The dtype of a mean of such numbers.
+constexpr DType inexact_type(DType type) { return is_inexact(type) ? type : DType::Float64; }
+
+/// That of their sum or product.
+constexpr DType total_type(DType type) {
+  return is_inexact(type) ? type : is_unsigned(type) ? DType::UInt64 : DType::Int64;
+}
+
 /// NumPy 2's promotion of at least one operand.
 DType common_type(std::span<const OperandType> operands);
 

@@ -34,6 +34,8 @@ struct Rows {
   std::int64_t height = 1;
   std::int64_t to_pitch = 0;
   std::int64_t from_pitch = 0;
+
+  bool is_one_run() const { return height == 1 || (to_pitch == width && from_pitch == width); }
 };
 
 /// What the schedules know about a device.

@@ -7,12 +7,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <memory>
 #include <random>
 #include <vector>
 
+#include "core/settings.h"
 #include "device/file.h"
 
 // An entry is a checksum and then the contents. Its modification time is that of its last use.
@@ -29,11 +29,6 @@ constexpr std::int64_t kSweepBytes = kLimitBytes / 16;
 constexpr std::int64_t kBlockBytes = 4096;
 constexpr std::size_t kDigestDigits = 32;
 constexpr std::string_view kExtension = ".kernel";
-
-fs::path setting(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value != nullptr ? value : "";
-}
 
 fs::path folder_path() {
   if (fs::path chosen = setting("STRIATE_CACHE_DIR"); !chosen.empty()) return chosen;

@@ -4,7 +4,7 @@ namespace striate::fusion {
 namespace {
 
 constexpr int kCosts[] = {
-#define STRIATE_OP(Name, name, arity, rule, cost, doc) cost,
+#define STRIATE_OP(Name, name, arity, rule, cost, ...) cost,
 #define STRIATE_MATH(...) kMathCost,
 #include "striate/ops.def"
 };

@@ -7,10 +7,8 @@ namespace striate::fusion {
 
 FunctionRef make_function(ir::Kernel body, int width) {
   static std::atomic<std::uint64_t> serial = 0;
-  bool has_loops = false;
-  ir::walk(body, body.body, [&](ir::Id id) {
-    has_loops |= body[id].code == ir::Code::Loop || body[id].code == ir::Code::For;
-  });
+  const bool has_loops =
+      reaches(body, body.body, ir::Code::Loop) || reaches(body, body.body, ir::Code::For);
   return std::make_shared<const Function>(Function{++serial, std::move(body), width, has_loops});
 }
 

@@ -1,4 +1,4 @@
-// The meaning of each row of the table of scalar operations, in IR instructions.
+// Turns the table's formulas into IR instructions, and holds those that are too long for a row.
 
 #include <numbers>
 
@@ -27,11 +27,6 @@ bool complex(X x) { return is_complex(x.dtype); }
 Complex parts(X x) { return {x.re, x.im}; }
 Value truth(X x, bool value) { return x.re.builder->constant(DType::Bool, value ? 1 : 0); }
 int bit_width(Value x) { return 8 * itemsize(x.type()); }
-
-template <class Function>
-Result each_part(X x, const Function& function) {
-  return {function(x.re), complex(x) ? function(x.im) : Value{}};
-}
 
 Result choose(Value condition, X a, X b) {
   return {select(condition, a.re, b.re), complex(a) ? select(condition, a.im, b.im) : Value{}};
@@ -124,24 +119,14 @@ Value precedes(X a, X b, bool or_equal) {
   return is_signed(a.dtype) ? (a.re < 0) | as_unsigned : (b.re >= 0) & as_unsigned;
 }
 
-namespace define {
-
 Result add(X a, X b) {
   if (boolean(a)) return a.re | b.re;
   return {a.re + b.re, complex(a) ? a.im + b.im : Value{}};
 }
-Result subtract(X a, X b) { return {a.re - b.re, complex(a) ? a.im - b.im : Value{}}; }
 Result multiply(X a, X b) {
   if (complex(a)) return parts(a) * parts(b);
   return boolean(a) ? a.re & b.re : a.re * b.re;
 }
-Result divide(X a, X b) { return complex(a) ? Result(parts(a) / parts(b)) : a.re / b.re; }
-Result floor_divide(X a, X b) { return divide_flooring(a.re, b.re).quotient; }
-Result remainder(X a, X b) { return divide_flooring(a.re, b.re).remainder; }
-Result negative(X x) {
-  return each_part(x, [](Value part) { return -part; });
-}
-Result positive(X x) { return x; }
 Result abs(X x) {
   if (complex(x)) return math(Op::Hypot, x.re, x.im);
   if (is_float(x.dtype)) return ir::abs(x.re);
@@ -153,18 +138,10 @@ Result sign(X x) {
   if (is_signed(x.dtype)) return max(min(x.re, 1), -1);
   return select(x.re > 0, x.re.like(1), select(x.re < 0, x.re.like(-1), ir::abs(x.re)));
 }
-Result square(X x) { return multiply(x, x); }
 Result reciprocal(X x) {
   if (complex(x)) return ir::reciprocal(parts(x));
   return exact(x) ? divide_integers(x.re.like(1), x.re).quotient : 1 / x.re;
 }
-Result sqrt(X x) { return complex(x) ? Result(ir::sqrt(parts(x))) : ir::sqrt(x.re); }
-Result conj(X x) { return {x.re, complex(x) ? -x.im : Value{}}; }
-Result floor(X x) { return exact(x) ? x.re : ir::floor(x.re); }
-Result ceil(X x) { return exact(x) ? x.re : ir::ceil(x.re); }
-Result trunc(X x) { return exact(x) ? x.re : ir::trunc(x.re); }
-Result rint(X x) { return each_part(x, ir::rint); }
-Result copysign(X a, X b) { return ir::copysign(a.re, b.re); }
 
 Result nextafter(X a, X b) {
   const Value bits = bitcast(to_memory(a.re, a.dtype), unsigned_type(itemsize(a.dtype)));
@@ -186,33 +163,15 @@ Result logaddexp2(X a, X b) {
   return select(a.re == b.re, a.re + 1, max(a.re, b.re) + rest);
 }
 
-Result fabs(X x) { return ir::abs(x.re); }
-Result float_power(X a, X b) {
-  return complex(a) ? Result(math(Op::Pow, parts(a), parts(b))) : math(Op::Pow, a.re, b.re);
-}
-Result rsqrt(X x) { return 1 / ir::sqrt(x.re); }
-Result heaviside(X a, X b) {
-  return select(a.re == 0, b.re, select(ir::isnan(a.re), a.re, convert(a.re > 0, a.re.type())));
-}
-Result ldexp(X a, X b) { return scale_by_power_of_two(a.re, b.re); }
 Result spacing(X x) {
   // NumPy's float16 form alone always steps upwards.
   const Value up = x.re.like(HUGE_VAL);
   const Value away = x.dtype == DType::Float16 ? up : select(x.re < 0, -up, up);
   return select(ir::isinf(x.re), x.re - x.re, nextafter(x, {x.dtype, away}).re - x.re);
 }
-Result deg2rad(X x) { return x.re * (x.re.like(std::numbers::pi) / 180); }
-Result rad2deg(X x) { return x.re * (180 / x.re.like(std::numbers::pi)); }
-Result gcd(X a, X b) { return bitcast(common_divisor(magnitude(a.re), magnitude(b.re)), a.dtype); }
 Result lcm(X a, X b) {
   const Value divisor = max(common_divisor(magnitude(a.re), magnitude(b.re)), 1);
   return bitcast(magnitude(a.re) / divisor * magnitude(b.re), a.dtype);
-}
-Result i0(X x) { return bessel_i0(x.re); }
-Result erfcx(X x) { return scaled_erfc(x.re); }
-Result erfinv(X x) { return ir::copysign(inverse_erf(ir::abs(x.re), 1 - ir::abs(x.re)), x.re); }
-Result erfcinv(X x) {
-  return ir::copysign(inverse_erf(ir::abs(1 - x.re), min(x.re, 2 - x.re)), 1 - x.re);
 }
 
 Result equal(X a, X b) {
@@ -220,11 +179,6 @@ Result equal(X a, X b) {
   if (a.dtype != b.dtype) return precedes(a, b, true) & precedes(b, a, true);
   return both(a.re == b.re, complex(a) ? a.im == b.im : Value{});
 }
-Result not_equal(X a, X b) { return ~equal(a, b).re; }
-Result less(X a, X b) { return precedes(a, b, false); }
-Result less_equal(X a, X b) { return precedes(a, b, true); }
-Result greater(X a, X b) { return precedes(b, a, false); }
-Result greater_equal(X a, X b) { return precedes(b, a, true); }
 
 Result isnan(X x) {
   if (exact(x)) return truth(x, false);
@@ -238,7 +192,6 @@ Result isfinite(X x) {
   if (exact(x)) return truth(x, true);
   return complex(x) ? ir::isfinite(x.re) & ir::isfinite(x.im) : ir::isfinite(x.re);
 }
-Result signbit(X x) { return ir::signbit(x.re); }
 
 Result maximum(X a, X b) {
   if (complex(a)) return choose(isnan(a).re | precedes(b, a, true), a, b);
@@ -249,24 +202,12 @@ Result minimum(X a, X b) {
   return boolean(a) ? a.re & b.re : min(a.re, b.re);
 }
 
-Result fmax(X a, X b) {
-  const Result larger = maximum(a, b);
-  const Result first = choose(isnan(b).re, a, {a.dtype, larger.re, larger.im});
-  return choose(isnan(a).re, b, {a.dtype, first.re, first.im});
-}
-Result fmin(X a, X b) {
-  const Result smaller = minimum(a, b);
-  const Result first = choose(isnan(b).re, a, {a.dtype, smaller.re, smaller.im});
+/// The extreme of two numbers, or the one that is not NaN.
+Result unless_nan(X a, X b, const Result& extreme) {
+  const Result first = choose(isnan(b).re, a, {a.dtype, extreme.re, extreme.im});
   return choose(isnan(a).re, b, {a.dtype, first.re, first.im});
 }
 
-Result bitwise_and(X a, X b) { return a.re & b.re; }
-Result bitwise_or(X a, X b) { return a.re | b.re; }
-Result bitwise_xor(X a, X b) { return a.re ^ b.re; }
-Result bitwise_invert(X x) { return ~x.re; }
-Result bitwise_left_shift(X a, X b) {
-  return select(shift_in_range(b.re), a.re << (b.re & (bit_width(a.re) - 1)), a.re.like(0));
-}
 Result bitwise_right_shift(X a, X b) {
   const Value inside = shift_in_range(b.re);
   const Value shifted = a.re >> select(inside, b.re, b.re.like(bit_width(a.re) - 1));
@@ -279,34 +220,22 @@ Result bitwise_count(X x) {
   return convert(popcount(bits), DType::UInt8);
 }
 
-constexpr auto logical_and = bitwise_and;
-constexpr auto logical_or = bitwise_or;
-constexpr auto logical_xor = bitwise_xor;
-constexpr auto logical_not = bitwise_invert;
-
-Result where(X condition, X a, X b) { return choose(condition.re, a, b); }
-
-}  // namespace define
-
-Result math_function(Op op, std::span<const Number> x) {
-  if (complex(x[0])) return math(op, parts(x[0]), parts(x.back()));
-  if (!exact(x[0])) return math(op, x[0].re, x.size() == 2 ? x[1].re : Value{});
-  return op == Op::Pow ? integer_power(x[0].re, x[1].re)
-                       : divide_integers(x[0].re, x[1].re).remainder;
+Result math_function(Op op, X a, X b) {
+  if (complex(a)) return math(op, parts(a), parts(b));
+  if (!exact(a)) return math(op, a.re, arity(op) == 2 ? b.re : Value{});
+  return op == Op::Pow ? integer_power(a.re, b.re) : divide_integers(a.re, b.re).remainder;
 }
 
-Result call(Result (*function)(X), std::span<const Number> x) { return function(x[0]); }
-Result call(Result (*function)(X, X), std::span<const Number> x) { return function(x[0], x[1]); }
-Result call(Result (*function)(X, X, X), std::span<const Number> x) {
-  return function(x[0], x[1], x[2]);
-}
-
-Result evaluate(Op op, std::span<const Number> x) {
-#define STRIATE_OP(Name, name, ...) \
-  if (op == Op::Name) return call(define::name, x);
+Result evaluate(Op op, std::span<const Number> operands) {
+  X a = operands[0];
+  X b = operands[operands.size() > 1 ? 1 : 0];
+  const Value x = a.re;
+  const Value y = b.re;
+#define STRIATE_OP(Name, name, arity, rule, cost, doc, ...) \
+  if (op == Op::Name) return __VA_ARGS__;
 #define STRIATE_MATH(...)
 #include "striate/ops.def"
-  return math_function(op, x);
+  return math_function(op, a, b);
 }
 
 }  // namespace

@@ -205,4 +205,16 @@ void walk(const Kernel& kernel, const std::vector<Id>& block, const Visit& visit
   }
 }
 
+/// Whether `test(instruction)` holds for one that `block` reaches.
+template <class Test>
+bool reaches(const Kernel& kernel, const std::vector<Id>& block, const Test& test) {
+  bool found = false;
+  walk(kernel, block, [&](Id id) { found = found || test(kernel[id]); });
+  return found;
+}
+
+inline bool reaches(const Kernel& kernel, const std::vector<Id>& block, Code code) {
+  return reaches(kernel, block, [code](const Instruction& each) { return each.code == code; });
+}
+
 }  // namespace striate::ir

@@ -14,6 +14,10 @@ struct Number {
   Value im = {};
 };
 
+inline int part_count(DType dtype) { return is_complex(dtype) ? 2 : 1; }
+inline Value& part(Number& number, int which) { return which == 0 ? number.re : number.im; }
+inline Value part(const Number& number, int which) { return which == 0 ? number.re : number.im; }
+
 /// The type of the values in a `Number` of this dtype.
 constexpr DType register_type(DType dtype) {
   return dtype == DType::Float16 ? DType::Float32 : real_type(dtype);

@@ -31,7 +31,7 @@ class Splitter {
 
   Kernel split() && {
     declare();
-    if (contains(source_.body, [&](Id id) { return source_[id].code == Code::Barrier; })) {
+    if (reaches(source_, source_.body, Code::Barrier)) {
       const std::vector<Step> steps = partition(source_.body, false);
       plan_stashes();
       emit(steps);

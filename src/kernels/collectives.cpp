@@ -16,11 +16,6 @@ ir::Number each_part(const ir::Number& x, const Function& function) {
   return {x.dtype, re, x.im.present() ? function(x.im, 1) : Value{}};
 }
 
-ir::Number choose(Value condition, const ir::Number& a, const ir::Number& b) {
-  return each_part(
-      a, [&](Value part, int which) { return select(condition, part, which == 0 ? b.re : b.im); });
-}
-
 class Group {
  public:
   explicit Group(State& state)
@@ -60,7 +55,7 @@ class Group {
     const ir::Number inclusive = scan_sub_group(x);
     ir::Number own = inclusive;
     if (kind == Collective::ExclusiveScan)
-      own = choose(lane_ == 0, identity, from(inclusive, max(lane_ - 1, 0)));
+      own = select(lane_ == 0, identity, from(inclusive, max(lane_ - 1, 0)));
     if (team == Team::SubGroup)
       return kind == Collective::Reduce ? from(inclusive, width() - 1) : own;
 
@@ -78,7 +73,7 @@ class Group {
                   [&](Value other) {
                     const ir::Number before = now();
                     const ir::Number next =
-                        choose(kind == Collective::Reduce ? Value{} : other < number,
+                        select(kind == Collective::Reduce ? Value{} : other < number,
                                join(before, read(x, other)), before);
                     builder_.assign(total.re, next.re);
                     if (total.im.present()) builder_.assign(total.im, next.im);
@@ -114,7 +109,7 @@ class Group {
   ir::Number scan_sub_group(ir::Number x) {
     if (native_) {
       for (int distance = 1; distance < kSubGroupSize; distance *= 2) {
-        x = choose(lane_ >= distance, join(from(x, max(lane_ - distance, 0)), x), x);
+        x = select(lane_ >= distance, join(from(x, max(lane_ - distance, 0)), x), x);
       }
       return x;
     }
@@ -197,7 +192,7 @@ Number Tracer::collective(Collective kind, Team team, Op op, Number x) {
   const Number sample = state.apply(op, x, x);
   const DType type = dtype(sample);
   const ir::Number identity = identity_of(state, op, type);
-  const ir::Number own = choose(state.mask(), state.converted(x, type), identity);
+  const ir::Number own = select(state.mask(), state.converted(x, type), identity);
   return state.add(Group(state).combine(kind, team, op, own, identity), weak(sample));
 }
 

@@ -54,6 +54,9 @@ Array TracedFunction::apply(std::span<const Operand> operands, const ApplyOption
       fail<TypeError>("{}: a vectorized function takes 1 to {} operands, not {}", cache_->name,
                       kMaxOperands, operands.size());
     }
+    if (options.where || options.order != Order::K)
+      return ops::place_result(cache_->name, apply(operands, {.dtype = options.dtype}), operands,
+                               options);
     trace::Signature signature;
     std::vector<DType> types;
     for (const Operand& operand : operands) {
@@ -63,17 +66,20 @@ Array TracedFunction::apply(std::span<const Operand> operands, const ApplyOption
     }
     const Variant variant = cache_->get(signature);
     Array result = ops::result_for(cache_->name, operands, options.dtype.value_or(variant.result),
-                                   options.out);
+                                   options.out, options.casting);
     ops::record_map({.kind = fusion::Node::Kind::Call, .result = variant.result}, operands, types,
                     result, &variant.function);
     return result;
   });
 }
 
-Array TracedFunction::reduce(const Array& x, const ReduceOptions& options,
-                             std::optional<Scalar> initial) const {
+Array TracedFunction::reduce(const Array& x, const ReduceOptions& options) const {
   return ordered(options, [&] {
     const std::string& name = cache_->name;
+    const std::optional<Scalar>& initial = options.initial;
+    if (options.where)
+      fail<ValueError>("{}.reduce: takes no mask; use where, with a value that changes nothing",
+                       name);
     Dims axes =
         options.axis.list ? normalize_axes(name, *options.axis.list, x.ndim()) : iota(x.ndim());
     std::sort(axes.begin(), axes.end());

@@ -84,8 +84,7 @@ struct TracedKernel::Cache {
       if (must_divide && !binding.signature.divisible) {
         fail<ValueError>(
             "kernel '{}': the range {} is not a multiple of the group {}, and its items cooperate. "
-            "Round the "
-            "range up, or declare the kernel masked",
+            "Round the range up, or declare the kernel masked",
             name, to_string(range), to_string(binding.signature.group));
       }
       std::shared_ptr<const Variant> variant = find(engine, binding);

@@ -29,7 +29,9 @@ std::optional<Scalar> fold(Op op, const Scalar& x, const Scalar& y, DType type) 
       default: return std::nullopt;
     }
   }
-  if (is_inexact(type) || !x.fits(DType::Int64) || !y.fits(DType::Int64)) return std::nullopt;
+  // A logical operation has the type Bool, whatever its operands are.
+  const auto whole = [](const Scalar& z) { return !is_inexact(z.dtype()) && z.fits(DType::Int64); };
+  if (is_inexact(type) || !whole(x) || !whole(y)) return std::nullopt;
   const auto a = static_cast<std::int64_t>(x.bits());
   const auto b = static_cast<std::int64_t>(y.bits());
   const auto typed = [&](std::uint64_t bits) {

@@ -5,6 +5,7 @@
 #include "core/constant.h"
 #include "core/error.h"
 #include "device/counters.h"
+#include "device/fork.h"
 #include "kernels/binding.h"
 #include "runtime/scopes.h"
 #include "striate/launch.h"
@@ -46,7 +47,7 @@ struct RawKernel::Cache {
   const std::string source;
   const std::string name;
   const std::vector<std::string> options;
-  std::mutex mutex;
+  device::FreedByFork<> mutex;
   std::map<Engine*, Built> built;
 };
 

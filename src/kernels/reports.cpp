@@ -4,7 +4,6 @@
 
 #include <bit>
 #include <cstdio>
-#include <deque>
 #include <map>
 
 #include "core/error.h"
@@ -24,8 +23,9 @@ std::mutex mutex;
 [[maybe_unused]] const int kHeldAcrossFork = device::hold_across_fork<mutex>();
 
 struct Registry {
-  std::deque<std::vector<Sender>> kernels;
-  std::map<std::string, std::uint64_t> numbers;
+  std::map<std::vector<Sender>, std::uint64_t> numbers;
+  /// The keys of `numbers`, by their values.
+  std::vector<const std::vector<Sender>*> kernels;
   std::map<runtime::Engine*, Reports*> reports;
   std::function<void(const std::string&)> print = [](const std::string& text) {
     std::fwrite(text.data(), 1, text.size(), stdout);
@@ -36,27 +36,12 @@ Registry& registry() {
   return device::on_first_use([] { return new Registry; });
 }
 
-/// A text that only equal senders share.
-std::string describe(const std::vector<Sender>& senders) {
-  std::string text;
-  for (const auto& [kind, place, message, axis, ndim, pieces] : senders) {
-    text += fmt::format("({} {} {} {}:{}{}:{}", static_cast<int>(kind), axis, ndim, place.size(),
-                        place, message.size(), message);
-    for (const auto& piece : pieces) {
-      const auto* words = std::get_if<std::string>(&piece);
-      text += words != nullptr ? fmt::format("{}:{}", words->size(), *words)
-                               : fmt::format("[{}]", name(std::get<DType>(piece)));
-    }
-  }
-  return text;
-}
-
 /// Null if a kernel without bounds checks has overwritten the reports.
 const Sender* find_sender(std::uint32_t kernel, std::uint32_t sender) {
   const std::lock_guard lock(mutex);
   const auto& kernels = registry().kernels;
-  return kernel < kernels.size() && sender < kernels[kernel].size() ? &kernels[kernel][sender]
-                                                                    : nullptr;
+  return kernel < kernels.size() && sender < kernels[kernel]->size() ? &(*kernels[kernel])[sender]
+                                                                     : nullptr;
 }
 
 std::uint64_t take_number(Words& words) {
@@ -141,8 +126,8 @@ Array allocate_reports(runtime::Engine& engine) {
 std::uint64_t register_senders(std::vector<Sender> senders) {
   const std::lock_guard lock(mutex);
   Registry& known = registry();
-  const auto [entry, added] = known.numbers.try_emplace(describe(senders), known.kernels.size());
-  if (added) known.kernels.push_back(std::move(senders));
+  const auto [entry, added] = known.numbers.try_emplace(std::move(senders), known.kernels.size());
+  if (added) known.kernels.push_back(&entry->first);
   return entry->second;
 }
 

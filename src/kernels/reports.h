@@ -22,6 +22,8 @@ struct Sender {
   int axis = 0;
   int ndim = 0;
   std::vector<std::variant<std::string, DType>> pieces = {};
+
+  friend auto operator<=>(const Sender&, const Sender&) = default;
 };
 
 /// The layout of a device's reports, in 32-bit words. Each number takes two, the low one first.

@@ -250,4 +250,11 @@ Value narrowed(Value wide);
 /// Integer arithmetic whose result is known to fit wherever it matters.
 Value exactly(ir::Code code, Value a, Value b);
 
+/// Throws if the view has axes.
+const ViewInfo& element_of(const State& state, View view);
+/// The index of an element's real or imaginary part in its buffer.
+Value address(const ViewInfo& element, int part);
+/// A value as an assignment to an array casts it.
+ir::Number stored(State& state, Number value, DType dtype);
+
 }  // namespace striate::trace

@@ -27,8 +27,6 @@ std::size_t first_scope_that_matters(const State& state, const VariableInfo& inf
   return 0;
 }
 
-Value& part_of(ir::Number& number, int which) { return which == 0 ? number.re : number.im; }
-
 }  // namespace
 
 Variable Tracer::variable(std::uint64_t key) {
@@ -62,21 +60,21 @@ void Tracer::assign(Variable variable, Number value) {
   fact = {dtype, weak, varying, fact.reassigned, fact.escapes, limits};
   if (++info.assignments > 1) facts.learn(fact.reassigned);
 
-  const int parts = is_complex(dtype) ? 2 : 1;
+  const int parts = ir::part_count(dtype);
   if (!info.slots.re.present() || info.slots.dtype != dtype) {
     info.slots = {dtype, {}};
     const Value zero = state.builder.constant(ir::register_type(dtype), 0);
     for (int i = 0; i < parts; ++i)
-      part_of(info.slots, i) = state.builder.variable_at(state.top_depth, zero, varying);
+      ir::part(info.slots, i) = state.builder.variable_at(state.top_depth, zero, varying);
   }
   const Number stored = cast(value, dtype, weak);
   ir::Number next = state.converted(stored, dtype);
   for (int i = 0; i < parts; ++i) {
-    const Value slot = part_of(info.slots, i);
+    const Value slot = ir::part(info.slots, i);
     const Value mask = partial ? state.scopes.back().mask : Value{};
     state.builder.assign(slot, mask.present()
-                                   ? select(mask, part_of(next, i), state.builder.read(slot))
-                                   : part_of(next, i));
+                                   ? select(mask, ir::part(next, i), state.builder.read(slot))
+                                   : ir::part(next, i));
   }
   info.current = stored;
   info.current_block = state.scopes.back().block;

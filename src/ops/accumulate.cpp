@@ -18,9 +18,7 @@ DType working_type(std::string_view operation, Op op, const Array& x, std::optio
                    const std::optional<Array>& out) {
   if (arity(op) != 2)
     fail<ValueError>("{}: only a function of two operands has this method", operation);
-  DType dtype = x.dtype();
-  if ((op == Op::Add || op == Op::Multiply) && !is_inexact(dtype))
-    dtype = is_unsigned(dtype) ? DType::UInt64 : DType::Int64;
+  DType dtype = op == Op::Add || op == Op::Multiply ? total_type(x.dtype()) : x.dtype();
   if (out && is_inexact(out->dtype())) dtype = promote(dtype, out->dtype());
   const OperandType type{wanted.value_or(dtype), false};
   const Signature signature = resolve(op, std::array{type, type}, wanted);

@@ -21,7 +21,7 @@ Array lengthened(const Array& x, std::int64_t length) {
 }
 
 Array laid_out(const Array& lines, std::int64_t axis, const Array& model) {
-  return asarray(moveaxis(lines, {-1}, {axis}), {.order = ops::order_of(model)});
+  return asarray(moveaxis(lines, {-1}, {axis}), {.order = ops::plain_order(model)});
 }
 
 }  // namespace

@@ -77,22 +77,7 @@ Array apply_and_place(Op op, Operands operands, const ApplyOptions& options) {
   if (op == Op::Pow && options.where && operands.size() == 2 && operands[1].array() != nullptr)
     safe[1] = exponent.emplace(where(*options.where, operands[1], false));
   const Array value = apply(op, safe, {.dtype = options.dtype, .casting = options.casting});
-  std::vector<Operand> shaping{value};
-  if (options.where) shaping.emplace_back(*options.where);
-  Array result = ops::result_for(name(op), shaping, value.dtype(), options.out, options.casting);
-  if (!options.out && options.order != Order::K) {
-    const auto fortran = [](const Operand& x) {
-      return x.array() == nullptr || x.array()->flags().f_contiguous;
-    };
-    const bool by_columns = options.order == Order::F ||
-                            (options.order == Order::A && std::ranges::all_of(operands, fortran));
-    result = empty_like(result, {.order = by_columns ? Order::F : Order::C});
-  }
-  const std::optional<Array> mask =
-      options.where ? std::optional(ops::mask_for(name(op), *options.where, result.shape()))
-                    : std::nullopt;
-  result.assign(mask && options.out ? where(*mask, astype(value, result.dtype()), result) : value);
-  return result;
+  return ops::place_result(name(op), value, operands, options);
 }
 
 /// The smallest float that holds x.

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "core/promotion.h"
 #include "striate/creation.h"
 #include "striate/reduction.h"
 
@@ -16,16 +17,9 @@ inline Array part(const Array& x, int axis, std::optional<std::int64_t> start,
   return x.index(indices);
 }
 
-inline Array inexact(const Array& x) {
-  return is_inexact(x.dtype()) ? x : astype(x, DType::Float64);
-}
+inline Array inexact(const Array& x) { return asarray(x, {.dtype = inexact_type(x.dtype())}); }
 
 /// Waits for a condition of one element.
 inline bool holds(const Array& condition) { return condition.item<bool>(); }
-
-/// The order in which NumPy makes an edited copy of x.
-inline Order order_of(const Array& x) {
-  return x.flags().f_contiguous && !x.flags().c_contiguous ? Order::F : Order::C;
-}
 
 }  // namespace striate::ops

@@ -49,4 +49,7 @@ Array take_trusted(const Array& x, const Array& indices, int axis);
 Array checked(const Array& values, std::int64_t low, std::int64_t high,
               runtime::Complaint complaint);
 
+/// Likewise with ValueError, whose message has `{}` where the value goes. Floats are refused.
+Array checked(const Array& values, std::int64_t low, std::int64_t high, const std::string& message);
+
 }  // namespace striate::ops

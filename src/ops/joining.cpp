@@ -1,6 +1,7 @@
 #include "striate/joining.h"
 
 #include "core/error.h"
+#include "ops/formulas.h"
 #include "ops/indexing.h"
 #include "ops/record.h"
 #include "striate/accumulate.h"
@@ -11,11 +12,7 @@
 namespace striate {
 namespace {
 
-Array part(const Array& x, int axis, std::int64_t begin, std::int64_t end) {
-  std::vector<Index> index(axis, all);
-  index.push_back(slice(begin, end));
-  return x.index(index);
-}
+using ops::part;
 
 Shape joined_shape(std::span<const Array> arrays, int axis) {
   Shape shape = arrays[0].shape();
@@ -165,6 +162,16 @@ Array repeat(const Array& x, const Operand& counts, std::int64_t given_axis,
     const auto total = ends(-1).item<std::int64_t>();
     const Array sources = searchsorted(ends, arange(total, {.device = x.device()}), Side::Right);
     return ops::take_trusted(x, reshape(sources, ops::along(axis, total, x.ndim())), axis);
+  });
+}
+
+Array resize(const Array& x, const Shape& shape, const QueueOptions& options) {
+  return ordered(options, [&] {
+    const std::int64_t count = element_count(shape);
+    if (x.size() == 0 || count == 0)
+      return zeros(shape, {.dtype = x.dtype(), .device = x.device()});
+    const Array used = reshape(x, {-1})(slice(0, count));
+    return reshape(tile(used, {ceil_div(count, x.size())})(slice(0, count)), shape);
   });
 }
 

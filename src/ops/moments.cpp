@@ -28,11 +28,10 @@ Array adjoint(const Array& x) { return transpose(is_complex(x.dtype()) ? conj(x)
 
 }  // namespace
 
-Average average(const Array& x, const Array& weights, const ReduceOptions& options) {
+Average average(const Array& x, const Array& weights, const AverageOptions& options) {
   std::optional<Array> total;
   Array mean = ordered(options, [&] {
-    const DType dtype =
-        promote(is_inexact(x.dtype()) ? x.dtype() : DType::Float64, weights.dtype());
+    const DType dtype = promote(inexact_type(x.dtype()), weights.dtype());
     const ReduceOptions over{.axis = options.axis, .keepdims = options.keepdims, .dtype = dtype};
     total = sum(weights, over);
     if (ops::holds(any(*total == 0))) fail<ZeroDivisionError>("average: the weights sum to zero");
@@ -43,7 +42,11 @@ Average average(const Array& x, const Array& weights, const ReduceOptions& optio
 
 Array logsumexp(const Array& x, const ReduceOptions& options) {
   return ordered(options, [&] {
-    const Array values = copysign(x, x, {.dtype = options.dtype});
+    const Array floats = copysign(x, x, {.dtype = options.dtype});
+    const Array values =
+        options.where
+            ? where(ops::mask_for("logsumexp", *options.where, x.shape()), floats, -HUGE_VAL)
+            : floats;
     const Array peak = max(values, {.axis = options.axis, .keepdims = true, .initial = -HUGE_VAL});
     const Array shift = where(isfinite(peak), peak, 0);
     const Array total =
@@ -62,14 +65,15 @@ Array cov(const Array& rows, const CovarianceOptions& options) {
       fail<TypeError>("cov: fweights must be integers");
 
     const Array given = ops::inexact(rows);
-    const ReduceOptions each_row{.axis = 1, .keepdims = true};
+
     if (!counts && !trust) {
-      const Array x = given - mean(given, each_row);
+      const Array x = given - mean(given, {.axis = 1, .keepdims = true});
       const std::int64_t freedom = x.shape()[1] - options.ddof;
       return matmul(x, adjoint(x)) * (freedom > 0 ? 1 / static_cast<double>(freedom) : HUGE_VAL);
     }
     const Array masses = !trust ? *counts : !counts ? *trust : *counts * *trust;
-    const Array x = astype(given - average(given, masses(newaxis), each_row).mean, given.dtype());
+    const Array x = astype(
+        given - average(given, masses(newaxis), {.axis = 1, .keepdims = true}).mean, given.dtype());
     const Array total = sum(masses);
     const Array freedom =
         trust ? total - options.ddof * sum(masses * *trust) / total : total - options.ddof;

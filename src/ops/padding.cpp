@@ -87,7 +87,7 @@ Array pad(const Array& x, const std::vector<Margins>& margins, PadMode mode,
       inside.push_back(slice(start, start + x.shape()[axis]));
     }
     Array result =
-        empty(shape, {.dtype = x.dtype(), .device = x.device(), .order = ops::order_of(x)});
+        empty(shape, {.dtype = x.dtype(), .device = x.device(), .order = ops::plain_order(x)});
     result.index(inside).assign(x);
 
     for (int axis = 0; axis < x.ndim(); ++axis) {

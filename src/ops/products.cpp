@@ -141,4 +141,21 @@ Array tensordot(const Array& a, const Array& b, const Dims& given_a, const Dims&
   });
 }
 
+Array kron(const Array& a, const Array& b, const QueueOptions& options) {
+  return ordered(options, [&] {
+    Shape outer;
+    Shape inner;
+    Shape merged;
+    for (int back = std::max(a.ndim(), b.ndim()); back > 0; --back) {
+      const auto extent = [&](const Array& x) {
+        return back > x.ndim() ? 1 : x.shape()[x.ndim() - back];
+      };
+      for (const std::int64_t length : Shape{extent(a), 1}) outer.push_back(length);
+      for (const std::int64_t length : Shape{1, extent(b)}) inner.push_back(length);
+      merged.push_back(element_count({extent(a), extent(b)}));
+    }
+    return reshape(reshape(a, outer) * reshape(b, inner), merged);
+  });
+}
+
 }  // namespace striate

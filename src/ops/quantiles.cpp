@@ -87,8 +87,6 @@ class Samples {
   Shape shape_;
 };
 
-DType inexact_type(DType dtype) { return is_inexact(dtype) ? dtype : DType::Float64; }
-
 bool interpolates(QuantileMethod method) {
   return method != InvertedCdf && method != ClosestObservation && method != Lower &&
          method != Higher && method != Nearest;

@@ -113,6 +113,12 @@ DType own_dtype(const Operand& operand) {
   return large ? DType::UInt64 : operand.dtype();
 }
 
+Order plain_order(const Array& like, Order order) {
+  const Layout& layout = *like.layout();
+  const bool follows = order == Order::A && layout.f_contiguous() && !layout.c_contiguous();
+  return follows || order == Order::F ? Order::F : Order::C;
+}
+
 LayoutRef layout_like(const Array& like, Order order) {
   const Layout& layout = *like.layout();
   if (order == Order::K) {
@@ -120,9 +126,8 @@ LayoutRef layout_like(const Array& like, Order order) {
                ? like.layout()
                : Layout::packed(layout.shape(), layout.memory_order());
   }
-  const bool fortran =
-      order == Order::F || (order == Order::A && layout.f_contiguous() && !layout.c_contiguous());
-  return fortran ? Layout::f_order(layout.shape()) : Layout::c_order(layout.shape());
+  return plain_order(like, order) == Order::F ? Layout::f_order(layout.shape())
+                                              : Layout::c_order(layout.shape());
 }
 
 void record_map(const Node& node, std::span<const Operand> operands, std::span<const DType> types,

@@ -7,19 +7,29 @@
 #include "striate/reduction.h"
 
 namespace striate {
+struct ApplyOptions;
 using runtime::ordered;
-}
+}  // namespace striate
 
 /// What the library's functions share: making views and results, and putting nodes on a tape.
 namespace striate::ops {
 
 inline runtime::Engine& engine_of(const Array& array) { return *array.storage()->engine; }
 
+/// That of the device, or of the default one.
+inline runtime::Engine& engine_for(const std::optional<Device>& device) {
+  return (device ? *device : default_device()).engine();
+}
+
 /// Another view of the same storage, `shift` elements further on.
 Array view(const Array& base, const Shape& shape, const Dims& strides, std::int64_t shift = 0);
 
 /// The dtype of an array made from this operand alone: an integer above int64's range gives uint64.
 DType own_dtype(const Operand& operand);
+
+/// C or F. `A`, in which NumPy makes an edited copy, is F only for what is contiguous in that order
+/// alone.
+Order plain_order(const Array& like, Order order = Order::A);
 
 /// The layout of a new array like `like`.
 LayoutRef layout_like(const Array& like, Order order);
@@ -28,6 +38,11 @@ LayoutRef layout_like(const Array& like, Order order);
 /// Throws unless the operands are on one device and broadcast.
 Array result_for(std::string_view operation, std::span<const Operand> operands, DType dtype,
                  const std::optional<Array>& out, Casting casting = Casting::SameKind);
+
+/// The result of an elementwise operation on the operands, put where `out`, `where` and `order`
+/// say.
+Array place_result(std::string_view operation, const Array& value,
+                   std::span<const Operand> operands, const ApplyOptions& options);
 
 /// Records `node` with the operands cast to `types`. They must broadcast to the output's shape, and
 /// may overlap it.

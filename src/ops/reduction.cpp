@@ -31,7 +31,7 @@ class Call {
   /// Divides by the number of elements that count, less some.
   Array average(const Array& total, double less = 0) const {
     if (!mask_) return total / std::max(static_cast<double>(count_) - less, 0.0);
-    const DType type = is_inexact(total.dtype()) ? real_type(total.dtype()) : DType::Float64;
+    const DType type = real_type(inexact_type(total.dtype()));
     return total / maximum(astype(reduce(Reduction::Sum, *mask_, DType::Int64), type) - less, 0);
   }
 
@@ -121,9 +121,7 @@ class Call {
 Array sum_or_product(std::string_view name, Reduction reduction, const Array& x,
                      const ReduceOptions& options) {
   return ordered(options, [&]() -> Array {
-    DType dtype = is_inexact(x.dtype())    ? x.dtype()
-                  : is_unsigned(x.dtype()) ? DType::UInt64
-                                           : DType::Int64;
+    DType dtype = total_type(x.dtype());
     if (options.out && is_inexact(options.out->dtype()))
       dtype = promote(dtype, options.out->dtype());
     dtype = options.dtype.value_or(dtype);
@@ -146,7 +144,7 @@ Array plain(std::string_view name, Reduction reduction, const Array& x, DType ty
 }
 
 DType mean_type(const Array& x, const ReduceOptions& options) {
-  return options.dtype.value_or(is_inexact(x.dtype()) ? x.dtype() : DType::Float64);
+  return options.dtype.value_or(inexact_type(x.dtype()));
 }
 
 /// The sum of squared distances from the mean.

@@ -1,26 +1,11 @@
 // Views that see an array's memory in another way than by its own elements.
 
 #include "core/error.h"
+#include "core/overlap.h"
 #include "ops/record.h"
 #include "striate/views.h"
 
 namespace striate {
-namespace {
-
-/// It may be true of a layout whose elements merely interleave.
-bool may_repeat_elements(const Layout& layout) {
-  const Dims order = layout.memory_order();
-  std::int64_t reach = 0;
-  for (int i = order.size() - 1; i >= 0; --i) {
-    const std::int64_t steps = layout.shape()[order[i]] - 1;
-    const std::int64_t stride = std::abs(layout.strides()[order[i]]);
-    if (steps > 0 && stride <= reach) return true;
-    reach += steps * stride;
-  }
-  return false;
-}
-
-}  // namespace
 
 Array ops::from_parts(const Array& re, const Array& im) {
   Array result =
@@ -83,7 +68,7 @@ Array as_strided(const Array& array, const Shape& shape, const Dims& strides, bo
         to_string(shape), to_string(strides), storage.bytes - storage.padding);
   }
   LayoutRef layout = Layout::make(shape, steps);
-  writeable = writeable && array.writeable() && !(has_elements && may_repeat_elements(*layout));
+  writeable = writeable && array.writeable() && !may_overlap_itself(*layout);
   return {array.storage(), std::move(layout), array.dtype(), array.offset(), writeable};
 }
 

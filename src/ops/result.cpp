@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "ops/record.h"
+#include "striate/elementwise.h"
 
 namespace striate::ops {
 namespace {
@@ -87,6 +88,26 @@ Array result_for(std::string_view operation, Operands operands, DType dtype,
   if (first != nullptr) require_same_device(operation, *first, *out);
   check_out(operation, operands, dtype, *out, casting);
   return *out;
+}
+
+Array place_result(std::string_view operation, const Array& value, Operands operands,
+                   const ApplyOptions& options) {
+  std::vector<Operand> shaping{value};
+  if (options.where) shaping.emplace_back(*options.where);
+  Array result = result_for(operation, shaping, value.dtype(), options.out, options.casting);
+  if (!options.out && options.order != Order::K) {
+    const auto fortran = [](const Operand& x) {
+      return x.array() == nullptr || x.array()->flags().f_contiguous;
+    };
+    const bool by_columns = options.order == Order::F ||
+                            (options.order == Order::A && std::ranges::all_of(operands, fortran));
+    result = empty_like(result, {.order = by_columns ? Order::F : Order::C});
+  }
+  const std::optional<Array> mask =
+      options.where ? std::optional(mask_for(operation, *options.where, result.shape()))
+                    : std::nullopt;
+  result.assign(mask && options.out ? where(*mask, astype(value, result.dtype()), result) : value);
+  return result;
 }
 
 }  // namespace striate::ops

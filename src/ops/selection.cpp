@@ -259,4 +259,14 @@ Array checked(const Array& values, std::int64_t low, std::int64_t high,
   return result;
 }
 
+Array checked(const Array& values, std::int64_t low, std::int64_t high,
+              const std::string& message) {
+  if (is_inexact(values.dtype()))
+    fail<TypeError>("{}: needs integers, not {}", message.substr(0, message.find(':')),
+                    name(values.dtype()));
+  return checked(values, low, high, [message](std::int64_t value) {
+    return std::make_exception_ptr(ValueError(fmt::format(fmt::runtime(message), value)));
+  });
+}
+
 }  // namespace striate::ops

@@ -1,11 +1,13 @@
 // Membership and distinct values, by sorting.
 
+#include "striate/sets.h"
 #include "core/error.h"
 #include "ops/indexing.h"
 #include "ops/primitives/primitives.h"
 #include "ops/record.h"
 #include "striate/accumulate.h"
 #include "striate/elementwise.h"
+#include "striate/joining.h"
 #include "striate/sorting.h"
 #include "striate/views.h"
 
@@ -113,6 +115,38 @@ Unique unique(const Array& x, const UniqueOptions& options) {
     result.inverse = by_slices ? inverse : reshape(inverse, x.shape());
   }
   return result;
+}
+
+Array union1d(const Array& a, const Array& b, const QueueOptions& options) {
+  return ordered(options, [&] { return unique(concat(std::array{ravel(a), ravel(b)})).values; });
+}
+
+Intersection intersect1d(const Array& a, const Array& b, bool indices,
+                         const QueueOptions& options) {
+  const CallScope call(options.queue, options.depends);
+  const Unique first = unique(a, {.indices = indices});
+  const Array candidates = asarray(first.values, {.dtype = promote(a.dtype(), b.dtype())});
+  if (!indices) return {gather(candidates, {isin(candidates, b)})};
+  const Unique second = unique(b, {.indices = true});
+  const Array shared = isin(first.values, second.values);
+  const Array values = gather(candidates, {shared});
+  return {values, std::pair(gather(*first.indices, {shared}),
+                            gather(*second.indices, {searchsorted(second.values, values)}))};
+}
+
+Array setdiff1d(const Array& a, const Array& b, bool assume_unique, const QueueOptions& options) {
+  return ordered(options, [&] {
+    const Array values = assume_unique ? ravel(a) : unique(a).values;
+    return gather(values, {~isin(values, b)});
+  });
+}
+
+Array setxor1d(const Array& a, const Array& b, const QueueOptions& options) {
+  return ordered(options, [&] {
+    const Unique both = unique(concat(std::array{unique(a).values, unique(b).values}),
+                               {.counts = true, .equal_nan = false});
+    return gather(both.values, {*both.counts == 1});
+  });
 }
 
 }  // namespace striate

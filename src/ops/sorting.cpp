@@ -1,6 +1,7 @@
 #include "striate/sorting.h"
 
 #include "core/error.h"
+#include "ops/formulas.h"
 #include "ops/indexing.h"
 #include "ops/primitives/primitives.h"
 #include "ops/record.h"
@@ -145,6 +146,23 @@ Array searchsorted(const Array& sorted, const Operand& values, Side side,
                        std::array{dtype, DType::Int64, DType::Int64},
                        broadcast_to(sorted(0), x.shape()), sorted, result);
     return result;
+  });
+}
+
+Array digitize(const Array& x, const Array& edges, Side side, const QueueOptions& options) {
+  return ordered(options, [&] {
+    if (is_complex(x.dtype()) || is_complex(edges.dtype()))
+      fail<TypeError>("digitize: complex numbers have no bins");
+    if (edges.ndim() != 1)
+      fail<ValueError>("digitize: the bins need one axis, but have shape {}",
+                       to_string(edges.shape()));
+    const Side search = side == Side::Left ? Side::Right : Side::Left;
+    const Array later = edges(slice(1, {}));
+    const Array earlier = edges(slice({}, -1));
+    if (!ops::holds(any(later < earlier))) return searchsorted(edges, x, search);
+    if (ops::holds(any(later > earlier)))
+      fail<ValueError>("digitize: the bins must rise or fall monotonically");
+    return edges.size() - searchsorted(flip(edges), x, search);
   });
 }
 

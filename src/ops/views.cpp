@@ -6,11 +6,6 @@
 namespace striate {
 namespace {
 
-Dims reversed(Dims dims) {
-  std::reverse(dims.begin(), dims.end());
-  return dims;
-}
-
 /// The given axes, in that order.
 Array select_axes(const Array& array, const Dims& axes) {
   return ops::view(array, take(array.shape(), axes), take(array.layout()->strides(), axes));
@@ -36,11 +31,6 @@ Shape infer_shape(const Array& array, const Shape& given) {
   return shape;
 }
 
-bool means_fortran(const Array& array, Order order) {
-  const Flags flags = array.flags();
-  return order == Order::F || (order == Order::A && flags.f_contiguous && !flags.c_contiguous);
-}
-
 Array complex_part(const Array& array, int which) {
   const DType dtype = real_type(array.dtype());
   Dims strides = array.layout()->strides();
@@ -55,7 +45,7 @@ Array reshape(const Array& array, const Shape& shape, const ReshapeOptions& opti
   return ordered(options, [&]() -> Array {
     if (options.order == Order::K) fail<ValueError>("reshape: order 'K' is not permitted");
     const Shape extents = infer_shape(array, shape);
-    if (means_fortran(array, options.order)) {
+    if (ops::plain_order(array, options.order) == Order::F) {
       return transpose(reshape(transpose(array), reversed(extents), {.copy = options.copy}));
     }
     if (options.copy != true) {
@@ -77,8 +67,8 @@ Array ravel(const Array& array, Order order, const QueueOptions& options) {
     const Layout* layout = array.layout().get();
     const Array ordered = order == Order::K
                               ? select_axes(array, iteration_order(std::span(&layout, 1)))
-                          : means_fortran(array, order) ? transpose(array)
-                                                        : array;
+                          : ops::plain_order(array, order) == Order::F ? transpose(array)
+                                                                       : array;
     return reshape(asarray(ordered, {.order = Order::C}), {-1});
   });
 }

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cstdlib>
 #include <map>
 #include <numeric>
 #include <utility>
@@ -11,6 +10,7 @@
 #include "backends/cuda/cuda.h"
 #include "backends/opencl/opencl.h"
 #include "core/error.h"
+#include "core/settings.h"
 #include "device/fork.h"
 #include "device/threads.h"
 #include "runtime/engine.h"
@@ -248,10 +248,10 @@ std::optional<PointerOwner> find_cuda_pointer(const void* address) {
 Device default_device() {
   if (scoped_device) return *scoped_device;
   if (process_default.load() == nullptr) {
-    const char* filter = std::getenv("STRIATE_DEVICE");
+    const std::string filter = setting("STRIATE_DEVICE");
     Engine* unset = nullptr;
-    process_default.compare_exchange_strong(
-        unset, &first_match(filter != nullptr && *filter != '\0' ? filter : "cuda,cpu"));
+    process_default.compare_exchange_strong(unset,
+                                            &first_match(filter.empty() ? "cuda,cpu" : filter));
   }
   return Device(*process_default.load());
 }

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "runtime/memo.h"
+#include "runtime/transfer.h"
 
 namespace striate::runtime {
 namespace {
@@ -54,8 +55,7 @@ std::vector<std::byte> download(Lane& lane, Storage& storage, std::int64_t begin
                                 std::int64_t end) {
   const BlockingRegion blocking;
   const bool pinned = lane.engine().backend().info().has("host_memory");
-  device::Pool& pool = pinned ? lane.engine().pool(MemoryKind::Host) : cpu_engine().pool();
-  device::Block block = pool.allocate(kExcerptBytes);
+  device::Block block = allocate_staging(lane, kExcerptBytes);
   const auto bind = [&]() -> device::Channel::Work {
     return [to = device::Pointer{block.get(), 0, !pinned},
             from = device::Pointer{storage.memory, begin},

@@ -11,6 +11,7 @@ namespace {
 // A full cache starts afresh: what is still in use comes back at the price of one miss each.
 constexpr std::size_t kMostLaunches = 1 << 14;
 constexpr std::size_t kMostKernels = 1 << 12;
+constexpr std::size_t kMostPassingPrimitives = 256;
 
 }  // namespace
 
@@ -30,7 +31,7 @@ PlanCache::Found PlanCache::get(const fusion::Tape& tape) {
 }
 
 const Primitive& PlanCache::primitive(const Digest& key,
-                                      const std::function<ir::Kernel()>& generate) {
+                                      const std::function<ir::Kernel()>& generate, bool lasts) {
   if (const auto found = primitives_.find(key); found != primitives_.end()) return found->second;
   ir::Kernel kernel = generate();
   Primitive primitive;
@@ -38,10 +39,21 @@ const Primitive& PlanCache::primitive(const Digest& key,
   primitive.source = backend_.source(kernel);
   primitive.executable = std::move(backend_.build({std::move(kernel)})[0]);
   ++device::counters().compiles;
+  primitive.lasts = lasts;
+  passing_count_ += lasts ? 0 : 1;
   return primitives_[key] = std::move(primitive);
 }
 
 std::shared_ptr<void> PlanCache::shed() {
+  if (passing_count_ > kMostPassingPrimitives) {
+    passing_count_ = 0;
+    const auto forgotten = std::make_shared<Primitives>();
+    for (auto next = primitives_.begin(); next != primitives_.end();) {
+      const auto entry = next++;
+      if (!entry->second.lasts) forgotten->insert(primitives_.extract(entry));
+    }
+    return forgotten;
+  }
   if (kernels_.size() <= kMostKernels) return nullptr;
   plans_.clear();
   launch_count_ = 0;

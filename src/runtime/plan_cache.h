@@ -21,6 +21,7 @@ struct Primitive {
   /// For each buffer.
   std::vector<bool> written;
   std::string source;
+  bool lasts = true;
 };
 using Primitives = std::unordered_map<Digest, Primitive, Digest::Hash>;
 
@@ -35,8 +36,9 @@ class PlanCache {
     bool cached;
   };
   Found get(const fusion::Tape& tape);
-  /// These have few variants, and are never forgotten.
-  const Primitive& primitive(const Digest& key, const std::function<ir::Kernel()>& generate);
+  /// One that `lasts` has few variants, and is never forgotten. The others are valid until `shed`.
+  const Primitive& primitive(const Digest& key, const std::function<ir::Kernel()>& generate,
+                             bool lasts = true);
   const Primitives& primitives() const { return primitives_; }
   /// If it has too many kernels it forgets them, and returns what must outlive their launches.
   std::shared_ptr<void> shed();
@@ -49,6 +51,8 @@ class PlanCache {
   std::size_t launch_count_ = 0;
   std::unordered_map<Digest, std::shared_ptr<device::Executable>, Digest::Hash> kernels_;
   Primitives primitives_;
+  /// Those of them that do not last.
+  std::size_t passing_count_ = 0;
 };
 
 }  // namespace striate::runtime

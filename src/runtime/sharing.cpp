@@ -14,20 +14,6 @@ using runtime::Storage;
 /// Plans take a storage's start to be aligned to this.
 constexpr std::uintptr_t kBaseAlignment = 16;
 
-/// It may say yes of a few interleaved layouts that do not.
-bool may_overlap_itself(const Layout& layout) {
-  if (layout.size() == 0) return false;
-  const Dims order = layout.memory_order();
-  std::int64_t reach = 1;
-  for (int i = order.size() - 1; i >= 0; --i) {
-    const std::int64_t stride = std::abs(layout.strides()[order[i]]);
-    if (layout.shape()[order[i]] <= 1) continue;
-    if (stride < reach) return true;
-    reach += stride * (layout.shape()[order[i]] - 1);
-  }
-  return false;
-}
-
 LayoutRef layout_of(const ForeignMemory& memory) {
   if (memory.strides.size() != memory.shape.size()) {
     fail<ValueError>("wrap: the strides {} do not fit the shape {}", to_string(memory.strides),

@@ -82,17 +82,20 @@ void Stepper::cover(std::span<const StepForm> forms) {
   if (wanted.size() > kMostForms || lane_.channel().idle())
     wanted.assign(forms.begin(), forms.end());
   std::ranges::sort(wanted);
-  Hasher key;
-  key.add(wanted.data(), wanted.size());
-  kernel_ = lane_.engine()
-                .plans()
-                .primitive(key.digest(), [&] { return generate(std::span(wanted)); })
-                .executable.get();
   forms_ = std::move(wanted);
+}
+
+device::Executable& Stepper::kernel() {
+  Hasher key;
+  key.add(forms_.data(), forms_.size());
+  // A program that makes up its formulas as it goes has no end of these.
+  const auto make = [&] { return generate(std::span(forms_)); };
+  return *lane_.engine().plans().primitive(key.digest(), make, false).executable;
 }
 
 device::Channel::Work Stepper::bind(const StepList& list, std::vector<device::Block>& blocks) {
   cover(list.forms);
+  device::Executable& kernel = this->kernel();
   const Recording& recording = lane_.recording();
   std::vector<const std::byte*> starts(recording.storages.size());
   for (std::size_t id = 0; id < starts.size(); ++id) {
@@ -108,7 +111,7 @@ device::Channel::Work Stepper::bind(const StepList& list, std::vector<device::Bl
   encode(list, recording.tape, forms_, starts, static_cast<fusion::Step*>(memory));
 
   const int origin = recording.tape.nodes[list.nodes.back()].origin;
-  return [&lane = lane_, &kernel = *kernel_, memory, count = std::uint64_t{list.steps.size()},
+  return [&lane = lane_, &kernel, memory, count = std::uint64_t{list.steps.size()},
           profiler = origin != 0 ? Profiler::current() : nullptr, origin,
           bytes = origin != 0 ? bytes_moved(list, recording.tape) : 0](device::Stream& stream) {
     std::array<device::Pointer, fusion::kStepBuffers.size()> buffers;

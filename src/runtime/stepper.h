@@ -26,11 +26,11 @@ class Stepper {
   std::optional<fusion::StepList> list() const;
   std::optional<fusion::StepList> walk() const;
   void cover(std::span<const fusion::StepForm> forms);
+  device::Executable& kernel();
 
   Lane& lane_;
   /// Sorted. The kernel has these, which include those of the latest list.
   std::vector<fusion::StepForm> forms_;
-  device::Executable* kernel_ = nullptr;
   bool walking_ = false;
 };
 

@@ -286,7 +286,10 @@ TEST_P(Kernels, VectorizeAndReduce) {
     return a;
   });
   EXPECT_EQ(integers(gcd(12, counting({6})) + 1), (Integers{13, 2, 3, 4, 5, 2}));
-  EXPECT_EQ(gcd.reduce(array_of<int>({24, 36, 90})).item<int>(), 6);
+  const Array multiples = array_of<int>({24, 36, 90});
+  EXPECT_EQ(gcd.reduce(multiples).item<int>(), 6);
+  EXPECT_EQ(gcd.reduce(multiples, {.initial = 4}).item<int>(), 2);
+  EXPECT_THROW(gcd.reduce(multiples, {.where = multiples > 24}), ValueError);
 }
 
 struct Span {

@@ -1,5 +1,7 @@
 // The function library, as a C++ user calls it. The Python suite compares values with NumPy's.
 
+#include <cmath>
+
 #include "on_devices.h"
 
 namespace striate {
@@ -59,6 +61,7 @@ TEST_P(LibraryTest, FitsAndLeavesNanOut) {
   EXPECT_TRUE(all(isclose(line, asarray({2.0, 5.0}))).item<bool>());
   EXPECT_EQ(integers(polyval(asarray({1, 0, 1}), x)), Integers({1, 2, 5, 10}));
   EXPECT_EQ(average(x, asarray({3, 0, 0, 1})).mean.item<double>(), 0.75);
+  EXPECT_NEAR(logsumexp(x, {.where = x < 2}).item<double>(), std::log1p(std::exp(1.0)), 1e-12);
   EXPECT_EQ(nanmean(x / x + x).item<double>(), 3);
   EXPECT_THROW(nanargmax(sqrt(-1 - x)).item<int>(), ValueError);
 }
@@ -70,6 +73,44 @@ TEST_P(LibraryTest, AccumulatesJoinsAndMultiplies) {
   EXPECT_EQ(integers(sum(a, {.where = a > 1, .initial = 10})), Integers({15}));
   EXPECT_EQ(integers(concat(std::array{a, roll(a, {1}, {1})})), Integers({0, 1, 2, 3, 1, 0, 3, 2}));
   EXPECT_EQ(integers(matmul(a, tril(a + 1))), Integers({3, 4, 11, 12}));
+}
+
+TEST_P(LibraryTest, ContractsByLabels) {
+  const Array a = counting({2, 2});
+  EXPECT_EQ(integers(einsum("ij,jk->ki", std::array{a, a})), Integers({2, 6, 3, 11}));
+  EXPECT_EQ(integers(einsum("ii", std::array{a})), Integers({3}));
+  EXPECT_THROW(einsum("ij->k", std::array{a}), ValueError);
+  EXPECT_EQ(integers(kron(asarray({1, 10}), asarray({2, 3}))), Integers({2, 3, 20, 30}));
+}
+
+TEST_P(LibraryTest, AddsAndRemovesSlices) {
+  const Array a = asarray({0, 5, 6, 0});
+  EXPECT_EQ(integers(insert(a, asarray({3, 1}), asarray({8, 9}), 0)), Integers({0, 9, 5, 6, 8, 0}));
+  EXPECT_EQ(integers(erase(a, slice({}, {}, 2), 0)), Integers({5, 0}));
+  EXPECT_EQ(integers(trim_zeros(a, {.back = false})), Integers({5, 6, 0}));
+  EXPECT_EQ(integers(resize(a, {6})), Integers({0, 5, 6, 0, 0, 5}));
+}
+
+TEST_P(LibraryTest, CombinesSets) {
+  const Array a = asarray({4, 1, 4, 2});
+  const Array b = asarray({3, 4});
+  EXPECT_EQ(integers(union1d(a, b)), Integers({1, 2, 3, 4}));
+  EXPECT_EQ(integers(intersect1d(a, b).values), Integers({4}));
+  EXPECT_EQ(integers(setdiff1d(a, b)), Integers({1, 2}));
+  EXPECT_EQ(integers(setxor1d(a, b)), Integers({1, 2, 3}));
+}
+
+TEST_P(LibraryTest, ChoosesAndFindsPlaces) {
+  const Array a = counting({4});
+  EXPECT_EQ(integers(choose(a % 2, std::array{a, -a})), Integers({0, -1, 2, -3}));
+  EXPECT_EQ(integers(select(std::array{a > 2, a > 1}, std::array{-a, 5 * a}, a)),
+            Integers({0, 1, 10, -3}));
+  const std::vector<Array> indices = unravel_index(a, {2, 3});
+  EXPECT_EQ(integers(ravel_multi_index(indices, {2, 3}, Order::F)), Integers({0, 2, 4, 1}));
+  EXPECT_EQ(integers(histogram_bin_edges(2 * a, BinRule::Sturges)), Integers({0, 2, 4, 6}));
+  EXPECT_EQ(integers(digitize(a, asarray({1, 3}))), Integers({0, 1, 1, 2}));
+  place(a, a != 1, asarray({7, 8}));
+  EXPECT_EQ(integers(a), Integers({7, 1, 8, 7}));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
-"""The smallest cases of what random kernels have found, mostly in how traces settle."""
+"""The smallest cases of what random kernels and reviews have found, mostly in how traces settle."""
 
 import numpy as np
+import pytest
 from support import assert_same
 from test_kernel_language import without_source
 
@@ -81,3 +82,30 @@ def test_constants_saturate_as_other_floats_do(device):
     out = st.zeros(5, st.int64)
     kernel.launch(1, out)
     assert_same(out, [2**31 - 1, -(2**31), 0, 2**31 - 1, -2])
+
+
+def test_known_floats_have_their_truth(device):
+    @st.kernel
+    def kernel(item, out):
+        out[0] = np.logical_and(0.5, item.local_size(0))
+        out[1] = np.logical_xor(item.local_size(0), -0.25)
+
+    out = st.zeros(2, st.bool)
+    kernel.launch(1, out, group=(1,))
+    assert out.tolist() == [True, False]
+
+
+@pytest.mark.devices("cpu-interpreter")
+@pytest.mark.parametrize("prepare", [lambda function: function, without_source])
+def test_update_of_an_array_with_no_axes_is_never_dropped(device, prepare):
+    def ambiguous(item, total):
+        total += 1
+
+    def explicit(item, total):
+        total[()] += total + 2
+
+    total = st.ones(())
+    with pytest.raises(st.KernelError, match=r"write `x\[\(\)\] \+= 1`"):
+        st.kernel(prepare(ambiguous)).launch(1, total)
+    st.kernel(prepare(explicit)).launch(1, total)
+    assert total == 4

@@ -184,3 +184,31 @@ def test_a_profile_counts_the_list_as_one_kernel(device):
         walk(x)
     assert "small steps" in str(profile)
     assert_same(x, np.arange(64.0))
+
+
+@pytest.mark.devices("cpu-simt")
+def test_kernels_of_changing_formulas_do_not_pile_up(device):
+    filler, x = st.asarray(np.zeros(64)), st.asarray(np.ones(3))
+    names = [
+        "add",
+        "subtract",
+        "multiply",
+        "divide",
+        "maximum",
+        "minimum",
+        "fmax",
+        "fmin",
+        "hypot",
+        "copysign",
+    ]
+    met, before = set(), set(st._core.primitive_sources(device))
+    for first, second, dtype in itertools.product(names, names, DTYPES[1:10]):
+        st.wait()
+        walk(filler)
+        getattr(st, first)(getattr(st, second)(x, x), x).astype(dtype).tolist()
+        kept = set(st._core.primitive_sources(device)) - before
+        met |= kept
+        assert len(kept) <= 257
+        if len(met) > 300:
+            return
+    pytest.fail(f"only {len(met)} kernels were made")

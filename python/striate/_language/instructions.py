@@ -224,7 +224,13 @@ class Machine:
             self._store(self._subscript(name, ast.Store()))
         elif name == "BINARY_OP":
             left, right = self._pop(2)
-            self._push(ast.BinOp(left, _BINARY[instruction.argrepr.rstrip("=")](), right))
+            operation = _BINARY[instruction.argrepr.rstrip("=")]()
+            if instruction.argrepr.endswith("="):
+                self._push(left)
+                target = self._target(self._stack[-1].id)
+                self._body.append(self.at(ast.AugAssign(target, operation, right)))
+            else:
+                self._push(ast.BinOp(left, operation, right))
         elif name in ("COMPARE_OP", "IS_OP", "CONTAINS_OP"):
             left, right = self._pop(2)
             pairs = {"IS_OP": (ast.Is, ast.IsNot), "CONTAINS_OP": (ast.In, ast.NotIn)}

@@ -137,6 +137,11 @@ def _augmented_assignment(frame: Frame, node: ast.AugAssign) -> bool:
     old = place.read() if place else expressions.evaluate(frame, node.target)
     operand = expressions.evaluate(frame, node.value)
     frame.locate(node)
+    if isinstance(old, Array) and not place and old.ndim == 0:
+        frame.trace.fail(
+            "an update in place could mean either of two things for a 0-d array: write "
+            "`x[()] += 1` to change its element, or `x = x + 1` to change the name"
+        )
     value = operators.operate(frame.trace, type(node.op), old, operand)
     if place:
         place.assign(value)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, SupportsIndex, TypeVar
 
 import numpy as np
@@ -14,7 +14,6 @@ from .._core import Device, ndarray, ufunc
 from .._types import (
     DeviceLike,
     DTypeLike,
-    Order,
 )
 
 _MOST_AXES = 32
@@ -77,6 +76,14 @@ def common_dtype(objects: Iterable[Any], arrays: Iterable[ndarray]) -> np.dtype[
     return _core.result_type(*(obj if is_weak(obj) else x for obj, x in pairs))
 
 
+def promoted(objects: Sequence[Any], arrays: list[ndarray]) -> list[ndarray]:
+    """The arrays that the objects were converted to, with weak numbers in their common dtype."""
+    if not any(map(is_weak, objects)):
+        return arrays
+    common = common_dtype(objects, arrays)
+    return [x.astype(common) if is_weak(obj) else x for obj, x in zip(objects, arrays, strict=True)]
+
+
 def to_integers(function: str, obj: Any) -> Any:
     """Indices or counts. As in NumPy, Python's floats are truncated, and arrays of them refused."""
     if not isinstance(obj, ndarray | np.ndarray):
@@ -91,11 +98,6 @@ def copy_rule(function: str, copy: object) -> bool | None:
     if isinstance(copy, str):
         raise ValueError(f"{function}: copy must be True, False or None, not {copy!r}")
     return None if copy is None else bool(copy)
-
-
-def order_of(x: ndarray) -> Order:
-    """NumPy's order "A", in which it makes an edited copy of x."""
-    return "F" if x.flags.fnc else "C"
 
 
 def to_host(obj: Any, dtype: DTypeLike | None = None) -> np.ndarray[Any, Any]:

@@ -2,30 +2,24 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from typing import Any, SupportsIndex
 
 import numpy as np
 
 from .. import _core
-from .._core import Device, Queue, ndarray, scheduled
+from .._core import Queue, ndarray, scheduled
 from .._types import ArrayLike, Casting, Depends
 from .arguments import (
-    along,
     flat_or_axis,
     is_weak,
     op,
-    order_of,
-    part,
-    positions,
-    shape_of,
     to_array,
     to_array_beside,
     wrap_indices,
 )
 from .flat import flat_key
-from .joining import concat, resize
+from .joining import resize
 
 __all__ = [
     "copyto",
@@ -50,15 +44,7 @@ def delete(
 ) -> ndarray:
     """A copy without the slices that an integer, a slice, indices or a mask name."""
     x, axis = flat_or_axis(to_array_beside(arr, obj), axis)
-    length = x.shape[axis]
-    if isinstance(obj, int | np.integer) and not isinstance(obj, bool):
-        position = _position("delete", obj, axis, length, length - 1)
-        result = concat((part(x, axis, 0, position), part(x, axis, position + 1)), axis)
-    else:
-        result = x[along(axis, _kept(obj, length, x.device))]
-        if not isinstance(obj, slice) and math.prod(shape_of(obj)) != 1:
-            return result
-    return _core.asarray(result, None, None, order_of(x), None, None)
+    return _core.delete(x, obj, axis)
 
 
 @scheduled
@@ -73,30 +59,11 @@ def insert(
 ) -> ndarray:
     """A copy with the values before the slices that an integer, a slice, indices or a mask name."""
     x, axis = flat_or_axis(to_array_beside(arr, obj, values), axis)
-    length = x.shape[axis]
-    places, added = _places(obj, length, x.device), to_array(values, x.dtype, x.device)
-    if places.size == 1:
-        start = _position("insert", places.item(), axis, length, length)
-        added = added.reshape((1,) * (x.ndim - added.ndim) + added.shape)
-        added = _core.moveaxis(added, 0, axis) if places.ndim == 0 else added
-        count = added.shape[axis]
-    else:
-        count = places.size
-    shape = (*x.shape[:axis], length + count, *x.shape[axis + 1 :])
-    result = _core.empty(shape, x.dtype, x.device, order_of(x), None)
-    if places.size == 1:
-        part(result, axis, 0, start)[...] = part(x, axis, 0, start)
-        part(result, axis, start, start + count)[...] = added
-        part(result, axis, start + count)[...] = part(x, axis, start)
-        return result
-    message = f"insert: index {{}} is out of bounds for axis {axis} with size {length}"
-    places = _core.checked(places, -length, length + 1, True, message)
-    new = op.where(places < 0, places + length, places)
-    # Each new slice moves on by the number of those that go before it.
-    new[new.argsort()] += positions(count, x)
-    result[along(axis, _kept(new, shape[axis], x.device))] = x
-    result[along(axis, new)] = added
-    return result
+    if isinstance(obj, slice):
+        obj = _core.arange(*obj.indices(x.shape[axis]), None, x.device, None)
+    return _core.insert(
+        x, to_array(obj, device=x.device), to_array(values, x.dtype, x.device), axis
+    )
 
 
 @scheduled
@@ -197,12 +164,7 @@ def place(
     depends: Depends = (),
 ) -> None:
     """Stores the values one after another where the mask holds; they repeat if few."""
-    chosen, given = _mask_and_values("place", arr, mask, vals)
-    if given.size > 0:
-        ranks = _core.accumulate(op.add, chosen.reshape(-1), 0, None, None) - 1
-        op.where(chosen, given[ranks % given.size].reshape(arr.shape), arr, out=arr)
-    elif chosen.any():
-        raise ValueError("place: there are no values to store")
+    _core.place(arr, *_mask_and_values("place", arr, mask, vals))
 
 
 @scheduled
@@ -224,39 +186,6 @@ def fill_diagonal(
         a.flat[:: a.shape[1] + 1] = val
     elif (values := to_array(val, a.dtype, a.device)).size > 0:
         _core.as_strided(a, min(a.shape), sum(a.strides), True)[...] = resize(values, min(a.shape))
-
-
-def _kept(obj: Any, length: int, device: Device) -> ndarray:
-    """A mask of the positions that the index does not name."""
-    if not isinstance(obj, slice):
-        chosen = to_array(obj, device=device)
-        if chosen.dtype == bool and chosen.shape != (length,):
-            raise ValueError(
-                f"delete: the mask has shape {chosen.shape}, but the axis has length {length}"
-            )
-    kept = _core.ones(length, bool, device, None, None)
-    _core.scatter("delete", kept, (obj,), False)
-    return kept
-
-
-def _places(obj: Any, length: int, device: Device) -> ndarray:
-    """The positions that `insert` is given, as integers."""
-    if isinstance(obj, slice):
-        return _core.arange(*obj.indices(length), None, device, None)
-    places = to_array(obj, device=device)
-    if places.ndim > 1:
-        raise ValueError(f"insert: the indices need one axis at most, not shape {places.shape}")
-    if places.dtype.kind in "fc" and places.size > 0:
-        raise IndexError(f"insert: indices must be integers or bool, not {places.dtype}")
-    return _core.flatnonzero(places) if places.dtype == bool else to_array(places, np.int64)
-
-
-def _position(function: str, given: Any, axis: int, length: int, last: int) -> int:
-    if not -length <= (index := operator.index(given)) <= last:
-        raise IndexError(
-            f"{function}: index {index} is out of bounds for axis {axis} with size {length}"
-        )
-    return index + length if index < 0 else index
 
 
 def _require_array(function: str, target: object) -> None:

@@ -66,8 +66,9 @@ def polyfit(
     weights = None if w is None else to_array(w, device=places.device)
     precision = np.finfo(np.result_type(places.dtype, 1.0))
     cutoff = places.size * precision.eps if rcond is None else rcond
-    # As the C++ enumeration numbers them.
-    kind = 0 if full or not cov else 1 if cov == "unscaled" else 2
+    kind = _core.fit_covariances[
+        "none" if full or not cov else "unscaled" if cov == "unscaled" else "scaled"
+    ]
     solution, residuals, rank, singular, covariance = _core.polyfit(
         places, values, int(deg), float(cutoff), weights, kind
     )

@@ -26,7 +26,7 @@ def flat_key(function: str, x: ndarray, indices: Any) -> tuple[ndarray, Any]:
         for extreme in (np.min(indices, initial=0), np.max(indices, initial=0)):
             if not -x.size <= extreme < x.size:
                 raise IndexError(message.format(extreme))
-    checked = _core.checked(to_array(indices, device=x.device), -x.size, x.size, True, message)
+    checked = _core.checked_indices(to_array(indices, device=x.device), x.size, message)
     return x, _digits(checked, x.shape)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Sequence, Sized
 from typing import Any, SupportsIndex, TypeAlias, cast
 
 import numpy as np
@@ -12,10 +12,8 @@ import numpy as np
 from .. import _core
 from .._core import Queue, ndarray, scheduled
 from .._types import ArrayLike, Depends
-from .arguments import choice, is_weak, shape_of, to_array, to_array_beside, to_host
-from .creation import linspace
+from .arguments import choice, shape_of, to_array, to_array_beside
 from .joining import stack
-from .quantiles import percentile
 
 __all__ = ["bincount", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
 
@@ -42,7 +40,7 @@ def bincount(
     if values.size == 0:
         values = values.astype(np.int64)
     elif values.dtype.kind in "biu":
-        least, greatest = map(int, _extremes(values))
+        least, greatest = map(int, stack((values.min(), values.max())).tolist())
         if least < 0:
             raise ValueError(f"bincount: {least} is negative, and so has no bin")
         bins = max(bins, greatest + 1)
@@ -157,10 +155,6 @@ def _samples(x: ndarray) -> ndarray:
     return x.astype(np.uint8) if x.dtype == bool else x
 
 
-def _extremes(x: ndarray) -> np.ndarray[Any, Any]:
-    return to_host(stack((x.min(), x.max())))
-
-
 def _edges(function: str, x: ndarray, bins: Any, span: _Range, weighted: bool) -> ndarray:
     if not isinstance(bins, str) and shape_of(bins) != ():
         edges = to_array(bins, device=x.device)
@@ -169,98 +163,11 @@ def _edges(function: str, x: ndarray, bins: Any, span: _Range, weighted: bool) -
                 f"{function}: the edges must have one axis, and increase monotonically"
             )
         return edges
-    if span is not None:
-        first, last = (end if is_weak(end) else to_host(end)[()] for end in span)
-    else:
-        first, last = _extremes(x) if x.size > 0 else (0, 1)
-    if not (np.isfinite(first) and np.isfinite(last) and first <= last):
-        raise ValueError(f"{function}: the range [{first}, {last}] must be finite and in order")
-    if first == last:
-        first, last = first - 0.5, last + 0.5
-    if isinstance(bins, str):
-        if weighted:
-            raise TypeError(f"{function}: the rule {bins!r} cannot take weights")
-        bins = _estimate(
-            bins, x.reshape(-1) if span is None else x[(x >= first) & (x <= last)], first, last
-        )
-    if (count := operator.index(bins)) < 1:
-        raise ValueError(f"{function}: the number of bins must be positive, not {count}")
-    if function == "histogramdd":
-        return linspace(first, last, count + 1, device=x.device)
-    dtype = np.result_type(first, last, x.dtype, 1.0)
-    # The host knows the ends, and so finds out without a wait whether the edges will be distinct.
-    largest = dtype.type(max(abs(float(first)), abs(float(last))))
-    edges = linspace(first, last, count + 1, dtype=dtype, device=x.device)
-    if (float(last) - float(first)) / count < 8 * np.spacing(largest) and (
-        edges[:-1] >= edges[1:]
-    ).any():
-        raise ValueError(f"{function}: {dtype} cannot tell {count} bins apart in [{first}, {last}]")
-    return edges
-
-
-def _estimate(rule: str, x: ndarray, first: Any, last: Any) -> int:
-    width_of = choice("histogram", "bins", rule, _RULES)
-    if x.size == 0:
-        return 1
-    least, greatest = _extremes(x)
-    width = width_of(x, _distance(least, greatest), (first, last))
-    if not width:
-        return 1
-    return math.ceil(
-        float(_distance(first, last) / (max(width, 1) if x.dtype.kind in "iu" else width))
-    )
-
-
-def _distance(first: Any, last: Any) -> Any:
-    """Integers subtract exactly, and floats in their own precision."""
-    return int(last) - int(first) if isinstance(first, np.integer) else last - first
-
-
-def _sturges(x: ndarray, spread: Any, _: object) -> Any:
-    return spread / (np.log2(x.size) + 1)
-
-
-def _square_root(x: ndarray, spread: Any, _: object) -> Any:
-    return spread / np.sqrt(x.size)
-
-
-def _freedman_diaconis(x: ndarray, *_: object) -> Any:
-    upper, lower = percentile(x, [75, 25]).tolist()
-    return 2 * (upper - lower) * x.size ** (-1 / 3)
-
-
-def _doane(x: ndarray, spread: Any, _: object) -> Any:
-    n = x.size
-    if n <= 2 or not (deviation := x.std()) > 0:
-        return 0
-    skew = float((((x - x.mean()) / deviation) ** 3).mean())
-    error = math.sqrt(6 * (n - 2) / ((n + 1) * (n + 3)))
-    return spread / (1 + np.log2(n) + np.log2(1 + abs(skew) / error))
-
-
-def _stone(x: ndarray, spread: Any, span: tuple[Any, Any]) -> Any:
-    """The width with the least squared error, by leave-one-out cross-validation."""
-    n = x.size
-    if n <= 1 or spread == 0:
-        return 0
-    tried = range(1, max(100, math.isqrt(n)) + 1)
-    squares = stack([((histogram(x, bins, span)[0] / n) ** 2).sum() for bins in tried]).tolist()
-    return spread / min(tried, key=lambda bins: (2 - (n + 1) * squares[bins - 1]) / (spread / bins))
-
-
-def _automatic(x: ndarray, spread: Any, span: object) -> Any:
-    return min(
-        max(_freedman_diaconis(x), _square_root(x, spread, span) / 2), _sturges(x, spread, span)
-    )
-
-
-_RULES: dict[str, Callable[[ndarray, Any, Any], Any]] = {
-    "auto": _automatic,
-    "doane": _doane,
-    "fd": _freedman_diaconis,
-    "rice": lambda x, spread, _: spread / (2 * x.size ** (1 / 3)),
-    "scott": lambda x, *_: (24 * math.sqrt(math.pi) / x.size) ** (1 / 3) * float(x.std()),
-    "sqrt": _square_root,
-    "stone": _stone,
-    "sturges": _sturges,
-}
+    first, last = (None, None) if span is None else span
+    joint = function == "histogramdd"
+    if not isinstance(bins, str):
+        return _core.bin_edges(x, bins, False, first, last, joint)
+    rule = choice(function, "bins", bins, _core.bin_rules)
+    if weighted:
+        raise TypeError(f"{function}: the rule {bins!r} cannot take weights")
+    return _core.bin_edges(x, rule, True, first, last, joint)

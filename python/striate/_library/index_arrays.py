@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, SupportsIndex
@@ -10,15 +9,12 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from .. import _core
-from .._core import Queue, deliver, ndarray, scheduled
+from .._core import Queue, ndarray, scheduled
 from .._types import ArrayLike, Depends, DeviceLike, DTypeLike, Order, ShapeLike
 from .arguments import (
     axis_count,
-    choice,
     device_among,
-    to_array,
     to_arrays,
-    to_integers,
     to_shape,
     wrap_indices,
 )
@@ -170,21 +166,15 @@ def ravel_multi_index(
     """The flat positions of indices into a shape. The mode may differ between axes."""
     coordinates, shape = to_arrays(*multi_index), to_shape(dims)
     modes = [mode] * len(shape) if isinstance(mode, str) else list(mode)
-    if not len(coordinates) == len(modes) == len(shape) or math.prod(shape) >= 2**63:
+    if not len(coordinates) == len(modes) == len(shape):
         raise ValueError(
-            f"ravel_multi_index: the shape {shape} needs an array and a mode for each axis, and "
-            "under 2**63 elements"
+            f"ravel_multi_index: the shape {shape} needs an array and a mode for each axis"
         )
-    flat: Any = 0
-    for axis in _outermost_first("ravel_multi_index", order, len(shape)):
-        x = coordinates[axis]
-        message = (
-            f"ravel_multi_index: index {{}} is out of bounds for axis {axis} with size "
-            f"{shape[axis]}"
-        )
-        index = wrap_indices("ravel_multi_index", x, shape[axis], modes[axis], x)
-        flat = flat * shape[axis] + _core.checked(index, 0, shape[axis], False, message)
-    return deliver("ravel_multi_index", flat, None)
+    wrapped = [
+        wrap_indices("ravel_multi_index", x, size, each, x)
+        for x, size, each in zip(coordinates, shape, modes, strict=True)
+    ]
+    return _core.ravel_multi_index(wrapped, shape, order or "C")
 
 
 @scheduled
@@ -197,15 +187,7 @@ def unravel_index(
     depends: Depends = (),
 ) -> tuple[ndarray, ...]:
     """The indices into a shape of flat positions, with an array for each axis."""
-    lengths = to_shape(shape)
-    if (size := math.prod(lengths)) >= 2**63:
-        raise ValueError(f"unravel_index: the shape {lengths} needs under 2**63 elements")
-    message = f"unravel_index: index {{}} is out of bounds for an array of size {size}"
-    rest = _core.checked(to_integers("unravel_index", to_array(indices)), 0, size, False, message)
-    found = {}
-    for axis in reversed(_outermost_first("unravel_index", order, len(lengths))):
-        rest, found[axis] = divmod(rest, lengths[axis])
-    return tuple(found[axis] for axis in range(len(lengths)))
+    return _core.unravel_index(indices, to_shape(shape), order or "C")
 
 
 def _lower(n: SupportsIndex, m: SupportsIndex | None, k: int, device: DeviceLike | None) -> ndarray:
@@ -218,7 +200,3 @@ def _matrix_shape(function: str, x: ndarray) -> tuple[int, ...]:
     if x.ndim != 2:
         raise ValueError(f"{function}: needs a matrix, but the shape is {x.shape}")
     return x.shape
-
-
-def _outermost_first(function: str, order: Order, ndim: int) -> range:
-    return range(ndim)[:: choice(function, "order", order, {"C": 1, "F": -1})]

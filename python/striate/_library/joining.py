@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Iterable, Iterator
 from typing import Any, SupportsIndex
@@ -14,9 +13,8 @@ from .. import _core
 from .._core import Queue, ndarray, scheduled
 from .._types import ArrayLike, Axes, Casting, Depends, DTypeLike, Out, ShapeLike
 from .arguments import (
-    common_dtype,
     flat_or_axis,
-    is_weak,
+    promoted,
     to_array,
     to_array_beside,
     to_arrays,
@@ -59,12 +57,7 @@ def concat(
     given = list(arrays)
     parts = to_arrays(*given)
     if axis is None:
-        if any(map(is_weak, given)):
-            common = common_dtype(given, parts)
-            parts = [
-                x.astype(common) if is_weak(obj) else x for obj, x in zip(given, parts, strict=True)
-            ]
-        parts, axis = [x.reshape(-1) for x in parts], 0
+        parts, axis = [x.reshape(-1) for x in promoted(given, parts)], 0
     return _core.concat(parts, operator.index(axis), out, dtype, casting)
 
 
@@ -185,13 +178,7 @@ def resize(
     a: ArrayLike, new_shape: ShapeLike, *, queue: Queue | None = None, depends: Depends = ()
 ) -> ndarray:
     """A new array of this shape, filled with the elements over and over."""
-    x, lengths = to_array(a).reshape(-1), to_shape(new_shape)
-    if any(length < 0 for length in lengths):
-        raise ValueError(f"resize: the shape {lengths} has a negative length")
-    if x.size == 0 or 0 in lengths:
-        return _core.zeros(lengths, x.dtype, x.device, None, None)
-    count = math.prod(lengths)
-    return tile(x[:count], -(-count // x.size))[:count].reshape(lengths)
+    return _core.resize(a, to_shape(new_shape))
 
 
 @scheduled

@@ -86,7 +86,7 @@ def _stand_ins(a: Any, b: Any) -> tuple[Any, Any] | None:
             homes.append(0)
             arrays.append(x)
             continue
-        home, offset = _core.place(x)
+        home, offset = _core.location(x)
         # An offset of zero would be a null address.
         address = offset + (4096 if home else 0)
         interface = {

@@ -16,19 +16,13 @@ from .arguments import choice, to_array, to_host
 __all__ = ["pad"]
 
 
-# Each mode's number in the C++ enumeration, and its keyword.
-_MODES = {
-    "constant": (0, "constant_values"),
-    "empty": (0, ""),
-    "edge": (1, ""),
-    "linear_ramp": (2, "end_values"),
-    "maximum": (3, "stat_length"),
-    "mean": (4, "stat_length"),
-    "median": (5, "stat_length"),
-    "minimum": (6, "stat_length"),
-    "wrap": (7, ""),
-    "reflect": (8, "reflect_type"),
-    "symmetric": (9, "reflect_type"),
+# The keyword that each mode takes.
+_KEYWORDS = {
+    **dict.fromkeys(("edge", "empty", "wrap"), ""),
+    **dict.fromkeys(("maximum", "mean", "median", "minimum"), "stat_length"),
+    **dict.fromkeys(("reflect", "symmetric"), "reflect_type"),
+    "constant": "constant_values",
+    "linear_ramp": "end_values",
 }
 
 
@@ -54,14 +48,15 @@ def pad(
         raise TypeError(f"pad: the widths must be integers, not {pad_width!r}")
     widths = _pairs(pad_width, x.ndim).tolist()
     if callable(mode):
-        padded = _core.pad(x, widths, _pairs(0, x.ndim), 0)
+        padded = _core.pad(x, widths, _pairs(0, x.ndim), _core.pad_modes["constant"])
         return _by_function(padded, widths, mode, kwargs)
 
-    number, keyword = choice("pad", "mode", mode, _MODES)
+    keyword = choice("pad", "mode", mode, _KEYWORDS)
     if unknown := kwargs.keys() - {keyword}:
         raise ValueError(f"pad: the mode {mode!r} takes no keyword {sorted(unknown)}")
     kind = kwargs.pop("reflect_type", None) or "even"
-    number += choice("pad", "reflect_type", kind, {"even": 0, "odd": 2})
+    prefix = choice("pad", "reflect_type", kind, {"even": "", "odd": "odd_"})
+    number = _core.pad_modes["constant" if mode == "empty" else prefix + mode]
     values = _pairs(kwargs.get(keyword), x.ndim)
     if "constant_values" in kwargs and values.dtype == object:
         values = values.astype(x.dtype)

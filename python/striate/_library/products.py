@@ -29,9 +29,6 @@ __all__ = [
     "vecmat",
 ]
 
-# As the C++ enumeration numbers them.
-_OVERLAPS = {"full": 0, "same": 1, "valid": 2}
-
 
 @scheduled
 def matmul(
@@ -189,13 +186,7 @@ def kron(
     a: ArrayLike, b: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()
 ) -> ndarray:
     """The Kronecker product: a copy of b for each element of a, scaled by it."""
-    x, y = to_arrays(a, b)
-    ndim = max(x.ndim, y.ndim)
-    first, second = ((1,) * (ndim - each.ndim) + each.shape for each in (x, y))
-    blocks = x.reshape([n for length in first for n in (length, 1)]) * y.reshape(
-        [n for length in second for n in (1, length)]
-    )
-    return blocks.reshape(list(map(operator.mul, first, second)))
+    return _core.kron(*to_arrays(a, b))
 
 
 @scheduled
@@ -229,7 +220,7 @@ def correlate(
 ) -> ndarray:
     """The sum of a[n + k] * conj(v[n]) for each shift k, by the mode 'valid', 'same' or 'full'."""
     x, y = to_arrays(a, v)
-    return _core.correlate(x, y, choice("correlate", "mode", mode, _OVERLAPS))
+    return _core.correlate(x, y, choice("correlate", "mode", mode, _core.overlaps))
 
 
 @scheduled
@@ -243,7 +234,7 @@ def convolve(
 ) -> ndarray:
     """The convolution of two sequences, by the mode 'full', 'same' or 'valid'."""
     x, y = (each.reshape(-1) if each.ndim == 0 else each for each in to_arrays(a, v))
-    return _core.convolve(x, y, choice("convolve", "mode", mode, _OVERLAPS))
+    return _core.convolve(x, y, choice("convolve", "mode", mode, _core.overlaps))
 
 
 def _require_axes(

@@ -13,22 +13,6 @@ from .statistics import weights_for
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
 
 
-# In the order of the C++ enumeration.
-_METHODS = (
-    "inverted_cdf",
-    "averaged_inverted_cdf",
-    "closest_observation",
-    "interpolated_inverted_cdf",
-    "hazen",
-    "weibull",
-    "linear",
-    "median_unbiased",
-    "normal_unbiased",
-    "lower",
-    "higher",
-    "midpoint",
-    "nearest",
-)
 _EXACT_AT_THE_ENDS = ("linear", "averaged_inverted_cdf", "interpolated_inverted_cdf", "weibull")
 
 
@@ -150,10 +134,10 @@ def _quantile(
     if not np.all((given >= 0) & (given <= whole)):
         raise ValueError(f"{function}: q must be in the range [0, {whole}], not {given}")
     fractions = given / 100 if whole == 100 else given
-    number = choice(function, "method", method, {name: i for i, name in enumerate(_METHODS)})
+    number = choice(function, "method", method, _core.quantile_methods)
     # NumPy sees that whole fractions need no interpolation.
     if method in _EXACT_AT_THE_ENDS and fractions.dtype.kind in "biu":
-        number = _METHODS.index("lower")
+        number = _core.quantile_methods["lower"]
         if method != "linear":
             x = to_array(x, _core.result_type(x, q if is_weak(q) else fractions.dtype))
     dtype = (

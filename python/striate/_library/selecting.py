@@ -9,9 +9,8 @@ from .. import _core
 from .._core import Queue, deliver, ndarray, scheduled
 from .._types import ArrayLike, Axes, Depends, Out
 from .arguments import (
-    common_dtype,
     flat_or_axis,
-    op,
+    promoted,
     to_array,
     to_array_beside,
     to_arrays,
@@ -109,24 +108,10 @@ def choose(
     """For each element of a, the matching element of the choice that it names."""
     given = [choices] if isinstance(choices, ndarray) else list(choices)
     x, *options = to_arrays(a, *given)
-    count = len(choices if isinstance(choices, ndarray) else options)
-    if count == 0:
-        raise ValueError("choose: there are no choices")
-    message = f"choose: {{}} names none of the {count} choices"
-    which = _core.checked(wrap_indices("choose", x, count, mode, x), 0, count, False, message)
     if not isinstance(choices, ndarray):
-        dtype = common_dtype(given, options)
-        if any(option.ndim > 0 for option in options):
-            # This fuses, where a table would hold every choice at the size of the result.
-            result = options[0].astype(dtype, copy=False)
-            for number, option in enumerate(options):
-                result = op.where(which == number, option.astype(dtype, copy=False), result)
-            return deliver("choose", result, out)
-        choices = stack(options, dtype=dtype, casting="unsafe")
-    ndim = max(x.ndim, choices.ndim - 1)
-    table = choices[(slice(None), *[None] * (ndim + 1 - choices.ndim))]
-    chosen = _core.take_along_axis(table, which[(None,) * (ndim + 1 - x.ndim)], 0)
-    return deliver("choose", chosen[0, ...], out)
+        choices = promoted(given, options)
+    which = wrap_indices("choose", x, len(choices), mode, x)
+    return deliver("choose", _core.choose(which, choices), out)
 
 
 @scheduled
@@ -139,20 +124,10 @@ def select(
     depends: Depends = (),
 ) -> ndarray:
     """For each element, the choice of the first condition that holds, or else the default."""
-    if len(condlist) != len(choicelist) or len(condlist) == 0:
-        raise ValueError(
-            f"select: got {len(condlist)} conditions and {len(choicelist)} choices; it needs pairs"
-        )
     given = [default, *choicelist]
     converted = to_arrays(*condlist, *given)
-    conditions, choices = converted[: len(condlist)], converted[len(condlist) :]
-    dtype = common_dtype(given, choices)
-    result = choices[0].astype(dtype)
-    for condition, chosen in reversed(list(zip(conditions, choices[1:], strict=True))):
-        if condition.dtype != bool:
-            raise TypeError(f"select: a condition must hold bool, not {condition.dtype}")
-        result = op.where(condition, chosen.astype(dtype, copy=False), result)
-    return result
+    otherwise, *choices = promoted(given, converted[len(condlist) :])
+    return _core.select(converted[: len(condlist)], choices, otherwise)
 
 
 @scheduled

@@ -5,13 +5,10 @@ from __future__ import annotations
 import operator
 from typing import Any, NamedTuple, SupportsIndex, cast
 
-import numpy as np
-
 from .. import _core
 from .._core import Queue, ndarray, scheduled
 from .._types import ArrayLike, Depends
-from .arguments import choice, op, to_arrays
-from .joining import concat
+from .arguments import choice, op, promoted, to_arrays
 
 __all__ = [
     "intersect1d",
@@ -118,7 +115,7 @@ def union1d(
     ar1: ArrayLike, ar2: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()
 ) -> ndarray:
     """The distinct elements that are in either array."""
-    return cast(ndarray, unique(concat((ar1, ar2), None)))
+    return _core.union1d(*promoted((ar1, ar2), to_arrays(ar1, ar2)))
 
 
 @scheduled
@@ -133,14 +130,7 @@ def intersect1d(
 ) -> Any:
     """The distinct elements that are in both arrays, and if asked where each first has them."""
     x, y = to_arrays(ar1, ar2)
-    dtype = np.promote_types(x.dtype, y.dtype)
-    if not return_indices:
-        values = unique(x).astype(dtype, copy=False)
-        return values[isin(values, y)]
-    (first, in_first), (second, in_second) = unique(x, True), unique(y, True)
-    shared = isin(first, second)
-    values = first[shared].astype(dtype, copy=False)
-    return values, in_first[shared], in_second[_core.searchsorted(second, values, False)]
+    return _core.intersect1d(x, y, bool(return_indices))
 
 
 @scheduled
@@ -157,8 +147,7 @@ def setdiff1d(
     With `assume_unique` they keep their order.
     """
     x, y = to_arrays(ar1, ar2)
-    values: ndarray = x.reshape(-1) if assume_unique else unique(x)
-    return values[isin(values, y, invert=True)]
+    return _core.setdiff1d(x, y, bool(assume_unique))
 
 
 @scheduled
@@ -171,5 +160,4 @@ def setxor1d(
     depends: Depends = (),
 ) -> ndarray:
     """The distinct elements that are in just one of the arrays."""
-    values, counts = unique_counts(concat([unique(x) for x in to_arrays(ar1, ar2)]))
-    return values[counts == 1]
+    return _core.setxor1d(*to_arrays(ar1, ar2))

@@ -227,21 +227,10 @@ def trim_zeros(
     depends: Depends = (),
 ) -> ndarray:
     """A view without the slices of zeros at the front ('f') or the back ('b') of the axes."""
-    x = to_array(filt)
     ends = choice(
         "trim_zeros", "trim", trim.lower(), {name: name for name in ("fb", "bf", "f", "b")}
     )
-    index = [slice(None)] * x.ndim
-    for i in range(x.ndim) if axis is None else normalize_axis_tuple(to_shape(axis), x.ndim):
-        used = x.any(tuple(other for other in range(x.ndim) if other != i))
-        if not used.any():
-            index[i] = slice(0)
-            continue
-        index[i] = slice(
-            int(used.argmax()) if "f" in ends else None,
-            len(used) - int(used[::-1].argmax()) if "b" in ends else None,
-        )
-    return x[*index, ...]
+    return _core.trim_zeros(filt, axis, "f" in ends, "b" in ends)
 
 
 def _each(objects: Sequence[ArrayLike], widen: Callable[[ndarray], ndarray], least: int = 1) -> Any:

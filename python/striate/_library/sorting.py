@@ -150,14 +150,7 @@ def digitize(
 ) -> ndarray:
     """The number of the bin that each value is in, among edges that rise or fall."""
     values, edges = to_arrays(x, bins)
-    if "c" in (values.dtype.kind, edges.dtype.kind):
-        raise TypeError("digitize: complex numbers have no bins")
-    side = "left" if right else "right"
-    if edges.ndim != 1 or not (edges[1:] < edges[:-1]).any():
-        return searchsorted(edges, values, side)
-    if (edges[1:] > edges[:-1]).any():
-        raise ValueError("digitize: the bins must rise or fall monotonically")
-    return len(edges) - searchsorted(edges[::-1], values, side)
+    return _core.digitize(values, edges, bool(right))
 
 
 def _prepare(

@@ -14,9 +14,6 @@ __all__ = ["cond", "matrix_norm", "norm", "vector_norm"]
 
 Order = float | str | None
 
-# In the order of the C++ enumeration.
-_MATRIX_ORDERS = ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)
-
 
 @scheduled
 def vector_norm(
@@ -80,6 +77,9 @@ def cond(
 
 
 def _matrix_order(function: str, order: Order) -> int:
-    if order not in _MATRIX_ORDERS:
-        raise ValueError(f"{function}: the order must be one of {_MATRIX_ORDERS}, not {order!r}")
-    return _MATRIX_ORDERS.index(order)
+    named = isinstance(order, str) and order in ("fro", "nuc")
+    if not named and order not in (1, -1, 2, -2, math.inf, -math.inf):
+        raise ValueError(
+            f"{function}: the order must be one of {', '.join(core.matrix_norms)}, not {order!r}"
+        )
+    return core.matrix_norms[str(order) if named else f"{order:g}"]

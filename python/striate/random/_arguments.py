@@ -119,7 +119,7 @@ def draw_multivariate_normal(
     engine: Engine, mean: Any, cov: Any, size: Size, check_valid: str, tol: float, method: str
 ) -> ndarray:
     name = "multivariate_normal"
-    number = choice(name, "method", method, {"svd": 0, "eigh": 1, "cholesky": 2})
+    number = choice(name, "method", method, _core.random.factorizations)
     check = choice(name, "check_valid", check_valid, {"warn": True, "raise": True, "ignore": False})
     warn = _warn if check_valid == "warn" else None
     return engine.multivariate_normal(

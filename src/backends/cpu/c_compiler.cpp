@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <cstdlib>
 #include <deque>
 #include <filesystem>
 #include <mutex>
@@ -17,6 +16,7 @@
 #include "backends/cpu/subprocess.h"
 #include "core/error.h"
 #include "core/hash.h"
+#include "core/settings.h"
 #include "device/counters.h"
 #include "device/disk_cache.h"
 #include "device/file.h"
@@ -33,22 +33,9 @@ constexpr std::chrono::seconds kTimeLimit(60);
 std::mutex loader_mutex;
 [[maybe_unused]] const int kForkHandlers = device::hold_across_fork<loader_mutex>();
 
-/// The parts of an environment variable that are not empty.
-std::vector<std::string> split_setting(const char* variable, std::string_view separators) {
-  const char* value = std::getenv(variable);
-  std::string_view text = value != nullptr ? value : "";
-  std::vector<std::string> parts;
-  while (!text.empty()) {
-    const std::size_t length = std::min(text.find_first_of(separators), text.size());
-    if (length > 0) parts.emplace_back(text.substr(0, length));
-    text.remove_prefix(std::min(length + 1, text.size()));
-  }
-  return parts;
-}
-
 std::string program_identity(const std::string& name) {
   if (name.find('/') != std::string::npos) return device::file_identity(name);
-  for (const std::string& folder : split_setting("PATH", ":")) {
+  for (const std::string& folder : split(setting("PATH"), ":")) {
     const fs::path candidate = fs::path(folder) / name;
     if (access(candidate.c_str(), X_OK) == 0) return device::file_identity(candidate);
   }
@@ -62,7 +49,7 @@ struct Job {
 
 Job make_job(const std::string& source, const std::string& march) {
   // As in make, CC may have several words: "ccache gcc".
-  std::vector<std::string> command = split_setting("CC", " \t");
+  std::vector<std::string> command = split(setting("CC"), " \t");
   if (command.empty()) command.emplace_back("cc");
   std::string identity;
   for (const std::string& word : command) identity += program_identity(word) + '\n';

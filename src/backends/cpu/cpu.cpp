@@ -12,6 +12,7 @@
 #include "backends/cpu/thin_product.h"
 #include "backends/cpu/thread_pool.h"
 #include "core/error.h"
+#include "core/settings.h"
 #include "device/faults.h"
 #include "device/threads.h"
 
@@ -35,10 +36,8 @@ Tier parse_tier(std::string_view name) {
 }
 
 std::atomic<Tier>& current_tier() {
-  return device::on_first_use([] {
-    const char* chosen = std::getenv("STRIATE_CPU_TIER");
-    return new std::atomic<Tier>(parse_tier(chosen != nullptr ? chosen : ""));
-  });
+  return device::on_first_use(
+      [] { return new std::atomic<Tier>(parse_tier(setting("STRIATE_CPU_TIER"))); });
 }
 
 std::uintptr_t round_up(std::uintptr_t value, std::uintptr_t unit) {
@@ -133,9 +132,6 @@ device::Backend& backend() {
 
 void set_tier(std::string_view tier) { current_tier() = parse_tier(tier); }
 
-bool checking() {
-  const char* setting = std::getenv("STRIATE_CHECK");
-  return setting != nullptr && std::string_view(setting) == "1";
-}
+bool checking() { return setting("STRIATE_CHECK") == "1"; }
 
 }  // namespace striate::cpu

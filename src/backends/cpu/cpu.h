@@ -12,6 +12,7 @@ device::Backend& backend();
 /// - "auto" interprets at once, and compiles hot kernels in the background;
 /// - "interpreter" never compiles;
 /// - "compiled" waits for the compiler before each kernel's first launch;
+/// - "immediate" is "auto", but runs each small operation as it is issued;
 /// - "simt" interprets the GPU schedules, to test them with no GPU.
 void set_tier(std::string_view tier);
 

@@ -1,8 +1,7 @@
 #include "backends/cpu/isa.h"
 
-#include <cstdlib>
-
 #include "core/error.h"
+#include "core/settings.h"
 #include "device/threads.h"
 
 namespace striate::cpu {
@@ -28,8 +27,8 @@ int best_level() {
 }
 
 const InstructionSet& choose() {
-  const char* limit = std::getenv("STRIATE_CPU_ISA");
-  if (limit == nullptr || *limit == '\0') return kSets[best_level()];
+  const std::string limit = setting("STRIATE_CPU_ISA");
+  if (limit.empty()) return kSets[best_level()];
   for (int level = 0; level < std::ssize(kSets); ++level) {
     if (kSets[level].name == limit) return kSets[std::min(level, best_level())];
   }

@@ -6,7 +6,6 @@
 #include <atomic>
 #include <charconv>
 #include <chrono>
-#include <cstdlib>
 #include <exception>
 #include <memory>
 #include <optional>
@@ -16,6 +15,7 @@
 
 #include "backends/cpu/cpu_quota.h"
 #include "core/error.h"
+#include "core/settings.h"
 #include "device/threads.h"
 
 namespace striate::cpu {
@@ -29,9 +29,7 @@ constexpr std::chrono::microseconds kSpinTime(100);
 constexpr std::size_t kUnsharedBytes = 128;
 
 int choose_thread_count() {
-  if (const char* setting = std::getenv("STRIATE_NUM_THREADS");
-      setting != nullptr && *setting != 0) {
-    const std::string_view text = setting;
+  if (const std::string text = setting("STRIATE_NUM_THREADS"); !text.empty()) {
     int count = 0;
     const char* end = std::from_chars(text.data(), text.data() + text.size(), count).ptr;
     if (*end != 0 || count < 1 || count > kMaxThreads) {

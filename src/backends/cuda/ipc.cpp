@@ -36,8 +36,7 @@ std::string export_memory(Context& context, device::Pointer start) {
   if (result == kInvalidValue) {
     fail<ValueError>(
         "ipc_handle: CUDA exports only what cuMemAlloc gave this process, and this memory came "
-        "from "
-        "elsewhere. Copy it into a new Memory first");
+        "from elsewhere. Copy it into a new Memory first");
   }
   driver.check(result, "cuIpcGetMemHandle");
   return {reinterpret_cast<const char*>(&handle), sizeof handle};

@@ -56,10 +56,8 @@ Module::Usage Module::usage() const {
 PrintedModule::PrintedModule(Context& context, const ir::Kernel& kernel, const std::string& image)
     : Module(context, image, kernel.name),
       group_size_(kernel.group_size),
-      parameter_count_(kernel.passed_buffers + kernel.arguments.size()) {
-  walk(kernel, kernel.body,
-       [&](ir::Id id) { has_grid_barrier_ |= kernel[id].code == ir::Code::GridBarrier; });
-}
+      parameter_count_(kernel.passed_buffers + kernel.arguments.size()),
+      has_grid_barrier_(reaches(kernel, kernel.body, ir::Code::GridBarrier)) {}
 
 Module::Usage PrintedModule::usage() const {
   Usage usage = Module::usage();

@@ -42,7 +42,7 @@ class PrintedModule final : public Module {
  private:
   int group_size_;
   std::size_t parameter_count_;
-  bool has_grid_barrier_ = false;
+  bool has_grid_barrier_;
 };
 
 /// One from a user's source text.

@@ -49,7 +49,7 @@ class Stream : public device::Stream {
     const Context::Scope scope(context_);
     const CUdeviceptr target = unified(to.address());
     const CUdeviceptr source = unified(from.address());
-    if (rows.height == 1 || (rows.to_pitch == rows.width && rows.from_pitch == rows.width)) {
+    if (rows.is_one_run()) {
       return copy_run(target, source, rows.width * rows.height);
     }
     if (try_copy_pitched(target, source, rows)) return;

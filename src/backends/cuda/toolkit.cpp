@@ -1,9 +1,9 @@
 #include "backends/cuda/toolkit.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "core/error.h"
+#include "core/settings.h"
 
 namespace striate::cuda {
 
@@ -14,12 +14,11 @@ int toolkit_major(int architecture, int driver_major) {
 
 std::vector<std::filesystem::path> toolkit_folders() {
   std::vector<std::filesystem::path> folders;
-  const char* const roots[] = {std::getenv("CUDA_HOME"), std::getenv("CUDA_PATH"),
-                               "/usr/local/cuda"};
-  for (const char* root : roots) {
-    if (root == nullptr || *root == 0) continue;
-    for (const char* folder : {"lib64", "lib"})
-      folders.push_back(std::filesystem::path(root) / folder);
+  const std::filesystem::path roots[] = {setting("CUDA_HOME"), setting("CUDA_PATH"),
+                                         "/usr/local/cuda"};
+  for (const std::filesystem::path& root : roots) {
+    if (root.empty()) continue;
+    for (const char* folder : {"lib64", "lib"}) folders.push_back(root / folder);
   }
   return folders;
 }

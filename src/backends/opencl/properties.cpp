@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <set>
 #include <sstream>
 
 #include "core/error.h"
+#include "core/settings.h"
 
 namespace striate::opencl {
 namespace {
@@ -20,18 +20,13 @@ constexpr std::int64_t kMostLocalBytes = 48 << 10;
 
 using Names = std::set<std::string, std::less<>>;
 
-Names split(const std::string& text, char separator) {
-  Names names;
-  std::istringstream stream(text);
-  for (std::string name; std::getline(stream, name, separator);) {
-    if (!name.empty()) names.insert(name);
-  }
-  return names;
+Names names_in(std::string_view text, std::string_view separator) {
+  const std::vector<std::string> parts = split(text, separator);
+  return {parts.begin(), parts.end()};
 }
 
 Names disabled_features() {
-  const char* list = std::getenv("STRIATE_OPENCL_DISABLE");
-  Names names = split(list != nullptr ? list : "", ',');
+  Names names = names_in(setting("STRIATE_OPENCL_DISABLE"), ",");
   for (const std::string& name : names) {
     if (name != "usm" && name != "svm" && name != "float64") {
       fail<DeviceError>("STRIATE_OPENCL_DISABLE lists '{}': expected usm, svm or float64", name);
@@ -45,7 +40,7 @@ class Inspector {
   Inspector(cl_platform_id platform, cl_device_id device)
       : found_{platform, device},
         platform_name_(query_text(api().clGetPlatformInfo, platform, CL_PLATFORM_NAME)),
-        extensions_(split(text(CL_DEVICE_EXTENSIONS), ' ')),
+        extensions_(names_in(text(CL_DEVICE_EXTENSIONS), " ")),
         disabled_(disabled_features()) {}
 
   Properties inspect(int index) && {

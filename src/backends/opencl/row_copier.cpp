@@ -56,7 +56,7 @@ ir::Kernel copy_kernel(DType unit, int group_size) {
 
 void RowCopier::copy(Pointer to, Pointer from, const Rows& rows) {
   if (rows.width == 0 || rows.height == 0) return;
-  if (rows.height == 1 || (rows.to_pitch == rows.width && rows.from_pitch == rows.width)) {
+  if (rows.is_one_run()) {
     return context_.copy(queue_, to, from, rows.width * rows.height);
   }
   // Kernels cannot reach foreign memory. The runtime packs that first, since it is never pinned.

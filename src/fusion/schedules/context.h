@@ -93,9 +93,8 @@ constexpr DType staged_type(DType dtype) {
   return dtype == DType::Bool ? DType::UInt8 : ir::register_type(dtype);
 }
 
-inline int part_count(DType dtype) { return is_complex(dtype) ? 2 : 1; }
-inline Value& part(Number& number, int which) { return which == 0 ? number.re : number.im; }
-inline Value part(const Number& number, int which) { return which == 0 ? number.re : number.im; }
+using ir::part;
+using ir::part_count;
 
 // The schedules. Each fills in the body of the context's kernel.
 void emit_cpu_map(Context& context);

@@ -3,11 +3,12 @@
 #include "core/error.h"
 #include "numerics/linalg/solving.h"
 #include "numerics/linalg/stack.h"
+#include "ops/formulas.h"
 
 namespace striate::linalg {
 namespace {
 
-Array inexact(const Array& x) { return is_inexact(x.dtype()) ? x : astype(x, DType::Float64); }
+using ops::inexact;
 
 /// The largest of no lengths is 0, and the smallest is an error.
 Array extreme(bool largest, const Array& lengths, ReduceOptions options) {

@@ -31,7 +31,7 @@ void require_square(std::string_view operation, const Array& a) {
 DType floating_type(std::string_view operation, const Array& a) {
   if (a.dtype() == DType::Float16)
     fail<TypeError>("{}: float16 is unsupported in linalg; convert to float32", operation);
-  return is_inexact(a.dtype()) ? a.dtype() : DType::Float64;
+  return inexact_type(a.dtype());
 }
 
 double epsilon(DType dtype) {

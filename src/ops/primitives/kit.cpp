@@ -6,8 +6,7 @@
 
 namespace striate::primitives {
 
-using fusion::part;
-using fusion::part_count;
+using ir::part_count;
 
 /// A CPU takes about as long to interpret this many turns of a scalar loop as to compile it.
 constexpr std::int64_t kLongLoop = 1 << 19;

@@ -4,8 +4,7 @@
 
 namespace striate::primitives {
 
-using fusion::part;
-using fusion::part_count;
+using ir::part_count;
 
 Team::Team(Kit& kit)
     : size(kit.builder.kernel().group_size),
