@@ -23,6 +23,7 @@ struct Sender {
   int ndim = 0;
   std::vector<std::variant<std::string, DType>> pieces = {};
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted ordering.
   friend auto operator<=>(const Sender&, const Sender&) = default;
 };
 

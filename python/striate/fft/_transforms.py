@@ -17,7 +17,7 @@ from .._types import ArrayLike, Depends, Out
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 Integers: TypeAlias = Iterable[SupportsIndex] | None
 
-_NORMS = {None: _core.fft.norms["backward"], **_core.fft.norms}
+_NORMS = {None: _core.fft.norms["backward"]} | _core.fft.norms
 
 
 @scheduled
