@@ -17,7 +17,8 @@ from support import assert_same
 import striate as st
 
 ROOT = Path(__file__).parents[2]
-DEVICES = ["cpu", *(each.filter for name in ("cuda", "opencl") for each in st.devices(name)[:1])]
+OTHERS = [each for name in ("cuda", "opencl") for each in st.devices(name, has="host_memory")[:1]]
+DEVICES = ["cpu", *(each.filter for each in OTHERS)]
 # Too long for MPI to copy at the call, so it reads and writes the array later.
 LENGTH = 1 << 18
 RAMP = np.arange(LENGTH, dtype=np.float64)
@@ -29,8 +30,13 @@ def run_ranks(device, *arguments):
         pytest.skip("MPI is not installed")
     # The ranks talk through shared memory alone, and mpiexec ends them all if one hangs.
     settings = {"STRIATE_DEVICE": device, "UCX_TLS": "self,sm", "MPIEXEC_TIMEOUT": "120"}
+    settings |= {
+        "HYDRA_IFACE": "lo",
+        "OMPI_MCA_btl": "self,vader",
+        "OMPI_MCA_oob_tcp_if_include": "lo",
+    }
     # With `-m mpi4py`, an exception on one rank aborts the other.
-    launch = ["mpiexec", "-iface", "lo", "-n", "2", sys.executable, "-m", "mpi4py"]
+    launch = ["mpiexec", "-n", "2", sys.executable, "-m", "mpi4py"]
     process = subprocess.run(
         [*launch, *arguments],
         cwd=ROOT,

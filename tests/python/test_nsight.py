@@ -53,7 +53,9 @@ PROGRAM = """
     st.wait(st.exp(x) + 1)
     with st.profile() as profile:
         halve.launch(400, x)
-    assert [each.name for each in profile.activities] == ["halve"]
+    # With no host memory, a queue's first kernel also uploads the buffer for its reports.
+    first = [] if x.device.has("host_memory") else ["upload"]
+    assert [each.name for each in profile.activities] == [*first, "halve"]
     st.to_numpy(x @ x)
 """
 

@@ -47,6 +47,8 @@ def test_only_a_new_kernel_counts_as_compiled(device):
         x[item.global_id()] /= 2
 
     x = st.ones(SIZE, "float32")
+    # With no host memory, a queue's first kernel also uploads the buffer for its reports.
+    st.kernel(lambda item, x: print(end="") if x[0] else None).launch(1, x)
     counts = []
     for _ in range(2):
         with st.profile() as profile:

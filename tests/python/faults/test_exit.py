@@ -11,7 +11,8 @@ ENDINGS = {
     "held back for good": """
         gate, queue = st._core.gate(), st.Queue()
         x = st.add(st.asarray(np.ones(2**20)), 1, queue=queue, depends=gate.event)
-        queue.memcpy(st.empty(2**20, memory="host"), x)
+        memory = "host" if x.device.has("host_memory") else "device"
+        queue.memcpy(st.empty(2**20, memory=memory), x)
     """,
     "libraries on other queues": """
         x = st.random.default_rng(0).random((700, 700), "float32")
