@@ -388,8 +388,9 @@ void Tracer::end_call() {
 void Tracer::return_() {
   State& state = *state_;
   const std::size_t target = innermost(state, Kind::Body);
-  if (target > 0 || !state.facts.cooperative || !state.diverges())
-    return jump(state, target, false);
+  // A predicated if parts the items even in a trace that has yet to find that its condition varies.
+  const bool parts = state.diverges() || state.scopes.back().mask.present();
+  if (target > 0 || !state.facts.cooperative || !parts) return jump(state, target, false);
   state.facts.learn(state.facts.loses_items);
   for (const Scope& scope : state.scopes) {
     if (scope.kind == Kind::Loop) state.facts.learn(facts_of(state, scope).has_return);
