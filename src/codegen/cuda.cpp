@@ -15,6 +15,7 @@ __device__ inline f16 narrow(f32 x) { f16 r; asm("cvt.rn.f16.f32 %0, %1;" : "=h"
 constexpr std::string_view kFlips =
     R"(__device__ inline u32 flip32(u32 x) { u32 r; asm("not.b32 %0, %1;" : "=r"(r) : "r"(x)); return r; }
 __device__ inline u64 flip64(u64 x) { u64 r; asm("not.b64 %0, %1;" : "=l"(r) : "l"(x)); return r; }
+__device__ inline u32 hide32(u32 x) { u32 r; asm("mov.b32 %0, %1;" : "=r"(r) : "r"(x)); return r; }
 )";
 
 constexpr std::string_view kQuickFunctions =

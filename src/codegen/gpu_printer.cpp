@@ -136,8 +136,9 @@ std::string GpuPrinter::expression(const ir::Instruction& instruction) const {
   // maximum of three, miscounts a loop that ends at one, and does not wrap one of 16 bits.
   if (const ir::Id x = negated(kernel_, instruction); x != ir::kNone)
     return fmt::format("flip{}({}) + 1", itemsize(instruction.type) == 8 ? 64 : 32, name(x));
+  // Two flips would do too, but the assembler can crash on them.
   if (may_negate_short(instruction))
-    return fmt::format("~flip32({})", CPrinter::expression(instruction));
+    return fmt::format("hide32({})", CPrinter::expression(instruction));
   if (is_narrow_extreme(instruction)) {
     return fmt::format("{}imum({}, {})", instruction.code == Code::Min ? "min" : "max",
                        operand(instruction, 0), operand(instruction, 1));

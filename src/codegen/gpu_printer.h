@@ -25,14 +25,15 @@ inline constexpr std::string_view kExtreme = R"({} i32 {}imum(i32 x, i32 y) {{
 )";
 
 /// What the dialects for kernels with items have in common. Their preludes define `widen` and
-/// `narrow`, which convert from and to the bits of a float16, `flip32` and `flip64`, which invert
-/// bits unseen by NVIDIA's optimiser, and the `quick_function`s, which have OpenCL's names.
+/// `narrow`, which convert from and to the bits of a float16, `flip32`, `flip64` and `hide32`,
+/// which invert or copy bits unseen by NVIDIA's optimiser, and the `quick_function`s, which have
+/// OpenCL's names.
 class GpuPrinter : public CPrinter {
  public:
   using CPrinter::CPrinter;
 
  protected:
-  /// Whether the dialect must define `flip32` and `flip64`.
+  /// Whether the dialect must define `flip32`, `flip64` and `hide32`.
   bool uses_flips() const;
   /// The definitions of `minimum` and `maximum` for NVIDIA's GPUs, if the kernel needs them.
   std::string extremes(std::string_view qualifiers, std::string_view assembly) const;

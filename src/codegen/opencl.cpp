@@ -38,7 +38,9 @@ static u64 {0}64(u64 x, u32 where) {{
 constexpr std::string_view kFlips = R"(#ifdef cl_nv_pragma_unroll
 u32 flip32(u32 x) { u32 r; __asm__("not.b32 %0, %1;" : "=r"(r) : "r"(x)); return r; }
 u64 flip64(u64 x) { u64 r; __asm__("not.b64 %0, %1;" : "=l"(r) : "l"(x)); return r; }
+u32 hide32(u32 x) { u32 r; __asm__("mov.b32 %0, %1;" : "=r"(r) : "r"(x)); return r; }
 #else
+#define hide32(x) ((u32)(x))
 #define flip32(x) (~(u32)(x))
 #define flip64(x) (~(u64)(x))
 #endif

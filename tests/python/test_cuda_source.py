@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from functions import BINARY, REDUCTIONS, UNARY, on_numpy
 from support import COMPLEXES, DTYPES, as_tuple
+from test_kernel_settling import branch_on_short_truth
 from workloads import ONE_KERNEL, REDUCTION_SHAPES, inputs
 
 import striate as st
@@ -120,3 +121,9 @@ def test_primitives(device):
     st.bincount(indices), st.bincount(indices, minlength=9000), st.minimum.at(indices, indices, 0)
     st.fft.irfft(st.fft.rfft(st.ones(262, "float32")))
     assert_sources_compile(set(st._core.primitive_sources(device)) - earlier)
+
+
+def test_kernel_that_branches_on_16_bits(monkeypatch):
+    # The checked mode builds a kernel with items, as a GPU does.
+    monkeypatch.setenv("STRIATE_CHECK", "1")
+    assert_sources_compile([branch_on_short_truth.inspect(1, st.zeros(1, st.int64), 5, 3).source])

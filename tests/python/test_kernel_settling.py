@@ -109,3 +109,43 @@ def test_update_of_an_array_with_no_axes_is_never_dropped(device, prepare):
         st.kernel(prepare(ambiguous)).launch(1, total)
     st.kernel(prepare(explicit)).launch(1, total)
     assert total == 4
+
+
+def test_collective_follows_a_return_whose_condition_is_found_late_to_vary(device):
+    @st.kernel
+    def kernel(item, out, n):
+        i = item.global_id(0)
+
+        def own(number):
+            if i == 1:
+                number = -number
+            return number + number
+
+        for turn in range(n):
+            if own(n) > 0:
+                if turn == 1:
+                    return
+                out[i] += item.group.reduce(i)
+            item.barrier()
+            out[i] += 100
+
+    out = st.zeros(4, st.int32)
+    kernel.launch(4, out, 3, group=(4,))
+    assert out.tolist() == [105, 300, 105, 105]
+
+
+@st.kernel
+def branch_on_short_truth(item, out, a, b):
+    """NVIDIA's assembler crashes on this if each result of 16 bits is inverted twice."""
+    truth = st.uint16(b < a)
+    other = st.uint16(0)
+    if int(truth) % 4 != 0:
+        other = ~truth
+    out[item.global_id(0)] = a if other != 0 else b
+
+
+def test_branch_on_a_truth_value_of_16_bits(device):
+    out = st.zeros(2, st.int64)
+    branch_on_short_truth.launch(1, out, 5, 3)
+    branch_on_short_truth.launch(1, out[1:], 3, 7)
+    assert out.tolist() == [5, 7]
