@@ -140,6 +140,8 @@ def test_negated_integers_keep_their_sign_and_wrap(device, dtype):
         host = np.array([4, -1, 6, np.iinfo(dtype).min, -8], dtype)
         x, wide = xp.asarray(host), xp.asarray(np.tile(host, (16, 205)))
         limit = xp.asarray(np.asfortranarray(np.zeros(wide.shape, dtype)))
+        derived, low, high = x[::-1] - (x[::-1] + x), x // 2, x // 3
+        larger = xp.where(derived > low, derived, low)
         above = (-wide >= limit).astype(dtype)
         return {
             "maximum": xp.maximum(xp.abs(x), 5),
@@ -148,6 +150,7 @@ def test_negated_integers_keep_their_sign_and_wrap(device, dtype):
             "min": xp.min(0 - x),
             "max": xp.max(x * -1),
             "derived": xp.clip(x[::-1] - (x[::-1] + x), -3, 5),
+            "chosen": xp.where(larger > high, larger, high),
             "above": above,
             "count": xp.sum(above, axis=-1),
         }

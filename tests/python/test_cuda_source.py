@@ -127,3 +127,10 @@ def test_kernel_that_branches_on_16_bits(monkeypatch):
     # The checked mode builds a kernel with items, as a GPU does.
     monkeypatch.setenv("STRIATE_CHECK", "1")
     assert_sources_compile([branch_on_short_truth.inspect(1, st.zeros(1, st.int64), 5, 3).source])
+
+
+@pytest.mark.parametrize(("value", "careful"), [("~p[0] + 1", True), ("~p[0] + 2", False)])
+def test_only_the_extreme_of_a_negation_is_left_unoptimised(value, careful):
+    source = f'extern "C" __global__ void f(int* p) {{ p[0] = max(max({value}, p[1]), p[2]); }}'
+    # The binary notes the assembler's options.
+    assert (b"-O 0" in st._core.compile_cuda(source, ARCHITECTURE)) == careful

@@ -9,6 +9,7 @@
 
 #include "backends/cuda/cuda.h"
 #include "backends/cuda/toolkit.h"
+#include "codegen/ptx.h"
 #include "core/error.h"
 #include "core/hash.h"
 #include "device/counters.h"
@@ -20,6 +21,8 @@ namespace striate::cuda {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::string_view kUnoptimised = "--ptxas-options=-O0";
 
 using nvrtcResult = int;
 using nvrtcProgram = struct Program*;
@@ -174,6 +177,12 @@ Nvrtc::Output Nvrtc::run(const std::string& source, const std::string& name,
     if (by_user) fail<KernelError>("{}: compiling it as CUDA C failed:\n{}", name, log.c_str());
     fail<DeviceError>("CUDA: compiling a kernel failed with {}:\n{}",
                       api.nvrtcGetErrorString(result), log.c_str());
+  }
+  if (!by_user && emits_cubin_ && options.back() != kUnoptimised &&
+      codegen::may_lose_sign(api.fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX))) {
+    std::vector<std::string> careful = options;
+    careful.emplace_back(kUnoptimised);
+    return run(source, name, careful);
   }
   const char* symbol = "";
   if (by_user)

@@ -2,6 +2,7 @@
 
 #include "backends/opencl/program.h"
 #include "codegen/opencl.h"
+#include "codegen/ptx.h"
 #include "core/error.h"
 #include "device/counters.h"
 #include "device/disk_cache.h"
@@ -43,9 +44,13 @@ Owned<cl_program> compile_cached(const Context& context, const std::string& sour
   }
   Owned<cl_program> program = compile(context, source, options);
   ++device::counters().compiler_runs;
-  if (const std::string binary = binary_of(program.get()); !binary.empty()) {
-    device::cache_write(key, binary);
+  std::string binary = binary_of(program.get());
+  // NVIDIA's binaries are PTX.
+  if (codegen::may_lose_sign(binary)) {
+    program = compile(context, source, options + " -cl-opt-disable");
+    binary = binary_of(program.get());
   }
+  if (!binary.empty()) device::cache_write(key, binary);
   return program;
 }
 
