@@ -49,6 +49,11 @@ def counting():
         setattr(growth, name, getattr(st.stats(), name) - getattr(before, name))
 
 
+def searched_first(variable, folder):
+    """The value of a search path, with a folder before those that it has."""
+    return os.pathsep.join(filter(None, (str(folder), os.environ.get(variable))))
+
+
 def run_python(source, **environment):
     """What `source` prints in a new process, which can import the modules of this folder."""
     process = subprocess.run(

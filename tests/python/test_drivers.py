@@ -3,13 +3,12 @@
 Each test starts a process that finds mocks first, so those of CUDA need no GPU.
 """
 
-import os
 import shutil
 
 import mocks
 import numpy as np
 import pytest
-from support import assert_same, run_python
+from support import assert_same, run_python, searched_first
 
 import striate as st
 
@@ -47,7 +46,7 @@ def run(built, libraries, tmp_path):
 
     def run(function, *arguments, absent=None, **environment):
         for name, first in (("LD_LIBRARY_PATH", libraries), ("PYTHONPATH", tmp_path)):
-            environment[name] = os.pathsep.join(filter(None, (str(first), os.environ.get(name))))
+            environment[name] = searched_first(name, first)
         if absent:
             environment |= {"LD_PRELOAD": built["hider"], "MOCK_ABSENT": absent}
         source = f"import test_drivers; test_drivers.{function.__name__}(*{arguments!r})"

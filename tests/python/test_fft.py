@@ -5,7 +5,6 @@ On CUDA each new shape costs a plan, so the sweeps over many shapes are for the 
 
 import inspect
 import itertools
-import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from support import (
     counting,
     run_python,
     running_on,
+    searched_first,
     to_host,
     whole_numbers,
 )
@@ -438,7 +438,7 @@ def test_without_float64(device):
         with pytest.raises(TypeError, match="no complex128|no float64"):
             st.fft.fft(st.ones(4, dtype="int32"))
     """
-    path = os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", "")])
+    path = searched_first("PYTHONPATH", ROOT)
     run_python(
         source, STRIATE_DEVICE=device.filter, STRIATE_OPENCL_DISABLE="float64", PYTHONPATH=path
     )

@@ -1,12 +1,11 @@
 """Other people's projects build against an installed striate."""
 
-import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from support import run_python
+from support import run_python, searched_first
 
 ROOT = Path(__file__).parents[2]
 
@@ -76,5 +75,5 @@ def test_extension_shares_the_packages_arrays(tmp_path):
         with pytest.raises(TypeError, match="striate.ndarray"):
             signals.soft_threshold([1.0], 1)
         """,
-        PYTHONPATH=os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")]),
+        PYTHONPATH=searched_first("PYTHONPATH", tmp_path),
     )
