@@ -21,15 +21,16 @@ using Range = std::pair<Scalar, Scalar>;
 
 Scalar as_double(double value) { return Scalar(value).with_dtype(DType::Float64); }
 
+/// Without samples, NumPy takes the unit interval.
 Range extremes(const Array& x) {
+  if (x.size() == 0) return {0, 1};
   // Stacked, they share a kernel.
   const Array both = stack(std::array{min(x), max(x)}).to_device("cpu");
   return {ops::read_scalar(both(0)), ops::read_scalar(both(1))};
 }
 
-Range outer_edges(const Array& x, const std::optional<Range>& given) {
-  if (is_complex(x.dtype())) fail<TypeError>("histogram: complex numbers have no bins");
-  const auto [first, last] = given ? *given : x.size() > 0 ? extremes(x) : Range(0, 1);
+Range outer_edges(const Range& ends) {
+  const auto& [first, last] = ends;
   if (!std::isfinite(first.real()) || !std::isfinite(last.real()) || first.real() > last.real()) {
     fail<ValueError>("histogram: the range [{}, {}] must be finite and in order", first.real(),
                      last.real());
@@ -94,8 +95,8 @@ Scalar width_by_rule(BinRule rule, const Array& x, const Scalar& spread, const R
   }
 }
 
-std::int64_t count_by_rule(BinRule rule, const Array& x, const Range& range) {
-  const Scalar spread = x.size() > 0 ? length_of(extremes(x)) : 0;
+std::int64_t count_by_rule(BinRule rule, const Array& x, const Range& ends, const Range& range) {
+  const Scalar spread = x.size() > 0 ? length_of(ends) : 0;
   Scalar width = spread.real() > 0 ? width_by_rule(rule, x, spread, range) : 0;
   if (width.real() == 0) return 1;
   if (is_integer(x.dtype()) && width.real() < 1) width = 1;
@@ -122,14 +123,17 @@ Array histogram_bin_edges(const Array& x, std::variant<std::int64_t, BinRule> bi
   return ordered(options, [&] {
     if (const auto* given = std::get_if<std::int64_t>(&bins); given != nullptr && *given < 1)
       fail<ValueError>("histogram: the number of bins must be positive, not {}", *given);
-    const Range range = outer_edges(x, options.range);
+    if (is_complex(x.dtype())) fail<TypeError>("histogram: complex numbers have no bins");
+    const Range ends = options.range ? *options.range : extremes(x);
+    const Range range = outer_edges(ends);
     const auto& [first, last] = range;
+    const auto count_by = [&](BinRule rule) {
+      if (!options.range) return count_by_rule(rule, ravel(x), ends, range);
+      const Array inside = gather(x, {(x >= range.first) & (x <= range.second)});
+      return count_by_rule(rule, inside, extremes(inside), range);
+    };
     const auto* rule = std::get_if<BinRule>(&bins);
-    const std::int64_t count =
-        rule == nullptr
-            ? std::get<std::int64_t>(bins)
-            : count_by_rule(
-                  *rule, options.range ? gather(x, {(x >= first) & (x <= last)}) : ravel(x), range);
+    const std::int64_t count = rule == nullptr ? std::get<std::int64_t>(bins) : count_by(*rule);
     const std::int64_t points = element_count({count}) + 1;
     if (options.joint) return linspace(first, last, points, {.device = x.device()});
 
