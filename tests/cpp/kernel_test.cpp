@@ -286,7 +286,14 @@ TEST_P(Kernels, VectorizeAndReduce) {
     return a;
   });
   EXPECT_EQ(integers(gcd(12, counting({6})) + 1), (Integers{13, 2, 3, 4, 5, 2}));
+  const Array columns = gcd(12, counting({2, 3}), {.order = Order::F});
+  EXPECT_EQ(integers(columns), (Integers{12, 1, 2, 3, 4, 1}));
+  EXPECT_LT(columns.strides()[0], columns.strides()[1]);
+
   const Array multiples = array_of<int>({24, 36, 90});
+  const Array narrow = empty({3}, {.dtype = DType::Int8});
+  EXPECT_THROW(gcd(12, multiples, {.out = narrow, .casting = Casting::Safe}), TypeError);
+  EXPECT_EQ(integers(gcd(12, multiples, {.out = narrow})), (Integers{12, 12, 6}));
   EXPECT_EQ(gcd.reduce(multiples).item<int>(), 6);
   EXPECT_EQ(gcd.reduce(multiples, {.initial = 4}).item<int>(), 2);
   EXPECT_THROW(gcd.reduce(multiples, {.where = multiples > 24}), ValueError);
