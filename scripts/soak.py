@@ -158,6 +158,7 @@ class Workers:
 
 class Usage(NamedTuple):
     resident_bytes: int
+    heap_bytes: int
     array_bytes: int
     python_blocks: int
     threads: int
@@ -165,7 +166,28 @@ class Usage(NamedTuple):
 
 
 # By how much a floor may rise with nothing amiss.
-SLACK = Usage(resident_bytes=8 * MIB, array_bytes=0, python_blocks=2000, threads=1, descriptors=0)
+SLACK = Usage(
+    resident_bytes=8 * MIB,
+    heap_bytes=4 * MIB,
+    array_bytes=0,
+    python_blocks=2000,
+    threads=1,
+    descriptors=0,
+)
+
+
+class HeapInfo(ctypes.Structure):
+    """The C library's `struct mallinfo2`."""
+
+    _fields_ = (("counts", ctypes.c_size_t * 10),)
+
+
+def heap_bytes() -> int:
+    """What malloc has handed out. It shows a small leak long before resident memory does."""
+    mallinfo2 = ctypes.CDLL(None).mallinfo2
+    mallinfo2.restype = HeapInfo
+    _, _, _, _, mapped, _, _, in_arenas, _, _ = mallinfo2().counts
+    return int(mapped + in_arenas)
 
 
 def measure() -> Usage:
@@ -177,6 +199,7 @@ def measure() -> Usage:
         resident = int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
     return Usage(
         resident,
+        heap_bytes(),
         st.stats().bytes_in_use,
         sys.getallocatedblocks(),
         len(os.listdir("/proc/self/task")),

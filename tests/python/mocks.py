@@ -18,12 +18,13 @@ PRELUDE = """
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define OUT(type, address) (*(type*)(address))
 
 /* `failing` sets these in a running process. Before that, the environment gives a status. */
 char failing_function[64];
-int failing_status, failures;
+int failing_status, failures, loading_thread;
 
 static int injected(const char* function) {
   if (strcmp(function, failing_function) == 0) return ++failures, failing_status;
@@ -50,6 +51,7 @@ CUDA_BODIES = {
     "cuMemFree_v2": "free((void*)a0);",
     "cuMemFreeHost": "free((void*)a0);",
     "cuMemcpyAsync": "memcpy((void*)a0, (void*)a1, a2);",
+    "cuModuleLoadData": "loading_thread = gettid();",
     "cuStreamCreate": "OUT(long, a0) = 16;",
 }
 NVRTC_BODIES = {

@@ -3,7 +3,9 @@
 Each test starts a process that finds mocks first, so those of CUDA need no GPU.
 """
 
+import ctypes
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import mocks
 import numpy as np
@@ -130,6 +132,24 @@ def test_each_failing_call_of_cuda_is_reported(mock_cuda, run):
     assert "MemoryError" in run(
         fail_each_call, "cuda", DRIVER, {"cuMemAlloc_v2": CUDA_OUT_OF_MEMORY}
     )
+
+
+def count_loading_threads():
+    last = ctypes.c_int.in_dll(ctypes.CDLL(DRIVER), "loading_thread")
+    x = st.asarray(np.arange(100.0), device="cuda")
+    seen = set()
+    for function in (st.sin, st.cos, st.exp):
+        last.value = 0
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(lambda function=function: st.to_numpy(function(x))).result()
+        assert last.value != 0
+        seen.add(last.value)
+    print(len(seen))
+
+
+def test_one_thread_loads_the_modules_of_all(mock_cuda, run):
+    """The real driver loses memory for each thread that does."""
+    assert int(run(count_loading_threads)) == 1
 
 
 def test_each_failing_call_of_nvrtc_is_reported(mock_cuda, run, libraries):

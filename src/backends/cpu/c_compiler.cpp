@@ -5,8 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <condition_variable>
-#include <deque>
 #include <filesystem>
 #include <mutex>
 #include <string_view>
@@ -20,6 +18,7 @@
 #include "device/counters.h"
 #include "device/disk_cache.h"
 #include "device/file.h"
+#include "device/task_threads.h"
 #include "device/threads.h"
 
 namespace striate::cpu {
@@ -118,39 +117,8 @@ std::string compile(const Job& job, const std::string& source) {
   }
 }
 
-class Background {
- public:
-  void submit(std::function<void()> task) {
-    const std::lock_guard lock(mutex_);
-    tasks_.push_back(std::move(task));
-    if (!started_) started_ = device::start_thread("striate-compile", [this] { serve(); });
-    submitted_.notify_one();
-  }
-
- private:
-  std::function<void()> next() {
-    std::unique_lock lock(mutex_);
-    submitted_.wait(lock, [&] { return !tasks_.empty(); });
-    std::function<void()> task = std::move(tasks_.front());
-    tasks_.pop_front();
-    return task;
-  }
-
-  [[noreturn]] void serve() {
-    while (true) {
-      try {
-        next()();
-      } catch (const std::exception&) {
-        // Nobody waits for a task, so there is nobody to tell.
-        continue;
-      }
-    }
-  }
-
-  std::mutex mutex_;
-  std::condition_variable submitted_;
-  std::deque<std::function<void()>> tasks_;
-  bool started_ = false;
+struct Background {
+  device::TaskThreads thread{"striate-compile", 1};
 };
 
 }  // namespace
@@ -172,7 +140,7 @@ std::shared_ptr<void> compile_and_load(const std::string& source, const std::str
 }
 
 void run_in_background(std::function<void()> task) {
-  device::per_process<Background>().submit(std::move(task));
+  device::per_process<Background>().thread.submit(std::move(task));
 }
 
 }  // namespace striate::cpu

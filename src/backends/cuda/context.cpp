@@ -46,4 +46,13 @@ CUcontext Context::handle() {
   return handle_;
 }
 
+void Context::load(const std::function<void()>& work) {
+  // A forked child has no loader, and must be refused before it waits for one.
+  const Scope usable(*this);
+  loader_.call([&] {
+    const Scope scope(*this);
+    work();
+  });
+}
+
 }  // namespace striate::cuda

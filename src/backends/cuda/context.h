@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "backends/cuda/driver.h"
+#include "device/task_threads.h"
 
 namespace striate::cuda {
 
@@ -33,6 +34,9 @@ class Context {
   CUdevice device() const { return device_; }
   CUcontext handle();
 
+  /// Calls `work` in a scope on the one thread that loads device code, and waits.
+  void load(const std::function<void()>& work);
+
   /// Calls `free(driver())` in a scope, for destructors. There is nothing to free in a forked
   /// child, where the resource is the parent's, or at exit, once the driver has shut down.
   template <class Free>
@@ -52,6 +56,7 @@ class Context {
 
   std::mutex retain_mutex_;
   std::atomic<CUcontext> handle_ = nullptr;
+  device::TaskThreads loader_{"striate-load", 1};
 };
 
 }  // namespace striate::cuda

@@ -135,8 +135,11 @@ std::optional<device::Routine> Cufft::prepare(const Fourier& job) {
     evict(kMostPlans - 1);
     try {
       const device::HoldExit hold;
-      plan = std::make_shared<Plan>(*api_, job);
-      if (!plan->make()) return std::nullopt;
+      context_.load([&] {
+        auto fresh = std::make_shared<Plan>(*api_, job);
+        if (fresh->make()) plan = std::move(fresh);
+      });
+      if (!plan) return std::nullopt;
     } catch (const MemoryError&) {
       evict(0);
       throw;

@@ -27,8 +27,9 @@ std::optional<std::vector<int>> parameter_sizes(const Driver& driver, CUfunction
 Module::Module(Context& context, const std::string& image, const std::string& symbol)
     : context_(context) {
   const Driver& driver = context.driver();
+  context.load(
+      [&] { driver.check(driver.cuModuleLoadData(&module_, image.data()), "cuModuleLoadData"); });
   const Context::Scope scope(context);
-  driver.check(driver.cuModuleLoadData(&module_, image.data()), "cuModuleLoadData");
   const CUresult result = driver.cuModuleGetFunction(&function_, module_, symbol.c_str());
   if (result != kSuccess) driver.cuModuleUnload(module_);
   driver.check(result, "cuModuleGetFunction");

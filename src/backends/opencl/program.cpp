@@ -1,9 +1,25 @@
 #include "backends/opencl/program.h"
 
+#include <algorithm>
+#include <thread>
+
 #include "core/error.h"
+#include "device/task_threads.h"
+#include "device/threads.h"
 
 namespace striate::opencl {
 namespace {
+
+constexpr unsigned kMostBuilders = 8;
+
+struct Builders {
+  device::TaskThreads threads{"striate-build",
+                              std::clamp(std::thread::hardware_concurrency(), 1U, kMostBuilders)};
+};
+
+void on_builder(std::function<void()> work) {
+  device::per_process<Builders>().threads.call(std::move(work));
+}
 
 cl_int build(const Context& context, cl_program program, const std::string& options) {
   return api().clBuildProgram(program, 1, &context.properties().device, options.c_str(), nullptr,
@@ -17,7 +33,8 @@ Owned<cl_program> compile(const Context& context, const std::string& source,
   const char* text = source.c_str();
   Owned<cl_program> program(
       api().clCreateProgramWithSource.create(context.handle(), 1, &text, nullptr));
-  const cl_int result = build(context, program.get(), options);
+  cl_int result = CL_SUCCESS;
+  on_builder([&] { result = build(context, program.get(), options); });
   if (result == CL_SUCCESS) return program;
   const std::string log = query_text(api().clGetProgramBuildInfo, program.get(),
                                      context.properties().device, CL_PROGRAM_BUILD_LOG);
@@ -32,9 +49,12 @@ Owned<cl_program> load(const Context& context, const std::string& binary,
                        const std::string& options) {
   const std::size_t size = binary.size();
   const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
-  Owned<cl_program> program(api().clCreateProgramWithBinary(
-      context.handle(), 1, &context.properties().device, &size, &bytes, nullptr, nullptr));
-  if (program && build(context, program.get(), options) != CL_SUCCESS) program.reset();
+  Owned<cl_program> program;
+  on_builder([&] {
+    program.reset(api().clCreateProgramWithBinary(context.handle(), 1, &context.properties().device,
+                                                  &size, &bytes, nullptr, nullptr));
+    if (program && build(context, program.get(), options) != CL_SUCCESS) program.reset();
+  });
   return program;
 }
 

@@ -4,11 +4,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from scripts import soak
 from support import run_python
 
 STEADY = soak.Usage(
-    resident_bytes=10**8, array_bytes=1000, python_blocks=10**5, threads=4, descriptors=6
+    resident_bytes=10**8,
+    heap_bytes=10**7,
+    array_bytes=1000,
+    python_blocks=10**5,
+    threads=4,
+    descriptors=6,
 )
 
 
@@ -47,3 +53,35 @@ def test_kernel_that_is_defined_again_and_again_keeps_no_memory():
         print(resident_after(5000) - before)
     """
     assert int(run_python(source, STRIATE_DEVICE="cpu", STRIATE_CPU_TIER="interpreter")) < 2**19
+
+
+@pytest.mark.devices("cuda", "opencl")
+@pytest.mark.parametrize(
+    "work",
+    [
+        "soak.new_kernels(np.arange(3))",
+        # More lengths than cuFFT's plans are kept for.
+        "soak.expect(st.rint(st.fft.fft(st.ones(turn % 40 + 2))[0].real), turn % 40 + 2)",
+    ],
+    ids=["kernel", "fft"],
+)
+def test_threads_that_load_code_keep_no_memory(device, work):
+    source = f"""
+        import sys
+        sys.path.append({str(Path(soak.__file__).parent)!r})
+        from concurrent.futures import ThreadPoolExecutor
+        import numpy as np
+        import soak
+        import striate as st
+
+        def heap_after(count):
+            for turn in range(count):
+                with ThreadPoolExecutor(1) as pool:
+                    pool.submit(lambda: {work}).result()
+            return soak.measure().heap_bytes
+
+        before = heap_after(1200)
+        print((heap_after(1200) - before) // 1200)
+    """
+    # NVIDIA's libraries would lose 288 bytes or more a thread. PoCL's log grows by under 100.
+    assert int(run_python(source, STRIATE_DEVICE=device.filter)) < 200
