@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from scripts import soak
-from support import run_python
+from support import run_python, searched_first
 
 STEADY = soak.Usage(
     resident_bytes=10**8,
@@ -16,6 +16,12 @@ STEADY = soak.Usage(
     threads=4,
     descriptors=6,
 )
+
+
+def number_printed(source, **environment):
+    """Runs `source` in a new process, which can import `soak`."""
+    path = searched_first("PYTHONPATH", Path(soak.__file__).parent)
+    return int(run_python(source, PYTHONPATH=path, **environment))
 
 
 def test_shortest_soak():
@@ -38,9 +44,7 @@ def test_filling_caches_and_spikes_are_no_leak():
 
 
 def test_kernel_that_is_defined_again_and_again_keeps_no_memory():
-    source = f"""
-        import sys
-        sys.path.append({str(Path(soak.__file__).parent)!r})
+    source = """
         import numpy as np
         import soak
 
@@ -52,7 +56,7 @@ def test_kernel_that_is_defined_again_and_again_keeps_no_memory():
         before = resident_after(1000)
         print(resident_after(5000) - before)
     """
-    assert int(run_python(source, STRIATE_DEVICE="cpu", STRIATE_CPU_TIER="interpreter")) < 2**19
+    assert number_printed(source, STRIATE_DEVICE="cpu", STRIATE_CPU_TIER="interpreter") < 2**19
 
 
 @pytest.mark.devices("cuda", "opencl")
@@ -67,8 +71,6 @@ def test_kernel_that_is_defined_again_and_again_keeps_no_memory():
 )
 def test_threads_that_load_code_keep_no_memory(device, work):
     source = f"""
-        import sys
-        sys.path.append({str(Path(soak.__file__).parent)!r})
         from concurrent.futures import ThreadPoolExecutor
         import numpy as np
         import soak
@@ -84,4 +86,4 @@ def test_threads_that_load_code_keep_no_memory(device, work):
         print((heap_after(1200) - before) // 1200)
     """
     # NVIDIA's libraries would lose 288 bytes or more a thread. PoCL's log grows by under 100.
-    assert int(run_python(source, STRIATE_DEVICE=device.filter)) < 200
+    assert number_printed(source, STRIATE_DEVICE=device.filter) < 200
