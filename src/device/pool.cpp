@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "device/counters.h"
 #include "device/faults.h"
+#include "device/fork.h"
 #include "device/threads.h"
 
 namespace striate::device {
@@ -16,6 +17,11 @@ namespace {
 /// Guards all pools. It is never held over a call to a back end.
 std::mutex mutex;
 [[maybe_unused]] const int kForkHandlers = hold_across_fork<mutex>();
+
+/// Needs the lock.
+std::vector<Pool*>& all_pools() {
+  return on_first_use([] { return new std::vector<Pool*>; });
+}
 
 struct SizeClass {
   int index;
@@ -59,9 +65,27 @@ void Pool::List<links>::remove(Allocation* allocation) {
 }
 
 Pool::Pool(Backend& backend, MemoryKind kind)
-    : backend_(backend), kind_(kind), memory_bytes_(backend.info().memory_bytes) {}
+    : backend_(backend), kind_(kind), memory_bytes_(backend.info().memory_bytes) {
+  const std::lock_guard lock(mutex);
+  all_pools().push_back(this);
+}
 
-Pool::~Pool() { trim(); }
+Pool::~Pool() {
+  trim();
+  const std::lock_guard lock(mutex);
+  std::erase(all_pools(), this);
+}
+
+void trim_pools(const Backend& backend, bool wait) {
+  std::unique_lock lock(mutex);
+  std::vector<Pool*> pools = all_pools();
+  std::erase_if(pools, [&](const Pool* pool) { return &pool->backend_ != &backend; });
+  lock.unlock();
+  for (Pool* pool : pools) {
+    pool->evict_down_to(0);
+    wait ? pool->evicted_.drain() : pool->evicted_.collect();
+  }
+}
 
 Block Pool::allocate(std::int64_t bytes, const Channel* user) {
   ensure(bytes >= 0, "an allocation's size is not negative");

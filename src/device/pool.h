@@ -82,6 +82,7 @@ class Pool {
 
  private:
   friend class Block;
+  friend void trim_pools(const Backend& backend, bool wait);
 
   /// Free allocations, in the order in which they were freed.
   template <Allocation::Links Allocation::*links>
@@ -118,6 +119,11 @@ class Pool {
   List<&Allocation::in_pool> free_;
   std::array<List<&Allocation::in_class>, kSizeClasses> free_by_class_;
 };
+
+/// Gives back the free blocks of all the back end's pools, for a driver or a vendor's library that
+/// has found no memory. With `wait` it waits for the work on them. A channel's task must not ask
+/// for that, since the work may be behind it: blocks that are still in use then go back later.
+void trim_pools(const Backend& backend, bool wait);
 
 inline Block::~Block() {
   if (allocation_ != nullptr) allocation_->pool->recycle(allocation_);
