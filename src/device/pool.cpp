@@ -23,6 +23,9 @@ std::vector<Pool*>& all_pools() {
   return on_first_use([] { return new std::vector<Pool*>; });
 }
 
+/// A pool may always keep this much.
+constexpr std::int64_t kSmallCache = 32 << 20;
+
 struct SizeClass {
   int index;
   std::int64_t capacity;
@@ -64,8 +67,12 @@ void Pool::List<links>::remove(Allocation* allocation) {
   (older != nullptr ? (older->*links).newer : oldest) = newer;
 }
 
-Pool::Pool(Backend& backend, MemoryKind kind)
-    : backend_(backend), kind_(kind), memory_bytes_(backend.info().memory_bytes) {
+Pool::Pool(Backend& backend, MemoryKind kind, std::chrono::milliseconds period)
+    : backend_(backend),
+      kind_(kind),
+      memory_bytes_(backend.info().memory_bytes),
+      on_host_(backend.info().type == "cpu"),
+      period_length_(period) {
   const std::lock_guard lock(mutex);
   all_pools().push_back(this);
 }
@@ -108,6 +115,10 @@ Block Pool::allocate(std::int64_t bytes, const Channel* user) {
     allocation = take_cached(index, user);
   }
   if (allocation == nullptr) {
+    if (evictions_[index] > 0) {
+      --evictions_[index];
+      regretted_bytes_ += capacity;
+    }
     const std::int64_t limit = cache_limit(lent_bytes_ + capacity);
     lock.unlock();
     evict_down_to(limit);
@@ -115,7 +126,26 @@ Block Pool::allocate(std::int64_t bytes, const Channel* user) {
     lock.lock();
   }
   lend(allocation, bytes);
+  if (cached_bytes_ > kSmallCache) age(lock);
   return Block(allocation);
+}
+
+void Pool::collect() {
+  if (std::unique_lock lock(mutex); cached_bytes_ > kSmallCache) age(lock);
+  evicted_.collect();
+}
+
+void Pool::age(std::unique_lock<std::mutex>& lock) {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < period_end_) return;
+  period_end_ = now + period_length_;
+  const std::int64_t ended = period_++;
+  last_peak_bytes_ = std::exchange(peak_bytes_, lent_bytes_);
+  evictions_ = {};
+  while (cached_bytes_ > kSmallCache && free_.oldest->period < ended) {
+    regretted_bytes_ = std::max<std::int64_t>(regretted_bytes_ - free_.oldest->capacity, 0);
+    evict_oldest(lock);
+  }
 }
 
 Block Pool::reuse(std::int64_t bytes) {
@@ -141,6 +171,15 @@ Allocation* Pool::take_cached(int size_class, const Channel* user) {
 void Pool::trim() {
   evict_down_to(0);
   evicted_.drain();
+  const std::lock_guard lock(mutex);
+  peak_bytes_ = lent_bytes_;
+  last_peak_bytes_ = regretted_bytes_ = 0;
+  evictions_ = {};
+}
+
+bool Pool::would_be_half_full(std::int64_t bytes) const {
+  const std::lock_guard lock(mutex);
+  return bytes > limit_.value_or(memory_bytes_) / 2 - lent_bytes_;
 }
 
 void Pool::set_limit(std::optional<std::int64_t> bytes) {
@@ -231,13 +270,16 @@ void Pool::recycle(Allocation* allocation) noexcept {
 
 void Pool::evict_down_to(std::int64_t cached_bytes) noexcept {
   std::unique_lock lock(mutex);
-  while (cached_bytes_ > cached_bytes) {
-    Allocation* oldest = free_.oldest;
-    uncache(oldest);
-    lock.unlock();
-    release(oldest);
-    lock.lock();
-  }
+  while (cached_bytes_ > cached_bytes) evict_oldest(lock);
+}
+
+void Pool::evict_oldest(std::unique_lock<std::mutex>& lock) noexcept {
+  Allocation* oldest = free_.oldest;
+  ++evictions_[size_class(oldest->capacity).index];
+  uncache(oldest);
+  lock.unlock();
+  release(oldest);
+  lock.lock();
 }
 
 void Pool::release(Allocation* allocation) noexcept {
@@ -250,17 +292,23 @@ void Pool::release(Allocation* allocation) noexcept {
 std::int64_t Pool::cache_limit(std::int64_t lent_bytes) const {
   const std::int64_t room =
       std::min((memory_bytes_ - lent_bytes) / 2, limit_.value_or(INT64_MAX) - lent_bytes);
-  return std::clamp<std::int64_t>(room, 0, memory_bytes_ / 4);
+  // The host's other users cannot make the pool trim itself, and its allocations are cheap.
+  const std::int64_t peak = std::max({peak_bytes_, last_peak_bytes_, lent_bytes});
+  const std::int64_t spare = on_host_ ? std::min(regretted_bytes_, peak) : regretted_bytes_;
+  const std::int64_t in_demand = peak + spare + kSmallCache - lent_bytes;
+  return std::clamp<std::int64_t>(std::min(room, in_demand), 0, memory_bytes_ / 4);
 }
 
 void Pool::lend(Allocation* allocation, std::int64_t bytes) {
   allocation->requested = bytes;
   lent_bytes_ += allocation->capacity;
+  peak_bytes_ = std::max(peak_bytes_, lent_bytes_);
   const std::int64_t in_use = add(counters().bytes_in_use, bytes);
   if (in_use > counters().peak_bytes) counters().peak_bytes = in_use;
 }
 
 void Pool::cache(Allocation* allocation) {
+  allocation->period = period_;
   free_.push(allocation);
   free_by_class_[size_class(allocation->capacity).index].push(allocation);
   cached_bytes_ += allocation->capacity;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstdint>
+#include <mutex>
 #include <utility>
 
 #include "device/uses.h"
@@ -23,6 +25,8 @@ struct Allocation {
   std::int64_t capacity = 0;
   std::int64_t requested = 0;
   Pool* pool = nullptr;
+  /// The pool's period in which it was last freed.
+  std::int64_t period = 0;
   /// Null for the driver.
   std::shared_ptr<const Allocator> source = {};
   Links in_class = {};
@@ -56,9 +60,13 @@ class Block {
 };
 
 /// Keeps one device's freed memory of one kind for reuse. Thread-safe, and must outlive its blocks.
+///
+/// It holds little more than the most that it has lent of late, and more only for a loop that asks
+/// again for sizes that it has given back. A block that goes unused for a period is given back too.
 class Pool {
  public:
-  explicit Pool(Backend& backend, MemoryKind kind = MemoryKind::Device);
+  explicit Pool(Backend& backend, MemoryKind kind = MemoryKind::Device,
+                std::chrono::milliseconds period = std::chrono::seconds(1));
   ~Pool();
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
@@ -71,9 +79,11 @@ class Pool {
   Block reuse(std::int64_t bytes);
   /// Gives all free blocks back, waiting for the work on them.
   void trim();
-  /// Gives back the evicted blocks whose work is done.
-  void collect() { evicted_.collect(); }
+  /// Gives back the blocks that are no longer in demand, if their work is done.
+  void collect();
 
+  /// Whether it would then have lent half of the device's memory, or of its limit.
+  bool would_be_half_full(std::int64_t bytes) const;
   /// Caps the bytes that it holds, lent or free.
   void set_limit(std::optional<std::int64_t> bytes);
   std::optional<std::int64_t> limit() const;
@@ -100,7 +110,10 @@ class Pool {
   Allocation* allocate_fresh(std::int64_t bytes, std::int64_t capacity);
   void recycle(Allocation* allocation) noexcept;
   void evict_down_to(std::int64_t cached_bytes) noexcept;
+  void evict_oldest(std::unique_lock<std::mutex>& lock) noexcept;
   void release(Allocation* allocation) noexcept;
+  /// Starts a new period if it is time, and evicts what the last one has not used.
+  void age(std::unique_lock<std::mutex>& lock);
 
   // These need the lock.
   std::int64_t cache_limit(std::int64_t lent_bytes) const;
@@ -111,11 +124,22 @@ class Pool {
   Backend& backend_;
   const MemoryKind kind_;
   const std::int64_t memory_bytes_;
+  const bool on_host_;
   std::optional<std::int64_t> limit_;
   std::shared_ptr<const Allocator> allocator_;
   Retired evicted_;
   std::int64_t lent_bytes_ = 0;
   std::int64_t cached_bytes_ = 0;
+  const std::chrono::milliseconds period_length_;
+  std::int64_t period_ = 1;
+  std::chrono::steady_clock::time_point period_end_ = {};
+  /// The most that it has lent, in this period and in the one before.
+  std::int64_t peak_bytes_ = 0;
+  std::int64_t last_peak_bytes_ = 0;
+  /// What it may hold beyond its peak, having had to allocate again what it had evicted.
+  std::int64_t regretted_bytes_ = 0;
+  /// For each size class, the blocks evicted of late.
+  std::array<std::uint16_t, kSizeClasses> evictions_ = {};
   List<&Allocation::in_pool> free_;
   std::array<List<&Allocation::in_class>, kSizeClasses> free_by_class_;
 };

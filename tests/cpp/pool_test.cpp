@@ -24,6 +24,10 @@ constexpr std::int64_t kMemory = 1024 * kKiB;
 /// Host memory with a quota, which checks that each block comes back once and with its size.
 class CountingBackend final : public Backend {
  public:
+  explicit CountingBackend(std::int64_t memory = kMemory) : available(memory) {
+    info_.memory_bytes = info_.max_allocation_bytes = memory;
+  }
+
   const DeviceInfo& info() const override { return info_; }
   Target target() const override { return {}; }
   std::optional<std::int64_t> free_memory() const override { return available - held; }
@@ -51,7 +55,7 @@ class CountingBackend final : public Backend {
 
   std::map<void*, std::int64_t> sizes;
   std::int64_t held = 0;
-  std::int64_t available = kMemory;
+  std::int64_t available;
   int allocations = 0;
 
  private:
@@ -60,7 +64,6 @@ class CountingBackend final : public Backend {
     info.backend = "mock";
     info.index = 3;
     info.name = "Counter";
-    info.memory_bytes = info.max_allocation_bytes = kMemory;
     return info;
   }();
   std::mutex mutex_;
@@ -148,6 +151,50 @@ TEST_F(PoolTest, TheCacheMakesRoomBeforeTheBackEndRefuses) {
   pool.allocate(kMemory / 4);
   const Block large = pool.allocate(kMemory * 7 / 8);
   EXPECT_EQ(backend.held, large.size());
+}
+
+constexpr std::int64_t kMiB = 1024 * kKiB;
+
+TEST(PoolDemand, SizesThatNeverComeBackAreNotKept) {
+  CountingBackend backend(8192 * kMiB);
+  Pool pool(backend);
+  for (std::int64_t size = 8; size <= 64; size += 4) pool.allocate(size * kMiB);
+  EXPECT_LE(backend.held, (64 + 32) * kMiB);
+}
+
+TEST(PoolDemand, ALoopOverSeveralSizesStopsAllocating) {
+  CountingBackend backend(8192 * kMiB);
+  Pool pool(backend);
+  const auto turn = [&] {
+    for (const int size : {40, 48, 56, 64}) pool.allocate(size * kMiB);
+    return std::exchange(backend.allocations, 0);
+  };
+  turn();
+  turn();
+  turn();
+  EXPECT_EQ(turn(), 0);
+}
+
+TEST(PoolDemand, ABlockThatGoesUnusedForAPeriodIsGivenBack) {
+  CountingBackend backend(8192 * kMiB);
+  Pool pool(backend, MemoryKind::Device, std::chrono::milliseconds(0));
+  {
+    const Block unused = pool.allocate(64 * kMiB);
+    pool.allocate(40 * kMiB);
+  }
+  for (int i = 0; i < 4; ++i) pool.allocate(40 * kMiB);
+  EXPECT_EQ(backend.held, 40 * kMiB);
+  EXPECT_EQ(backend.allocations, 2);
+}
+
+TEST_F(PoolTest, ABackEndCanTrimItsOwnPoolsAlone) {
+  CountingBackend other;
+  Pool others(other);
+  others.allocate(kKiB);
+  pool.allocate(kKiB);
+  trim_pools(backend, true);
+  EXPECT_EQ(backend.held, 0);
+  EXPECT_EQ(other.held, kKiB);
 }
 
 TEST_F(PoolTest, TrimsAndRetries) {

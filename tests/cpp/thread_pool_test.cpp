@@ -11,7 +11,6 @@
 #include <mutex>
 #include <set>
 
-#include "backends/cpu/cpu_quota.h"
 #include "sandbox.h"
 #include "striate/error.h"
 
@@ -207,27 +206,6 @@ TEST(Cores, SharesOverlapOnlyWhenCoresAreTooFew) {
   EXPECT_EQ(share_of(cores, 1, 2, 2), Cores({9002, 9003}));
   EXPECT_EQ(share_of(cores, 6, 7, 8), Cores({9003}));
   EXPECT_EQ(share_of(cores, 7, 8, 8), Cores({9003}));
-}
-
-using CpuQuotaTest = test::Sandbox;
-
-TEST_F(CpuQuotaTest, TakesTheTightestAncestorInVersion2) {
-  EXPECT_EQ(cpu_quota(root), std::nullopt);
-  test::write_file(root / "proc/self/cgroup", "0::/a/b/c\n");
-  test::write_file(root / "sys/fs/cgroup/a/b/c/cpu.max", "max 100000\n");
-  EXPECT_EQ(cpu_quota(root), std::nullopt);
-  test::write_file(root / "sys/fs/cgroup/a/b/cpu.max", "800000 100000\n");
-  test::write_file(root / "sys/fs/cgroup/a/cpu.max", "250000 100000\n");
-  EXPECT_EQ(cpu_quota(root), 3);
-}
-
-TEST_F(CpuQuotaTest, ReadsAContainersMountInVersion1) {
-  test::write_file(root / "proc/self/cgroup", "3:cpuset:/\n2:cpu,cpuacct:/docker/id\n0::/\n");
-  test::write_file(root / "sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
-  test::write_file(root / "sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
-  EXPECT_EQ(cpu_quota(root), std::nullopt);
-  test::write_file(root / "sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
-  EXPECT_EQ(cpu_quota(root), 1);
 }
 
 }  // namespace

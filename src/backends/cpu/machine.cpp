@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "backends/cpu/cgroup.h"
 #include "backends/cpu/isa.h"
 
 namespace striate::cpu {
@@ -37,8 +38,10 @@ DeviceInfo describe_machine(int threads) {
   sysinfo(&system);
   utsname kernel{};
   uname(&kernel);
-  const auto memory =
-      static_cast<std::int64_t>((system.totalram + system.totalswap) * system.mem_unit);
+  // A cgroup's limit leaves out swap.
+  const std::int64_t memory = std::min(static_cast<std::int64_t>(system.totalram * system.mem_unit),
+                                       memory_quota().value_or(INT64_MAX)) +
+                              static_cast<std::int64_t>(system.totalswap * system.mem_unit);
   return {
       .backend = "cpu",
       .type = "cpu",
@@ -62,7 +65,8 @@ DeviceInfo describe_machine(int threads) {
 std::optional<std::int64_t> available_memory() {
   const std::string kibibytes = field("/proc/meminfo", "MemAvailable");
   if (kibibytes.empty()) return std::nullopt;
-  return std::stoll(kibibytes) * 1024;
+  return std::min<std::int64_t>(std::stoll(kibibytes) * 1024,
+                                memory_quota_left().value_or(INT64_MAX));
 }
 
 }  // namespace striate::cpu

@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "backends/cpu/cpu_quota.h"
+#include "backends/cpu/cgroup.h"
 #include "core/error.h"
 #include "core/settings.h"
 #include "device/threads.h"
