@@ -3,6 +3,7 @@
 #include <new>
 
 #include "core/interrupt.h"
+#include "runtime/checks.h"
 #include "striate/error.h"
 
 namespace striate::python {
@@ -87,6 +88,8 @@ void bind_errors(nb::module_& module) {
   module.attr("KernelError") = kernel_error;
   module.attr("DeviceError") = device_error;
   module.attr("InternalError") = internal_error;
+  // The C++ exit would come too late, as finishing the checks may drop Python's objects.
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(&runtime::report_at_exit));
   nb::register_exception_translator(
       [](const std::exception_ptr& error, void*) { set_python_error(error); });
 }

@@ -30,6 +30,7 @@ PyObject* call(PyObject* self, PyObject* const* arguments, std::size_t count_and
   const auto forward = [&] {
     return PyObject_Vectorcall(scheduled_of(self).function, arguments, count_and_flags, keywords);
   };
+  const runtime::LibraryCall call;
   if (keywords == nullptr) return forward();
   return guarded([&] {
     PyObject* const* values = arguments + PyVectorcall_NARGS(count_and_flags);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "module.h"
+#include "runtime/library_call.h"
 #include "striate/queue.h"
 
 namespace striate::python {
@@ -17,6 +18,7 @@ class Scheduling {
   /// Runs `body`, which gives the result of the call, under them.
   template <class Body>
   nb::object run(Body body) const {
+    const runtime::LibraryCall call;
     if (!queue_ && depends_.empty()) return body();
     const CallScope scope(queue_, depends_);
     nb::object result = body();

@@ -8,6 +8,8 @@
 #include <thread>
 #include <utility>
 
+#include "device/exit_handler.h"
+
 namespace striate::device {
 namespace {
 
@@ -37,6 +39,7 @@ struct ExitState {
   std::atomic<bool> begun;
 };
 
+std::atomic<void (*)()> exit_handler;
 thread_local int own_holds = 0;
 
 bool on_main_thread() { return gettid() == getpid(); }
@@ -46,6 +49,7 @@ bool on_main_thread() { return gettid() == getpid(); }
 struct ExitWatch {
   ~ExitWatch() {
     if (!on_main_thread()) return;
+    if (void (*handler)() = exit_handler.load()) handler();
     auto& state = per_process<ExitState>();
     state.begun = true;
     while (state.holds > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -82,6 +86,8 @@ bool start_thread(const char* name, std::function<void()> body) {
     return false;
   }
 }
+
+void before_exit(void (*handler)()) { exit_handler = handler; }
 
 int fork_depth() { return forks; }
 

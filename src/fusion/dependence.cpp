@@ -2,8 +2,11 @@
 
 namespace striate::fusion {
 
-Dependences::Dependences(const Tape& tape)
-    : tape_(tape), writes_(tape.storages.size()), survives_(tape.nodes.size()) {
+Dependences::Dependences(const Tape& tape, std::vector<int> cuts)
+    : tape_(tape),
+      cuts_(std::move(cuts)),
+      writes_(tape.storages.size()),
+      survives_(tape.nodes.size()) {
   for (int time = 0; time < std::ssize(tape.nodes); ++time) {
     writes_[tape.views[tape.nodes[time].output].storage].push_back(time);
   }

@@ -10,8 +10,13 @@ namespace striate::fusion {
 /// Which nodes of a tape write what the others read. A time is the number of a node.
 class Dependences {
  public:
-  explicit Dependences(const Tape& tape);
+  /// Nothing fuses across the `cuts`, which are in order.
+  explicit Dependences(const Tape& tape, std::vector<int> cuts = {});
 
+  /// How many cuts come before the node.
+  int stage(int node) const {
+    return static_cast<int>(std::ranges::upper_bound(cuts_, node) - cuts_.begin());
+  }
   /// The last node before `time` that writes part of the view, or -1.
   int producer(int view, int time) const;
   /// All the nodes whose writes a read of the view at `time` may see.
@@ -25,6 +30,7 @@ class Dependences {
   bool covers(int written, int view) const { return written == view || tape_.whole(written); }
 
   const Tape& tape_;
+  std::vector<int> cuts_;
   /// For each storage, the nodes that write it, in order.
   std::vector<std::vector<int>> writes_;
   std::vector<bool> survives_;

@@ -23,6 +23,7 @@ constexpr std::string_view kNeedsResult =
     "it needs the finished result of a reduction that is spread over the device";
 constexpr std::string_view kTooLarge = "one kernel would have too many operations or arguments";
 constexpr std::string_view kUnrelated = "it shares no array with the earlier kernel";
+constexpr std::string_view kSparesMemory = "fusing further would keep too many arrays in memory";
 
 struct Member {
   int node;
@@ -71,10 +72,11 @@ class Grouper {
         node.kind == Node::Kind::Reduce ? choose_strategy(tape_, node, target_) : Strategy{};
     // It may join the last group that it depends on, or any after that.
     const int count = static_cast<int>(groups_.size());
-    int first = std::max(count - 1, 0);
-    while (first > std::max(count - kLookBack, 0) && !conflicts(groups_[first], statement)) --first;
+    int first = std::max(count - 1, closed_);
+    while (first > std::max(count - kLookBack, closed_) && !conflicts(groups_[first], statement))
+      --first;
 
-    std::string_view reason;
+    std::string_view reason = count > 0 && count == closed_ ? kSparesMemory : "";
     for (int id = first; id < count; ++id) {
       const std::string_view refusal =
           related(groups_[id], statement) ? join(groups_[id], statement, strategy) : kUnrelated;
@@ -90,6 +92,9 @@ class Grouper {
     absorb(fresh, statement, outer);
     return count;
   }
+
+  /// No later statement joins the groups so far.
+  void close_all() { closed_ = static_cast<int>(groups_.size()); }
 
   std::vector<OpenGroup>& groups() { return groups_; }
 
@@ -212,6 +217,7 @@ class Grouper {
   const Tape& tape_;
   const device::Target& target_;
   std::vector<OpenGroup> groups_;
+  int closed_ = 0;
 };
 
 /// Keeps only the stores that something outside the group reads, and what they need.
@@ -249,7 +255,10 @@ std::vector<Group> group_statements(const Tape& tape, const Dependences& depende
   Grouper grouper(tape, target);
   std::vector<int> group_of(tape.nodes.size(), -1);
   std::vector<bool> stored(tape.nodes.size());
+  int stage = 0;
   for (const Statement& statement : statements) {
+    if (dependences.stage(statement.node) != stage) grouper.close_all();
+    stage = dependences.stage(statement.node);
     const int group = group_of[statement.node] = grouper.place(statement);
     stored[statement.node] = dependences.survives(statement.node);
     for (const int source : statement.sources) {

@@ -30,6 +30,7 @@ struct Readers {
   bool shifted = false;
   bool broadcast = false;
   bool as_table = false;
+  bool after_cut = false;
 };
 
 /// A node with everything that is inlined in it.
@@ -56,6 +57,7 @@ std::vector<Readers> count_readers(const Tape& tape, const Dependences& dependen
         Readers& entry = readers[source];
         entry.shifted |= entry.count++ > 0 && entry.view != view;
         entry.view = view;
+        entry.after_cut |= dependences.stage(source) != dependences.stage(time);
         entry.as_table |= std::ranges::any_of(tape.nodes[time].inputs, [&](const Input& input) {
           return input.kind == Input::Kind::Reach && input.id == view;
         });
@@ -96,8 +98,8 @@ std::vector<bool> find_inlinable(const Tape& tape, const Dependences& dependence
       tree.light &= part.light;
     });
 
-    bool possible =
-        use.count > 0 && !use.as_table && dependences.defines(time) && !dependences.survives(time);
+    bool possible = use.count > 0 && !use.as_table && !use.after_cut && dependences.defines(time) &&
+                    !dependences.survives(time);
     if (node.kind == Node::Kind::Reduce) {
       const std::int64_t length = reduced_count(tape, node);
       possible &= length <= kSerialLength;

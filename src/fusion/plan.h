@@ -33,7 +33,8 @@ struct Launch {
 
 /// The memory that running a tape needs.
 struct Placement {
-  /// The sizes of the blocks to allocate. Temporaries whose lives do not meet share one.
+  /// The sizes of the blocks to allocate. Temporaries whose lives do not meet share one, as
+  /// large as the largest.
   std::vector<std::int64_t> blocks;
   /// For each storage, its block, or -1 if it is resident or never reaches memory.
   std::vector<int> homes;
@@ -44,6 +45,7 @@ struct Plan : Placement {
   std::vector<Launch> launches;
 };
 
+/// Where fusing would need much more memory than NumPy does, it cuts the tape into stages.
 Plan make_plan(const Tape& tape, const device::Target& target);
 
 /// A digest of all that `make_plan` reads. It leaves out the values of constants, and of offsets

@@ -1,7 +1,6 @@
 #include "fusion/tape.h"
 
 #include <atomic>
-#include <tuple>
 
 namespace striate::fusion {
 
@@ -85,46 +84,6 @@ int Tape::anchor(int view) const {
     if (views[id].offset == views[view].offset) first = id;
   }
   return first;
-}
-
-int choose_cut(const Tape& tape) {
-  const int count = static_cast<int>(tape.nodes.size());
-  // A storage crosses every cut between its first write and its last read. Sizes are doubles
-  // because arrays that are never stored may be far larger than memory.
-  std::vector<int> first_write(tape.storages.size(), count);
-  std::vector<int> last_read(tape.storages.size(), 0);
-  for (int time = 0; time < count; ++time) {
-    int& first = first_write[tape.views[tape.nodes[time].output].storage];
-    first = std::min(first, time);
-    for_each_read(tape.nodes[time], [&](int view) { last_read[tape.views[view].storage] = time; });
-  }
-  std::vector<double> change(count + 2);
-  for (std::size_t storage = 0; storage < tape.storages.size(); ++storage) {
-    const StorageFacts& facts = tape.storages[storage];
-    const int end = facts.live ? count : last_read[storage];
-    if (facts.resident || first_write[storage] >= end) continue;
-    change[first_write[storage] + 1] += static_cast<double>(facts.bytes);
-    change[end + 1] -= static_cast<double>(facts.bytes);
-  }
-
-  // Ties go by the operations before the cut, so that each pass of a loop picks the same place.
-  const auto flavour = [&](int cut) {
-    std::uint64_t code = 0;
-    for (int back = 1; back <= 8; ++back) {
-      const Node& node = tape.nodes[cut - back];
-      code = code << 8 | (node.kind == Node::Kind::Apply ? static_cast<unsigned>(node.op) + 1 : 0);
-    }
-    return code;
-  };
-  std::tuple<double, std::uint64_t, int> best{std::numeric_limits<double>::infinity(), 0, 0};
-  double crossing = 0;
-  for (int cut = 1; cut <= count; ++cut) {
-    crossing += change[cut];
-    if (cut >= count / 2 && crossing <= std::get<0>(best)) {
-      best = std::min(best, {crossing, flavour(cut), -cut});
-    }
-  }
-  return -std::get<2>(best);
 }
 
 }  // namespace striate::fusion

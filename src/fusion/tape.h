@@ -157,8 +157,4 @@ void for_each_read(const Node& node, const Visit& visit) {
   }
 }
 
-/// How many nodes of a full tape to run now: the cut in its second half that the fewest bytes
-/// cross. A loop thus settles on one plan.
-int choose_cut(const Tape& tape);
-
 }  // namespace striate::fusion

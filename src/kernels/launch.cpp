@@ -32,7 +32,8 @@ struct Variant {
   std::vector<bool> written = {};
   std::vector<std::string> names = {};
   trace::Reports* reports = nullptr;
-  bool sends = false;
+  bool prints = false;
+  bool may_fail = false;
   std::uint64_t number = 0;
   std::optional<std::int64_t> most_groups = {};
   KernelInfo info = {};
@@ -52,6 +53,24 @@ void retire_variant(const std::shared_ptr<const Variant>& variant) {
     runtime::retire(variant->executable, variant->engine->all_work());
   }));
 }
+
+/// The check of one launch, if its kernel can fail. It can be settled once this is gone, even if
+/// the launch was never made.
+struct FaultCheck {
+  FaultCheck(runtime::Lane& lane, const Variant& variant) {
+    if (!variant.may_fail) return;
+    check = lane.engine().checks().open(lane, [kernel = variant.number](const std::int64_t* slot) {
+      return trace::read_fault(kernel, slot);
+    });
+  }
+  ~FaultCheck() {
+    if (check) check->recorded = true;
+  }
+  FaultCheck(const FaultCheck&) = delete;
+  FaultCheck& operator=(const FaultCheck&) = delete;
+
+  std::shared_ptr<runtime::Check> check;
+};
 
 struct Prepared {
   std::shared_ptr<const Variant> variant;
@@ -130,8 +149,9 @@ struct TracedKernel::Cache {
       variant->written.push_back(buffer.written);
       variant->names.push_back(buffer.label);
     }
-    variant->sends = !traced.senders.empty();
-    if (variant->sends) variant->number = trace::register_senders(std::move(traced.senders));
+    for (const trace::Sender& sender : traced.senders)
+      (sender.kind == trace::Sender::Kind::Print ? variant->prints : variant->may_fail) = true;
+    variant->number = trace::register_senders(std::move(traced.senders));
 
     const BlockingRegion blocking;
     variant->reports = &trace::Reports::of(engine);
@@ -195,8 +215,8 @@ Event TracedKernel::launch(const Shape& range, std::span<const Argument> argumen
   std::vector<runtime::Touch> touches;
   std::vector<device::Pointer> buffers;
   runtime::Label label{name, 0, &*variant->executable};
-  touches.reserve(arguments.size() + 1);
-  buffers.reserve(arguments.size() + 1);
+  touches.reserve(arguments.size() + 2);
+  buffers.reserve(arguments.size() + 2);
   for (const Argument& argument : arguments) {
     const auto* array = std::get_if<Array>(&argument);
     if (array == nullptr) continue;
@@ -210,24 +230,32 @@ Event TracedKernel::launch(const Shape& range, std::span<const Argument> argumen
     buffers.push_back({nullptr, array->size() > 0 ? array->offset() : 0});
   }
   trace::Reports& reports = *variant->reports;
-  if (variant->sends && reports.needs_copy()) touches.push_back({&reports.storage(), true});
+  if (variant->prints && reports.needs_copy()) touches.push_back({&reports.storage(), true, false});
+  runtime::Lane& lane = current_lane(engine);
+  const FaultCheck fault(lane, *variant);
+  if (fault.check) touches.push_back({fault.check->slot->storage().get(), true, false});
   std::vector<std::uint64_t>& words = binding.words;
-  words[0] = variant->number;
+  words[0] =
+      variant->number << 32 | (fault.check ? static_cast<std::uint32_t>(fault.check->serial()) : 0);
   for (std::size_t i = 0; i < variant->used_words.size(); ++i)
     words[i] = words[variant->used_words[i]];
   words.resize(variant->used_words.size());
 
-  runtime::Lane& lane = current_lane(engine);
   const auto bind = [&, &variant = variant, &binding = binding]() -> device::Channel::Work {
     for (std::size_t i = 0; i < buffers.size(); ++i) buffers[i].block = touches[i].storage->memory;
     buffers.push_back({reports.storage().memory});
+    const Array* slot = fault.check ? &*fault.check->slot : nullptr;
+    buffers.push_back(slot != nullptr ? device::Pointer{slot->storage()->memory, slot->offset()}
+                                      : buffers.back());
     return [executable = variant->executable, groups = binding.groups, buffers = std::move(buffers),
             words = std::move(binding.words)](device::Stream& stream) {
       stream.launch(*executable, groups, buffers, words);
     };
   };
-  const auto submit = [&] { return lane.submit_kernel(label, touches, std::cref(bind)); };
-  Event event = variant->sends ? reports.watch(std::cref(submit)) : submit();
+  const auto submit = [&] {
+    return lane.submit_kernel(label, touches, std::cref(bind), fault.check);
+  };
+  Event event = variant->prints ? reports.watch(std::cref(submit)) : submit();
   lane.start_kernel(touches, event);
   return event;
 }

@@ -80,20 +80,19 @@ void Tracer::fail(const std::string& message) const {
 
 void State::report(Value bad, Sender sender, std::span<const Number> integers) {
   const auto word = [&](int number) { return builder.constant(DType::Int32, number); };
-  const auto state = [&](FaultState value) { return builder.constant(DType::UInt32, value); };
   const Value number = add_sender(*this, std::move(sender));
   builder.when(both(bad, mask()), [&] {
-    const Value before = builder.atomic(AtomicKind::CompareExchange, reports, word(kFaultState),
-                                        state(kFaultClaimed), {}, state(kNoFault));
-    builder.when(before == state(kNoFault), [&] {
+    const Value ticket = convert(launch_word, DType::UInt32);
+    const Value before =
+        builder.atomic(AtomicKind::Exchange, fault_slot, word(kFaultTicket), ticket);
+    builder.when(before != ticket, [&] {
       std::vector<Value> words;
       for (const Number x : integers) append_words(*this, words, x);
-      builder.store(reports, word(kFaultKernel), kernel_number);
-      builder.store(reports, word(kFaultSender), number);
+      builder.store(fault_slot, word(kFaultSender), number);
+      builder.store(fault_slot, word(kFaultMark),
+                    builder.constant_bits(DType::UInt32, runtime::kSerialMark));
       for (int i = 0; i < std::ssize(words); ++i)
-        builder.store(reports, word(kFaultNumbers + i), words[i]);
-      builder.fence(ir::Scope::System);
-      builder.atomic(AtomicKind::Exchange, reports, word(kFaultState), state(kFaultReady));
+        builder.store(fault_slot, word(kFaultNumbers + i), words[i]);
     });
   });
 }
@@ -110,7 +109,7 @@ void Tracer::print(std::span<const std::variant<std::string, Number>> pieces) {
   ir::Builder& builder = state.builder;
   state.require_kernel("print");
   Sender sender{Sender::Kind::Print, state.place()};
-  std::vector<Value> words{state.kernel_number + 1, {}};
+  std::vector<Value> words{convert(state.launch_word >> 32, DType::UInt32) + 1, {}};
   for (const auto& piece : pieces) {
     if (const auto* text = std::get_if<std::string>(&piece)) {
       sender.pieces.emplace_back(*text);

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <cstdio>
+#include <cstring>
 #include <map>
 
 #include "core/error.h"
@@ -71,24 +72,6 @@ std::string take_text(Words& words, DType dtype) {
   return fmt::format("({}{}{}j)", text, imaginary.starts_with('-') ? "" : "+", imaginary);
 }
 
-std::exception_ptr read_fault(Words words) {
-  const Sender* sender = find_sender(words[kFaultKernel], words[kFaultSender]);
-  if (sender == nullptr)
-    return std::make_exception_ptr(DeviceError("a kernel has written outside its arrays"));
-  const std::string message = fmt::format("{}: {}", sender->place, sender->text);
-  if (sender->kind == Sender::Kind::Assertion)
-    return std::make_exception_ptr(AssertionError(message));
-  if (sender->kind == Sender::Kind::Value) return std::make_exception_ptr(ValueError(message));
-  Words numbers = words.subspan(kFaultNumbers);
-  const auto index = static_cast<std::int64_t>(take_number(numbers));
-  Shape shape;
-  for (int axis = 0; axis < sender->ndim; ++axis)
-    shape.push_back(static_cast<std::int64_t>(take_number(numbers)));
-  return std::make_exception_ptr(
-      IndexError(fmt::format("{}: index {} is out of bounds for axis {} of {}, which has shape {}",
-                             sender->place, index, sender->axis, sender->text, to_string(shape))));
-}
-
 void read_prints(Words words, std::string& text) {
   constexpr std::uint32_t capacity = kReportWords - kFirstPrintWord;
   const Words used = words.subspan(kFirstPrintWord, std::min(words[kPrintCursor], capacity));
@@ -108,12 +91,11 @@ void read_prints(Words words, std::string& text) {
 }
 
 Array allocate_reports(runtime::Engine& engine) {
-  const bool pinned = engine.backend().info().has("host_memory");
+  const MemoryKind kind = kind_for_reports(engine);
   const runtime::LaneScope scope(engine.default_lane());
-  Array words = empty({kReportWords}, {.dtype = DType::UInt32,
-                                       .device = Device(engine),
-                                       .memory = pinned ? MemoryKind::Host : MemoryKind::Device});
-  if (pinned) {
+  Array words =
+      empty({kReportWords}, {.dtype = DType::UInt32, .device = Device(engine), .memory = kind});
+  if (kind == MemoryKind::Host) {
     std::fill_n(static_cast<std::uint32_t*>(words.storage()->memory), kReportWords, 0);
   } else {
     Device(engine).default_queue().memcpy(words, std::vector<std::uint32_t>(kReportWords));
@@ -122,6 +104,26 @@ Array allocate_reports(runtime::Engine& engine) {
 }
 
 }  // namespace
+
+std::exception_ptr read_fault(std::uint64_t kernel, const std::int64_t* slot) {
+  std::array<std::uint32_t, 2 * runtime::kSlotWords> words{};
+  std::memcpy(words.data(), slot, sizeof words);
+  const Sender* sender = find_sender(kernel, words[kFaultSender]);
+  if (sender == nullptr)
+    return std::make_exception_ptr(DeviceError("a kernel has written outside its arrays"));
+  const std::string message = fmt::format("{}: {}", sender->place, sender->text);
+  if (sender->kind == Sender::Kind::Assertion)
+    return std::make_exception_ptr(AssertionError(message));
+  if (sender->kind == Sender::Kind::Value) return std::make_exception_ptr(ValueError(message));
+  Words numbers = std::span(words).subspan(kFaultNumbers);
+  const auto index = static_cast<std::int64_t>(take_number(numbers));
+  Shape shape;
+  for (int axis = 0; axis < sender->ndim; ++axis)
+    shape.push_back(static_cast<std::int64_t>(take_number(numbers)));
+  return std::make_exception_ptr(
+      IndexError(fmt::format("{}: index {} is out of bounds for axis {} of {}, which has shape {}",
+                             sender->place, index, sender->axis, sender->text, to_string(shape))));
+}
 
 std::uint64_t register_senders(std::vector<Sender> senders) {
   const std::lock_guard lock(mutex);
@@ -177,47 +179,37 @@ void Reports::collect_all() {
   for (Reports* reports : unread) {
     std::string text;
     collecting = true;
-    std::exception_ptr fault;
     try {
-      fault = reports->collect(text);
+      text = reports->collect();
     } catch (const std::exception&) {
-      fault = std::current_exception();
+      collecting = false;
+      throw;
     }
     collecting = false;
     if (!text.empty()) print(text);
-    if (fault) std::rethrow_exception(fault);
   }
 }
 
-std::exception_ptr Reports::collect(std::string& text) {
+std::string Reports::collect() {
   const BlockingRegion blocking;
   const Uninterruptible uninterruptible;
   const std::lock_guard lock(mutex_);
-  // While kernels run, only a finished fault in memory that the host reaches can be taken.
-  const bool idle = launches_.reached();
-  if (!idle && needs_copy()) return nullptr;
-  unread_ = !idle;
-
-  Words words(static_cast<std::uint32_t*>(storage().memory), kReportWords);
-  std::vector<std::uint32_t> copy;
-  const std::optional<Queue> queue =
-      needs_copy() ? std::optional(Queue(words_.device())) : std::nullopt;
-  if (queue) {
-    copy.resize(kFaultNumbers);
-    queue->memcpy(copy, Memory(words_), {.nbytes = sizeof(std::uint32_t) * kFaultNumbers});
-    if (copy[kFaultState] == kNoFault && copy[kPrintCursor] == 0) return nullptr;
-    copy.resize(kReportWords);
-    queue->memcpy(copy, Memory(words_));
-    words = copy;
+  std::string text;
+  if (!launches_.reached()) return text;
+  unread_ = false;
+  if (!needs_copy()) {
+    read_prints({static_cast<std::uint32_t*>(storage().memory), kReportWords}, text);
+    return text;
   }
-  if (idle) read_prints(words, text);
-  std::exception_ptr fault;
-  if (const std::atomic_ref state(words[kFaultState]); state.load() == kFaultReady) {
-    fault = read_fault(words);
-    state.store(kNoFault);
-  }
-  if (queue) queue->memcpy(Memory(words_), copy);
-  return fault;
+  const Queue queue(words_.device());
+  std::vector<std::uint32_t> copy(kFirstPrintWord);
+  queue.memcpy(copy, Memory(words_), {.nbytes = sizeof(std::uint32_t) * kFirstPrintWord});
+  if (copy[kPrintCursor] == 0) return text;
+  copy.resize(kReportWords);
+  queue.memcpy(copy, Memory(words_));
+  read_prints(copy, text);
+  queue.memcpy(Memory(words_), copy);
+  return text;
 }
 
 }  // namespace striate::trace

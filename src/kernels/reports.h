@@ -27,26 +27,30 @@ struct Sender {
   friend auto operator<=>(const Sender&, const Sender&) = default;
 };
 
-/// The layout of a device's reports, in 32-bit words. Each number takes two, the low one first.
-///
-/// One fault is kept, by the item that changes the state from empty. Prints are records of the
-/// kernel's number plus one, the sender, and the numbers.
-enum ReportWord : std::uint8_t {
-  kFaultState,
-  kFaultKernel,
-  kFaultSender,
-  kPrintCursor,
-  kFaultNumbers
+/// A kernel's fault, in the 32-bit words of its check's slot (runtime/checks.h). The item that
+/// first puts the launch's ticket there fills in the rest. Each number takes two words, the low one
+/// first.
+enum FaultWord : std::uint8_t {
+  kFaultSender = 2 * runtime::kSlotValue,
+  kFaultTicket = 2 * runtime::kSlotSerial,
+  kFaultMark,
+  kFaultNumbers = 2 * runtime::kSlotDetails,
 };
-enum FaultState : std::uint8_t { kNoFault, kFaultClaimed, kFaultReady };
-inline constexpr int kFirstPrintWord = 128;
+
+/// A device's prints, in such words: a count of those that are taken, and then records of the
+/// kernel's number plus one, the sender, and the numbers.
+inline constexpr int kPrintCursor = 0;
+inline constexpr int kFirstPrintWord = 1;
 inline constexpr int kReportWords = 1 << 18;
 
 /// Keeps a kernel's senders for the rest of the process, and gives their number. A kernel that is
 /// defined again and again has just one.
 std::uint64_t register_senders(std::vector<Sender> senders);
 
-/// The memory through which one device's kernels report. The host looks at it after each wait.
+/// The error that the kernel of this number has left in a slot.
+std::exception_ptr read_fault(std::uint64_t kernel, const std::int64_t* slot);
+
+/// The memory through which one device's kernels print. The host looks at it after each wait.
 class Reports {
  public:
   static Reports& of(runtime::Engine& engine);
@@ -55,14 +59,14 @@ class Reports {
   /// Whether a launch must be ordered by `storage`, as the host cannot read it in place.
   bool needs_copy() const { return !storage().host_reaches(); }
 
-  /// Runs `launch`, which submits a kernel that may report, and notes where it ends.
+  /// Runs `launch`, which submits a kernel that may print, and notes where it ends.
   Event watch(const std::function<Event()>& launch);
 
  private:
   explicit Reports(runtime::Engine& engine);
   static void collect_all();
-  /// Appends the text printed, and gives the fault.
-  std::exception_ptr collect(std::string& text);
+  /// The text that has been printed, unless kernels are still running.
+  std::string collect();
 
   Array words_;
   /// Recursive, since a launch may run a foreign deleter, and that may wait.

@@ -20,8 +20,9 @@ struct ArgumentType {
 
 /// All that a kernel's text depends on, apart from its body and its `Condition`s.
 ///
-/// A launch passes one buffer for each array and then the reports. Its words are:
-/// - the kernel's number among the reports' senders;
+/// A launch passes one buffer for each array and then those for prints and for its fault.
+/// Its words are:
+/// - the kernel's number among the reports' senders, above the 32 bits of its fault's ticket;
 /// - for each axis: the range's extent, the number of groups, and a multiplier and a shift that
 ///   divide by that number;
 /// - for each argument: an array's extents and then its strides, or a number's parts.

@@ -191,7 +191,9 @@ struct State {
   /// In the checked mode, another: whether any item of the group was alive at the last barrier.
   Value attended;
   int reports = -1;
-  Value kernel_number;
+  int fault_slot = -1;
+  /// The first word: see `Signature`.
+  Value launch_word;
   std::map<std::pair<DType, int>, int> scratch;
 
   std::vector<Condition> conditions;

@@ -74,7 +74,8 @@ class Prologue {
       if (type.kind == ArgumentType::Kind::Array) builder_.buffer(ir::memory_type(type.dtype));
     }
     state_.reports = builder_.buffer(DType::UInt32);
-    state_.kernel_number = builder_.argument(DType::UInt32);
+    state_.fault_slot = builder_.buffer(DType::UInt32);
+    state_.launch_word = builder_.argument(DType::UInt64);
     const Value in_range = declare_positions();
     int buffer = 0;
     for (const ArgumentType& type : signature_.arguments) {

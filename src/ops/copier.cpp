@@ -109,8 +109,9 @@ class Route {
     if (first_.state() == last_.state()) return last_;
     const bool one_clock =
         start != nullptr && &start->channel()->backend() == &end->channel()->backend();
-    return Event(std::make_shared<runtime::EventState>(
-        runtime::EventState{one_clock ? start : nullptr, end}));
+    auto whole = std::make_shared<runtime::EventState>(*last_.state());
+    whole->start = one_clock ? start : nullptr;
+    return Event(std::move(whole));
   }
 
   /// Returns when the steps so far no longer need ordinary host memory.
@@ -364,6 +365,7 @@ void download(void* destination, const Array& array) {
 void upload(const Array& array, const HostBuffer& source) {
   Lane& lane = current_lane(engine_of(array));
   if (array.size() == 0) return;
+  runtime::LibraryCall::note_upload();
   Endpoint to = endpoint(array);
   Endpoint from = endpoint(source);
   if (!try_copy_directly(lane, to.place, from.place))

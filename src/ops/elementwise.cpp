@@ -121,11 +121,8 @@ Array apply(Op op, Operands operands, const ApplyOptions& options) {
         ops::result_for(name(op), operands, signature.result, options.out, options.casting);
     if (op == Op::Pow) {
       if (is_signed(signature.result) && result.size() > 0) {
-        if (runtime::Doubts doubts = check_exponent(operands[1], options.out.has_value())) {
-          // Only an array that is younger than the check can doubt it.
-          result = empty_like(result);
+        if (runtime::Doubts doubts = check_exponent(operands[1], options.out.has_value()))
           doubt(*result.storage(), std::move(doubts));
-        }
       }
       if (const std::optional<Op> exact = exact_power(operands[1], signature.result)) {
         op = *exact;

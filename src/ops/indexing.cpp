@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "ops/primitives/primitives.h"
 #include "ops/record.h"
+#include "runtime/guard.h"
 #include "striate/elementwise.h"
 #include "striate/reduction.h"
 #include "striate/views.h"
@@ -20,30 +21,17 @@ Array as_array(const Array& beside, const Operand& value, DType dtype) {
   return result;
 }
 
-/// Whether no check that these depend on has failed, if some are open. It lies in device memory.
-std::optional<Array> guard_for(std::span<const Array> inputs) {
-  std::vector<std::shared_ptr<runtime::Check>> checks;
-  for (const Array& input : inputs) {
-    runtime::Storage& storage = *input.storage();
-    if (storage.doubted) storage.engine->checks().settle();
-    for (const auto& check : runtime::open_doubts(storage)) {
-      if (&check->engine() != storage.engine) {
-        runtime::resolve_doubts(storage);
-      } else if (std::ranges::count(checks, check) == 0) {
-        checks.push_back(check);
-      }
-    }
-  }
+/// Whether the checks that these inputs of a store depend on all pass, if some are open.
+std::optional<Array> guard_for(std::span<const Array> inputs, const Array& target,
+                               std::int64_t elements) {
+  runtime::Storage* const destination = target.storage().get();
+  if (destination->is_result()) return {};
+  std::vector<runtime::Storage*> storages;
+  for (const Array& input : inputs) storages.push_back(input.storage().get());
+  runtime::Lane& lane = current_lane(*destination->engine);
+  const runtime::CheckList checks = checks_before_store(lane, storages, {&destination, 1});
   if (checks.empty()) return {};
-  Array passed = ones({1}, {DType::Bool, inputs[0].device()});
-  // The tape knows a check to write its slot's first word, so the second is read through both.
-  const Array second = ones_like(passed, {.dtype = DType::Int8});
-  for (const auto& check : checks) {
-    passed = passed &
-             (ops::take_trusted(ops::view(check->slot, {2}, {1}), second, 0) != check->serial());
-  }
-  // A table is always stored, so the slots are read once, and not by every item across the bus.
-  return ops::take_trusted(passed, zeros_like(passed, {.dtype = DType::Int8}), 0)(0);
+  return all_pass(lane, checks, elements);
 }
 
 /// The value with the axes of the offsets, and then those of the slice.
@@ -71,7 +59,7 @@ void write(std::string_view operation, ops::Selection selection, const Array& va
   const Array values = arrange(operation, selection, value);
   if (values.size() == 0) return;
   selection.terms.push_back(values);
-  const std::optional<Array> guard = guard_for(selection.terms);
+  const std::optional<Array> guard = guard_for(selection.terms, selection.slice, values.size());
   selection.terms.pop_back();
   const auto submit = [&](Array offsets, const Array& part) {
     Shape stacked{offsets.size()};
@@ -192,9 +180,7 @@ void scatter(const Array& x, const Selectors& selectors, const Operand& value,
     const Array each = source.size() == 1 ? reshape(source, {}) : source;
     if (masked && each.ndim() <= masked->trailing &&
         broadcast(each.shape(), masked->view.shape()) == masked->view.shape()) {
-      const std::optional<Array> guard = guard_for(std::array{masked->mask, each});
-      where(guard ? masked->mask & *guard : masked->mask, each, masked->view,
-            {.out = masked->view});
+      where(masked->mask, each, masked->view, {.out = masked->view});
     } else if (!is_whole(masked, selectors) || !try_masked_store(*masked, source)) {
       write(options.name, ops::select(options.name, x, selectors), source);
     }

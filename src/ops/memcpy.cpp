@@ -79,6 +79,26 @@ bool begin(runtime::Lane& lane, const std::vector<Event>& depends) {
   return runtime::any_pending(depends);
 }
 
+/// A copy for a user, who is told of the source's errors: by the destination if that is ours, and
+/// otherwise by the call or by the event of a copy that outlasts it.
+Event copy(runtime::Lane& lane, ops::Endpoint to, ops::Endpoint from,
+           const std::vector<Event>& depends) {
+  // The copy's temporaries are results, and take on the source's doubts.
+  const runtime::LibraryCall call;
+  const std::shared_ptr<runtime::Storage> source = from.place.storage;
+  const bool leaves = source != nullptr && to.place.storage == nullptr;
+  // The host's memory has no guard.
+  if (leaves && !runtime::open_doubts(*source).empty()) runtime::resolve_doubts(*source);
+  Event event = ops::copy_items(lane, std::move(to), std::move(from), begin(lane, depends));
+  if (!leaves || !source->doubted) return event;
+  {
+    const runtime::EngineLock lock(*source->engine);
+    event = with_doubts(event, *source);
+  }
+  if (event.status() != Event::Status::Pending) event.wait();
+  return event;
+}
+
 /// Whether hints about this memory mean anything to the queue's device.
 bool takes_hints(const Place& place, const runtime::Lane& lane) {
   return place.storage != nullptr && place.storage->kind == MemoryKind::Shared &&
@@ -92,7 +112,6 @@ Event Queue::memcpy(const Buffer& destination, const Buffer& source,
   const Side to = describe(destination);
   const Side from = describe(source);
   require_writeable("memcpy", to);
-  if (const auto& storage = from.place().storage) runtime::open_doubts(*storage);
   const bool alike =
       !to.type.empty() && !from.type.empty() && to.place().shape == from.place().shape;
   if (alike && (to.type != from.type || to.place().itemsize != from.place().itemsize)) {
@@ -101,8 +120,7 @@ Event Queue::memcpy(const Buffer& destination, const Buffer& source,
         "astype",
         to_string(to.place().shape), to.type, from.type);
   }
-  if (alike && !options.nbytes)
-    return ops::copy_items(*lane_, to.endpoint, from.endpoint, begin(*lane_, options.depends));
+  if (alike && !options.nbytes) return copy(*lane_, to.endpoint, from.endpoint, options.depends);
 
   ops::Endpoint target = as_bytes("memcpy", "destination", to, options.nbytes);
   ops::Endpoint origin = as_bytes("memcpy", "source", from, options.nbytes);
@@ -117,8 +135,7 @@ Event Queue::memcpy(const Buffer& destination, const Buffer& source,
         "source in {}",
         to.c_contiguous() ? "C" : "F", from.c_contiguous() ? "C" : "F");
   }
-  return ops::copy_items(*lane_, std::move(target), std::move(origin),
-                         begin(*lane_, options.depends));
+  return copy(*lane_, std::move(target), std::move(origin), options.depends);
 }
 
 Event Queue::memset(const Buffer& destination, std::uint8_t value,

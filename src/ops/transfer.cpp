@@ -18,8 +18,8 @@ void Array::copy_to_host(void* destination, const QueueOptions& options) const {
   } else {
     ops::download(destination, *this);
   }
-  runtime::resolve_doubts(*storage_);
   if (waited) runtime::after_wait();
+  runtime::resolve_doubts(*storage_);
 }
 
 void Array::read_as(DType dtype, void* destination) const {

@@ -38,17 +38,17 @@ void wait() {
     if (!engine->backend().is_host()) engine->flush();
   }
   for (runtime::Engine* engine : engines) engine->wait();
-  runtime::report_checks(true);
   runtime::after_wait();
+  runtime::raise_unraised([](const runtime::Check&) { return true; });
 }
 
 void wait(std::span<const Array> arrays) {
   for (const Array& array : arrays) {
     array.storage()->engine->default_lane().start_afresh();
     array.storage()->engine->wait_for(*array.storage());
-    runtime::resolve_doubts(*array.storage());
   }
   runtime::after_wait();
+  for (const Array& array : arrays) runtime::resolve_doubts(*array.storage());
 }
 
 }  // namespace striate

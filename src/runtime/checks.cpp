@@ -1,7 +1,12 @@
 #include "runtime/checks.h"
 
+#include <cstdio>
+#include <future>
 #include <utility>
 
+#include "device/exit_handler.h"
+#include "device/threads.h"
+#include "runtime/memo.h"
 #include "runtime/scopes.h"
 #include "runtime/transfer.h"
 
@@ -9,72 +14,89 @@ namespace striate::runtime {
 namespace {
 
 /// A thread that gets this many checks ahead of the device waits for it.
-constexpr std::int64_t kSlots = 512;
-constexpr std::int64_t kSlotBytes = 16;
+constexpr std::int64_t kSlots = 1024;
+constexpr std::int64_t kSlotBytes = (kSlotWords * 8 + 15) / 16 * 16;
 /// Settling this often keeps the lists of doubts short.
-constexpr std::int64_t kSettleEvery = 32;
+constexpr std::uint32_t kSettleEvery = 32;
+/// Recording a check takes about as long as testing this many elements.
+constexpr std::int64_t kElementsPerCheck = 4096;
+constexpr std::chrono::seconds kPatienceAtExit(2);
 
-/// Unsettled checks and unreported failures, over all engines.
-std::atomic<int> outstanding = 0;
+/// What is known of an array that a loop takes its indices from. When checks of its parts have cost
+/// as much as one of the whole, the whole is checked, and if that passes the parts need no more.
+struct IndexRange final : Memo {
+  DType dtype = DType::Int64;
+  mutable std::int64_t elements_checked = 0;
+  mutable std::int64_t low = 0;
+  mutable std::int64_t high = 0;
+  mutable std::shared_ptr<Check> whole;
+};
 
-Source constant(std::int64_t value) {
-  return {fusion::Input::Kind::Constant,
-          DType::Int64,
-          nullptr,
-          {to_constant(value, DType::Int64), DType::Int64}};
-}
-
-std::vector<std::byte> download(const Array& slots) {
+std::vector<std::int64_t> download(const std::shared_ptr<Storage>& slots, std::int64_t first,
+                                   std::int64_t bytes) {
   const Uninterruptible uninterruptible;
-  std::vector<std::byte> copy(slots.nbytes());
-  const Queue queue(slots.device());
-  const Place from{slots.storage(), 0, slots.nbytes(), {}, {}};
-  const Place to{nullptr, reinterpret_cast<std::int64_t>(copy.data()), slots.nbytes(), {}, {}};
-  mark_of(copy_rows(queue.lane(), to, from, {slots.nbytes()})).wait();
+  std::vector<std::int64_t> copy(bytes / 8);
+  const Queue queue{Device(*slots->engine)};
+  const Place from{slots, first, bytes, {}, {}};
+  const Place to{nullptr, reinterpret_cast<std::int64_t>(copy.data()), bytes, {}, {}};
+  mark_of(copy_rows(queue.lane(), to, from, {bytes})).wait();
   return copy;
 }
 
+[[maybe_unused]] const bool kReportsAtExit = (device::before_exit(report_at_exit), true);
+
 }  // namespace
 
-std::shared_ptr<Check> Checks::open(Complaint complaint) {
-  const bool pinned = engine_.backend().info().has("host_memory");
+MemoryKind kind_for_reports(const Engine& engine) {
+  // Users' kernels report by atomics, which OpenCL does not promise on a GPU's host memory.
+  const DeviceInfo& info = engine.backend().info();
+  const bool pinned = info.has("host_memory") && (info.backend != "opencl" || info.type == "cpu");
+  return pinned ? MemoryKind::Host : MemoryKind::Device;
+}
+
+const std::int64_t* slot_address(const Check& check) {
+  return static_cast<const std::int64_t*>(check.slot->storage()->memory) + check.slot->offset() / 8;
+}
+
+void Checks::make_slots() {
+  auto slots = std::make_shared<Storage>(engine_, kSlots * kSlotBytes, kind_for_reports(engine_));
+  engine_.provide_memory(*slots, nullptr);
+  slots_ = std::move(slots);
+  for (std::int64_t slot = 0; slot < kSlots; ++slot) free_offsets_.push_front(slot * kSlotBytes);
+}
+
+std::shared_ptr<Check> Checks::open(const Lane& lane, decltype(Check::complaint) complaint) {
+  if (++opened_ % kSettleEvery == 0) settle();
   while (true) {
     std::shared_ptr<Check> oldest;
     {
       const EngineLock lock(engine_);
-      if (!slots_) {
-        auto storage = std::make_shared<Storage>(engine_, kSlots * kSlotBytes,
-                                                 pinned ? MemoryKind::Host : MemoryKind::Device);
-        engine_.provide_memory(*storage, nullptr);
-        slots_.emplace(storage, Layout::c_order({storage->bytes}), DType::UInt8);
-        for (std::int64_t slot = 0; slot < kSlots; ++slot)
-          free_offsets_.push_back(slot * kSlotBytes);
-      }
+      if (!slots_) make_slots();
       if (!free_offsets_.empty()) {
-        const Storage& all = *slots_->storage();
-        auto own = std::make_shared<Storage>(engine_, all.bytes, all.kind);
-        own->memory = all.memory;
-        const Array slot(std::move(own), Layout::c_order({}), DType::Int64, free_offsets_.back());
+        auto own = std::make_shared<Storage>(engine_, slots_->bytes, slots_->kind);
+        own->memory = slots_->memory;
+        Array slot(std::move(own), Layout::of_scalar(), DType::Int64, free_offsets_.back());
         free_offsets_.pop_back();
-        ++outstanding;
-        return unsettled_.emplace_back(new Check{++checks_begun, slot, std::move(complaint)});
+        ++unsettled_count_;
+        return unsettled_.emplace_back(
+            new Check{.lane = &lane, .slot = std::move(slot), .complaint = std::move(complaint)});
       }
       oldest = unsettled_.front();
     }
-    engine_.wait_for(*oldest->slot.storage());
-    settle();
-    std::this_thread::yield();
+    wait_for(*oldest);
   }
 }
 
-Doubts Checks::begin(const Array& values, std::int64_t low, std::int64_t high,
-                     Complaint complaint) {
+std::shared_ptr<Check> Checks::record(const Array& values, std::int64_t low, std::int64_t high,
+                                      decltype(Check::complaint) complaint) {
+  // The slot is a result of this call, and so takes on the doubts of the values.
+  const LibraryCall call;
   Lane& lane = current_lane(engine_);
-  if (checks_begun % kSettleEvery == 0) settle();
-  const std::shared_ptr<Check> check = open(std::move(complaint));
-  const Array& slot = check->slot;
-  const std::array sources{Source{fusion::Input::Kind::View, DType::Int64, &values}, constant(low),
-                           constant(high), constant(check->serial())};
+  std::shared_ptr<Check> check = open(lane, std::move(complaint));
+  const Array& slot = *check->slot;
+  const std::array sources{Source{fusion::Input::Kind::View, DType::Int64, &values},
+                           Source::of_integer(low), Source::of_integer(high),
+                           Source::of_integer(check->serial())};
   try {
     lane.record(
         {.kind = fusion::Node::Kind::Check, .result = DType::Int64}, sources,
@@ -84,141 +106,151 @@ Doubts Checks::begin(const Array& values, std::int64_t low, std::int64_t high,
     throw;
   }
   check->recorded = true;
-  return std::make_shared<const std::vector<std::shared_ptr<Check>>>(1, check);
+  return check;
+}
+
+bool Checks::known_within(const Array& values, std::int64_t low, std::int64_t high) {
+  Storage& storage = *values.storage();
+  const std::int64_t count = storage.bytes / itemsize(values.dtype());
+  std::shared_ptr<const IndexRange> range;
+  {
+    const EngineLock lock(engine_);
+    if (storage.memory == nullptr || !keeps_memos(storage)) return false;
+    if (recall<Memo>(storage) == nullptr) {
+      auto fresh = std::make_shared<IndexRange>();
+      fresh->version = storage.version;
+      fresh->dtype = values.dtype();
+      storage.memo = std::move(fresh);
+    }
+    const auto* known = recall<IndexRange>(storage);
+    if (known == nullptr || known->dtype != values.dtype()) return false;
+    if (const Check* whole = known->whole.get()) {
+      if (!whole->settled || whole->failure) return false;
+      if (low <= known->low && known->high <= high) return true;
+    }
+    if (std::exchange(known->elements_checked,
+                      known->elements_checked + values.size() + kElementsPerCheck) <
+        count + 2 * kElementsPerCheck) {
+      return false;
+    }
+    known->elements_checked = 0;
+    range = std::static_pointer_cast<const IndexRange>(storage.memo);
+  }
+  const std::shared_ptr<Check> whole =
+      record({values.storage(), Layout::c_order({count}), values.dtype()}, low, high, {});
+  const EngineLock lock(engine_);
+  std::tie(range->low, range->high, range->whole) = std::tuple(low, high, whole);
+  return false;
+}
+
+Doubts Checks::begin(const Array& values, std::int64_t low, std::int64_t high,
+                     Complaint complaint) {
+  if (known_within(values, low, high)) return nullptr;
+  const auto read = [complaint = std::move(complaint)](const std::int64_t* slot) {
+    return complaint(slot[kSlotValue]);
+  };
+  Doubts doubts = std::make_shared<const Doubts::element_type>(1, record(values, low, high, read));
+  if (!LibraryCall::has_uploaded() || !values.storage()->is_result() || call_is_held())
+    return doubts;
+  resolve_doubts(doubts, nullptr);
+  return nullptr;
 }
 
 void Checks::settle() {
+  if (all_settled()) return;
   std::vector<std::shared_ptr<Check>> ended;
+  std::int64_t first = INT64_MAX;
+  std::int64_t last = 0;
   {
     const EngineLock lock(engine_);
     const device::Channel* busy = nullptr;
     for (const std::shared_ptr<Check>& check : unsettled_) {
-      const Storage& slot = *check->slot.storage();
+      const Storage& slot = *check->slot->storage();
       const device::Mark& writer = slot.uses.writer();
-      if (!check->recorded || slot.tapes > 0) continue;
+      if (!check->recorded || engine_.writing_lane(slot) != nullptr) continue;
       // One question to the driver covers the later tasks of that channel.
-      if (writer.passed() || (writer.channel != busy && slot.uses.reached())) {
+      if (writer.passed() || (writer.channel != busy && writer.channel->reached(writer.tick))) {
         ended.push_back(check);
+        first = std::min(first, check->slot->offset());
+        last = std::max(last, check->slot->offset());
       } else {
         busy = writer.channel;
       }
     }
   }
   if (ended.empty()) return;
-  const Storage& all = *slots_->storage();
-  const std::vector<std::byte> copy =
-      all.host_reaches() ? std::vector<std::byte>() : download(*slots_);
-  const auto* memory = copy.empty() ? static_cast<const std::byte*>(all.memory) : copy.data();
+  const std::vector<std::int64_t> copy = slots_->host_reaches()
+                                             ? std::vector<std::int64_t>()
+                                             : download(slots_, first, last + kSlotBytes - first);
 
   const EngineLock lock(engine_);
-  forget_thrown();
   for (const std::shared_ptr<Check>& check : ended) {
     if (check->settled) continue;
-    const auto* words = reinterpret_cast<const std::int64_t*>(memory + check->slot.offset());
-    if (words[1] == check->serial()) check->failure = check->complaint(words[0]);
-    // A check of a result that has failed already has nothing to add.
-    const Doubts earlier = std::exchange(check->slot.storage()->doubts, nullptr);
-    const bool follows = earlier && std::ranges::any_of(*earlier, [](const auto& other) {
-                           return other->settled && other->failure;
-                         });
-    const bool first = std::ranges::count(unreported_, check->author, &Check::author) == 0;
-    if (check->failure && !follows && first) {
-      unreported_.push_back(check);
-    } else {
-      --outstanding;
-    }
-    check->settled = true;
-    free_offsets_.push_back(check->slot.offset());
+    conclude(check, copy.empty() ? slot_address(*check)
+                                 : copy.data() + (check->slot->offset() - first) / 8);
   }
   std::erase_if(unsettled_, [](const auto& check) { return check->settled.load(); });
+  unsettled_count_ = unsettled_.size();
 }
 
-void Checks::forget_thrown() {
-  outstanding -= static_cast<int>(
-      std::erase_if(unreported_, [](const auto& check) { return check->thrown.load(); }));
-}
-
-std::exception_ptr Checks::take_failure(const std::function<bool(const Check&)>& test) {
-  const EngineLock lock(engine_);
-  forget_thrown();
-  const auto found =
-      std::ranges::find_if(unreported_, [&](const auto& check) { return test(*check); });
-  if (found == unreported_.end()) return nullptr;
-  std::exception_ptr failure = (*found)->failure;
-  unreported_.erase(found);
-  --outstanding;
-  return failure;
-}
-
-void merge_doubts(Storage& written, const Storage& read) {
-  const auto& theirs = *read.doubts;
-  if (!written.doubts && !theirs.front()->settled && theirs.back()->number <= written.born)
-    return doubt(written, read.doubts);
-  for (const auto& check : theirs) {
-    if (check->number <= written.born || !check->settled || !check->failure) continue;
-    check->thrown = true;
-    std::rethrow_exception(check->failure);
+void Checks::conclude(const std::shared_ptr<Check>& check, const std::int64_t* slot) {
+  Storage& storage = *check->slot->storage();
+  const Doubts earlier = std::exchange(storage.doubts, nullptr);
+  storage.notices = nullptr;
+  // What kept its kernel from running is reported in its own right.
+  check->failure = storage.failure ? storage.failure : storage.uses.writer().failure();
+  bool news = false;
+  if (!check->failure && shows_failure(*check, slot)) {
+    check->failure = check->complaint ? check->complaint(slot) : std::make_exception_ptr(0);
+    // So is an earlier failure that has spoiled the values.
+    news = check->complaint && !(earlier && std::ranges::any_of(*earlier, &Check::failed));
   }
-  std::vector<std::shared_ptr<Check>> merged;
-  for (const Doubts& list : {written.doubts, read.doubts}) {
-    if (!list) continue;
-    const auto middle = std::ssize(merged);
-    std::ranges::copy_if(*list, std::back_inserter(merged), [&](const auto& check) {
-      return check->number <= written.born && (!check->settled || check->failure);
-    });
-    std::ranges::inplace_merge(merged, merged.begin() + middle, {}, &Check::number);
-  }
-  merged.erase(std::unique(merged.begin(), merged.end()), merged.end());
-  // The first failure is the one that NumPy would have raised.
-  const auto failed = std::ranges::find_if(
-      merged, [](const auto& check) { return check->settled && check->failure; });
-  if (failed != merged.end()) merged.erase(failed + 1, merged.end());
-  doubt(written,
-        merged.empty() ? nullptr : std::make_shared<const decltype(merged)>(std::move(merged)));
+  if (check->failure && !news) check->raised_at = check->number;
+  check->settled = true;
+  if (news) add_unraised(check);
+  // A guard may yet read a failure from the slot, so that is the last to be used again.
+  check->failure ? free_offsets_.push_front(check->slot->offset())
+                 : free_offsets_.push_back(check->slot->offset());
 }
 
-std::vector<std::shared_ptr<Check>> open_doubts(Storage& storage) {
-  if (!storage.doubted) return {};
-  Doubts doubts;
-  {
-    const EngineLock lock(*storage.engine);
-    doubts = storage.doubts;
+void Checks::wait_for(Check& check) {
+  while (true) {
+    engine_.finish_writes(*check.slot->storage());
+    settle();
+    if (check.settled) return;
+    // Another thread is about to record it.
+    std::this_thread::yield();
   }
-  if (!doubts) return {};
-  std::vector<std::shared_ptr<Check>> open;
-  for (const std::shared_ptr<Check>& check : *doubts) {
-    if (!check->settled) {
-      open.push_back(check);
-    } else if (check->failure) {
-      check->thrown = true;
-      std::rethrow_exception(check->failure);
-    }
-  }
-  const EngineLock lock(*storage.engine);
-  if (open.empty() && storage.doubts == doubts) doubt(storage, nullptr);
-  return open;
 }
 
-void resolve_doubts(Storage& storage) {
-  const std::vector<std::shared_ptr<Check>> open = open_doubts(storage);
+void Checks::wait_for_all() {
+  if (all_settled()) return;
+  const std::vector<std::shared_ptr<Check>> open = [&] {
+    const EngineLock lock(engine_);
+    return unsettled_;
+  }();
   for (const std::shared_ptr<Check>& check : open) {
-    if (check->settled) continue;
-    check->engine().wait_for(*check->slot.storage());
-    check->engine().checks().settle();
+    if (!check->settled) wait_for(*check);
   }
-  if (!open.empty()) open_doubts(storage);
 }
 
-void report_checks(bool any_thread) {
-  if (outstanding == 0) return;
-  const auto concerns = [&](const Check& check) {
-    return any_thread || check.author == std::this_thread::get_id();
-  };
+void report_at_exit() {
+  static constinit std::atomic<bool> reported = false;
+  if (reported.exchange(true)) return;
+  const BlockingRegion blocking;
+  std::vector<std::future<void>> waits;
   for (Engine* engine : known_engines()) {
-    engine->checks().settle();
-    if (const std::exception_ptr failure = engine->checks().take_failure(concerns))
-      std::rethrow_exception(failure);
+    if (engine->checks().all_settled()) continue;
+    // The work may never end, so the wait is left to a thread that the exit can do without.
+    const auto wait =
+        std::make_shared<std::packaged_task<void()>>([engine] { engine->checks().wait_for_all(); });
+    std::future<void> done = wait->get_future();
+    if (device::start_thread("striate-exit", [wait] { (*wait)(); }))
+      waits.push_back(std::move(done));
   }
+  const auto deadline = std::chrono::steady_clock::now() + kPatienceAtExit;
+  for (const std::future<void>& done : waits) done.wait_until(deadline);
+  std::fputs(describe_unraised().c_str(), stderr);
 }
 
 }  // namespace striate::runtime

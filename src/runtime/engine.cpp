@@ -5,6 +5,8 @@
 
 namespace striate::runtime {
 
+constexpr std::int64_t kLargeArray = 1 << 20;
+
 void require_dtype(const Engine& engine, DType dtype) {
   if (real_type(dtype) == DType::Float64 && !engine.has_float64()) {
     fail<TypeError>("{} ({}) has no {}; use {}, or another device", engine.filter(),
@@ -53,7 +55,7 @@ std::shared_ptr<Lane> Engine::open_lane(std::unique_ptr<device::Stream> stream,
   if (spare_.empty()) spare_.push_back(&every_lane_.emplace_back(*this));
   Lane* lane = lanes_.emplace_back(spare_.back());
   spare_.pop_back();
-  lane->channel().open(std::move(stream));
+  lane->open(std::move(stream));
   std::shared_ptr<void> closer(lane, [this, lane, owner = std::move(owner)](void*) mutable {
     close_lane(*lane, std::move(owner));
   });
@@ -86,7 +88,8 @@ void Engine::close_lane(Lane& lane, std::shared_ptr<void> owner) {
 
 void Engine::shelve_finished_lanes() {
   std::erase_if(closed_, [this](Lane* lane) {
-    if (!lane->channel().reached(lane->channel().last_tick()) || lane->unreported()) return false;
+    if (!lane->channel().reached(lane->channel().last_tick())) return false;
+    lane->note_channel_failure();
     std::erase(lanes_, lane);
     spare_.push_back(lane);
     return true;
@@ -106,7 +109,7 @@ void Engine::flush() {
     lane->flush();
     lane->channel().start();
   }
-  for (Lane* lane : all) lane->report();
+  for (Lane* lane : all) lane->report_flush();
 }
 
 void Engine::wait() {
@@ -118,7 +121,8 @@ void Engine::wait() {
     if (lane != all.front()) lane->channel().start();
   }
   synchronize();
-  for (Lane* lane : all) lane->report();
+  for (Lane* lane : all) lane->note_channel_failure();
+  checks_.settle();
 }
 
 void Engine::synchronize() {
@@ -164,24 +168,33 @@ bool Engine::provide_memory(Storage& storage, const device::Channel* user) {
   if (storage.memory != nullptr) return false;
   // The host is about to copy the value in, so no earlier work may be using the block.
   if (storage.holds_value) user = nullptr;
-  device::Block block;
-  try {
-    block = pool(storage.kind).allocate(storage.bytes, user);
-  } catch (const MemoryError&) {
-    // The tapes may be all that keeps some memory in use.
+  // The tapes may be all that keeps some memory in use.
+  const auto run_tapes = [&](bool all) {
     for (Lane* lane : lanes_) {
+      if (!all && lane->recording().dropped().count == 0) continue;
       lane->run();
       lane->channel().start();
     }
-    if (storage.memory != nullptr) return false;
-    block = pool(storage.kind).allocate(storage.bytes, user);
+    return storage.memory != nullptr;
+  };
+  device::Pool& source = pool(storage.kind);
+  // NumPy would have done their work by now, which may not fit after this.
+  if (storage.bytes >= kLargeArray && source.would_be_half_full(storage.bytes) && run_tapes(false))
+    return false;
+  device::Block block;
+  try {
+    block = source.allocate(storage.bytes, user);
+  } catch (const MemoryError&) {
+    if (run_tapes(true)) return false;
+    block = source.allocate(storage.bytes, user);
   }
   storage.adopt(std::move(block));
   return true;
 }
 
 void Engine::acknowledge(const std::exception_ptr& failure) {
-  for (Lane* lane : lanes_) lane->acknowledge(failure);
+  for (Lane* lane : lanes_) lane->note_channel_failure();
+  runtime::acknowledge(failure);
 }
 
 void Engine::check(Storage& storage) {
@@ -210,10 +223,10 @@ Event Engine::event_of(Storage& storage) {
         EventState{nullptr, writer.channel->fence_after(writer.tick)}));
     writer.channel->start();
   }
-  return storage.event;
+  return storage.event = with_doubts(storage.event, storage);
 }
 
-void Engine::wait_for(Storage& storage) {
+void Engine::finish_writes(Storage& storage) {
   const BlockingRegion blocking;
   device::Mark writer;
   {
@@ -227,6 +240,10 @@ void Engine::wait_for(Storage& storage) {
   }
   writer.wait();
   collect_retired();
+}
+
+void Engine::wait_for(Storage& storage) {
+  finish_writes(storage);
   const EngineLock lock(*this);
   check(storage);
 }

@@ -30,8 +30,9 @@ class Engine {
   /// A lane for a new stream. Dropping the last copy flushes it, and frees it for reuse.
   std::shared_ptr<Lane> open_lane(std::unique_ptr<device::Stream> stream,
                                   std::shared_ptr<void> owner);
-  /// Starts the work of all its lanes; `wait` also finishes it. These throw unreported failures.
+  /// Starts the work of all its lanes, and throws a failure to do so.
   void flush();
+  /// Finishes that work, and settles its checks. It throws none of its failures.
   void wait();
   /// Waits for what has been submitted, and throws none of its failures.
   void synchronize();
@@ -39,7 +40,8 @@ class Engine {
 
   /// Runs the work that writes a storage, and gives its end.
   Event event_of(Storage& storage);
-  /// Waits for that work. Throws the storage's failure.
+  /// Waits for that work. The second also throws the storage's failure.
+  void finish_writes(Storage& storage);
   void wait_for(Storage& storage);
   /// The kernels that lead to these storages; all of them if there are none.
   std::vector<KernelReport> explain(std::span<const Storage* const> wanted);

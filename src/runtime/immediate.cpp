@@ -109,8 +109,9 @@ void Immediate::note_plan(const fusion::Tape& tape, bool cached) {
   medium_steps_left_ = kMediumSteps;
 }
 
-bool Immediate::is_ready(const Storage& storage, bool writes) const {
-  if (storage.shared() || storage.failure || storage.doubts) return false;
+bool Immediate::is_ready(Storage& storage, bool writes) const {
+  if (storage.shared() || storage.failure) return false;
+  if (storage.doubted.load(std::memory_order_relaxed) && !shed_doubts(storage)) return false;
   if (storage.tapes > 0) {
     const int slot = recording_.find(storage);
     if (writes || storage.tapes > 1 || slot < 0 || recording_.tape.storages[slot].written)

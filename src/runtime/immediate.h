@@ -45,7 +45,7 @@ class Immediate {
  private:
   bool enabled() const;
   bool qualifies(std::int64_t length, bool reduces);
-  bool is_ready(const Storage& storage, bool writes) const;
+  bool is_ready(Storage& storage, bool writes) const;
   /// Its first byte, or null if writing it takes an allocation which may block.
   std::byte* place_for(Storage& storage, DType dtype);
   device::Executable& kernel_for(const fusion::Single& single);

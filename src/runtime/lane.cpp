@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "device/counters.h"
+#include "fusion/cuts.h"
 #include "runtime/engine.h"
 #include "runtime/exposure.h"
+#include "runtime/guard.h"
 #include "runtime/stepper.h"
 
 namespace striate::runtime {
@@ -18,8 +20,10 @@ using Outcome = Immediate::Outcome;
 constexpr std::size_t kTapeLength = 256;
 static_assert(kTapeLength <= fusion::kMostSteps);
 /// Dropped arrays that only the tape keeps in memory force a flush when there are this many, of
-/// this size together, or when they fill this share of the device.
+/// this size together, or when they fill this share of the device. Fewer do if they outweigh all
+/// the other arrays.
 constexpr int kManyPinned = 8;
+constexpr int kFewPinned = 2;
 constexpr std::int64_t kMuchPinned = 32 << 20;
 constexpr int kPinnedShare = 8;
 /// A thread that gets this many tasks ahead of the worker waits for it.
@@ -33,7 +37,57 @@ void for_each_storage(std::span<const Source> sources, const Array& output, cons
   visit(*output.storage(), true);
 }
 
+/// Whether a node would put what may be the result of a failed check into an existing array.
+bool may_need_guard(std::span<const Source> sources, const Storage& output) {
+  const auto doubted = [&](const Source& source) {
+    const Storage* input = source.array != nullptr ? source.array->storage().get() : nullptr;
+    return input != nullptr && input->doubted.load(std::memory_order_relaxed) && input != &output;
+  };
+  return std::ranges::any_of(sources, doubted) && !output.is_result();
+}
+
+/// Likewise for a task: the checks that it must look at first.
+CheckList checks_before(const Lane& lane, std::span<const Touch> touches) {
+  if (std::ranges::none_of(touches,
+                           [](const Touch& touch) { return touch.storage->doubted.load(); }))
+    return {};
+  std::vector<Storage*> inputs;
+  std::vector<Storage*> destinations;
+  for (const Touch& touch : touches) {
+    if (!touch.is_array) continue;
+    inputs.push_back(touch.storage);
+    if (touch.writes && !touch.guarded && !touch.storage->is_result())
+      destinations.push_back(touch.storage);
+  }
+  return destinations.empty() ? CheckList() : checks_before_store(lane, inputs, destinations);
+}
+
+/// Ties what a task writes to the checks of what it uses, and to its own.
+void pass_on_doubts(std::span<const Touch> touches, std::span<const char> is_result,
+                    const std::shared_ptr<Check>& check) {
+  for (std::size_t i = 0; i < touches.size(); ++i) {
+    if (!touches[i].writes || !touches[i].is_array) continue;
+    Storage& written = *touches[i].storage;
+    for (const Touch& read : touches) {
+      if (read.is_array && read.storage->doubted)
+        inherit_doubts(written, is_result[i] != 0, *read.storage);
+    }
+    if (check) tie(written, is_result[i] != 0, check);
+  }
+}
+
 }  // namespace
+
+Event with_doubts(const Event& event, const Storage& storage) {
+  const EventState* known = event.state().get();
+  if (!storage.doubted ||
+      (known != nullptr && known->doubts == storage.doubts && known->notices == storage.notices))
+    return event;
+  auto state = std::make_shared<EventState>(known != nullptr ? *known : EventState{});
+  state->doubts = storage.doubts;
+  state->notices = storage.notices;
+  return Event(std::move(state));
+}
 
 device::Mark mark_of(const Event& event) {
   return {event.state()->end->channel(), event.state()->end->tick()};
@@ -76,6 +130,12 @@ void Lane::record(const fusion::Node& node, std::span<const Source> sources, con
     return record(located, sources, output, function);
   }
   if (!engine_.has_float64()) check_types(sources);
+  if (may_need_guard(sources, *output.storage())) {
+    std::vector<Storage*> inputs;
+    for_each_storage(sources, output, [&](Storage& storage, bool) { inputs.push_back(&storage); });
+    const CheckList checks = checks_before_store(*this, inputs, std::span(inputs).last(1));
+    if (!checks.empty()) return record_guarded(*this, checks, node, sources, output, function);
+  }
   Outcome outcome = Outcome::Declined;
   if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
     if (immediate_) outcome = immediate_->attempt(node, sources, output);
@@ -114,9 +174,7 @@ void Lane::record_slowly(const fusion::Node& node, std::span<const Source> sourc
       run();
     } else if (full) {
       recording_.update_facts();
-      Recording rest = recording_.split(choose_cut(recording_.tape));
-      run();
-      recording_ = std::move(rest);
+      run_first(choose_cut(recording_.tape));
     } else {
       was_full = outcome == Outcome::Stalled;
     }
@@ -136,6 +194,8 @@ void Lane::record_slowly(const fusion::Node& node, std::span<const Source> sourc
   const device::Tick tick = channel_.last_tick();
   on_host ? channel_.wait(tick) : channel_.finish(tick);
   if (!shared) return;
+  // Those who share the memory can be told of an error only now.
+  if (is_watched(*output.storage())) resolve_doubts(*output.storage());
   const EngineLock lock(engine_);
   engine_.check(*output.storage());
 }
@@ -148,24 +208,20 @@ bool Lane::pins_much_memory(std::span<const Source> sources) const {
            recording_.find(*storage) < 0;
   };
   if (std::none_of(sources.begin(), sources.end(), large_and_new)) return false;
-  int count = 0;
-  std::int64_t bytes = 0;
-  for (const std::shared_ptr<Storage>& storage : recording_.storages) {
-    if (!storage->block || storage.use_count() > 1) continue;
-    ++count;
-    bytes += storage->bytes;
-  }
-  return (count >= kManyPinned && bytes >= kMuchPinned) ||
+  const auto [count, bytes] = recording_.dropped();
+  const int most = 2 * bytes >= device::counters().bytes_in_use ? kFewPinned : kManyPinned;
+  return (count >= most && bytes >= kMuchPinned) ||
          bytes >= engine_.backend().info().memory_bytes / kPinnedShare;
 }
 
 Event Lane::submit_kernel(const Label& label, std::span<const Touch> touches,
-                          const std::function<Channel::Work()>& bind) {
+                          const std::function<Channel::Work()>& bind,
+                          const std::shared_ptr<Check>& check) {
   ++device::counters().launches;
   // On a GPU, timing a launch would take the host longer than the launch does.
   const bool host = engine_.backend().is_host();
-  return submit(touches, host ? Channel::Pace::Slow : Channel::Pace::Quick, bind, label,
-                host || this != &engine_.default_lane());
+  return submit_task(touches, host ? Channel::Pace::Slow : Channel::Pace::Quick, bind, label,
+                     host || this != &engine_.default_lane(), check);
 }
 
 void Lane::start_kernel(std::span<const Touch> touches, const Event& event) {
@@ -183,6 +239,22 @@ void Lane::start_kernel(std::span<const Touch> touches, const Event& event) {
 
 Event Lane::submit(std::span<const Touch> touches, Channel::Pace pace,
                    const std::function<Channel::Work()>& bind, const Label& label, bool timed) {
+  return submit_task(touches, pace, bind, label, timed, nullptr);
+}
+
+Event Lane::submit_task(std::span<const Touch> touches, Channel::Pace pace,
+                        const std::function<Channel::Work()>& bind, const Label& label, bool timed,
+                        const std::shared_ptr<Check>& check) {
+  CheckList guards = bind ? checks_before(*this, touches) : CheckList();
+  std::vector<Touch> with_slots;
+  if (!guards.empty()) {
+    with_slots.assign(touches.begin(), touches.end());
+    for (const std::shared_ptr<Check>& guard : guards)
+      with_slots.push_back(
+          {.storage = guard->slot->storage().get(), .writes = false, .is_array = false});
+    touches = with_slots;
+    pace = std::max(pace, Channel::Pace::Slow);
+  }
   std::shared_ptr<Profiler> profiler = label.name.empty() ? nullptr : Profiler::current();
   const int origin = profiler ? profiler->locate() : 0;
   Engine* other = nullptr;
@@ -191,6 +263,8 @@ Event Lane::submit(std::span<const Touch> touches, Channel::Pace pace,
     if (touch.storage->engine != &engine_) other = touch.storage->engine;
   }
   const EngineLock lock(engine_, other);
+  std::string is_result;
+  for (const Touch& touch : touches) is_result.push_back(touch.storage->is_result() ? 1 : 0);
   try {
     for (const Touch& touch : touches) {
       Engine& owner = *touch.storage->engine;
@@ -204,14 +278,13 @@ Event Lane::submit(std::span<const Touch> touches, Channel::Pace pace,
     channel_.start();
     throw;
   }
-  for (const Touch& read : touches) {
-    if (read.writes) read.storage->count_write();
-    for (const Touch& touch : touches.first(read.storage->doubts ? touches.size() : 0)) {
-      if (touch.writes) inherit_doubts(*touch.storage, *read.storage);
-    }
+  pass_on_doubts(touches, is_result, check);
+  for (const Touch& touch : touches) {
+    if (touch.writes) touch.storage->count_write();
   }
   Event event;
   Channel::Work work = bind ? bind() : nullptr;
+  if (!guards.empty()) work = guarded_work(std::move(guards), std::move(work));
   if (profiler) {
     work = [this, profiler = std::move(profiler), plain = std::move(work),
             activity = Activity{std::string(label.name), {}, origin, label.bytes, label.transfer},
@@ -219,18 +292,32 @@ Event Lane::submit(std::span<const Touch> touches, Channel::Pace pace,
       profiler->time(*this, stream, activity, kernel, [&] { plain(stream); });
     };
   }
-  const device::Tick tick = add_task(touches, std::move(work), pace, timed ? &event : nullptr);
-  if (timed) return event;
-  return Event(std::make_shared<EventState>(
-      EventState{nullptr, std::make_shared<device::Fence>(channel_, tick)}));
+  EventState draft;
+  for (const Touch& touch : touches) {
+    if (touch.writes && touch.is_array && touch.storage->doubted)
+      add_doubts(draft.doubts, draft.notices, *touch.storage);
+  }
+  // A kernel that writes no array may still fail an assertion.
+  if (check && !draft.doubts && !draft.notices)
+    draft.notices = std::make_shared<const CheckList>(1, check);
+  if (timed) {
+    add_task(touches, std::move(work), pace, &event, std::move(draft));
+  } else {
+    const device::Tick tick = add_task(touches, std::move(work), pace, nullptr, {});
+    draft.end = std::make_shared<device::Fence>(channel_, tick);
+    event = Event(std::make_shared<EventState>(std::move(draft)));
+  }
+  if (check) check->recorded = true;
+  return event;
 }
 
 device::Tick Lane::add_task(std::span<const Touch> touches, Channel::Work work, Channel::Pace pace,
-                            Event* event) {
+                            Event* event, EventState draft) {
   // Other libraries work in the default stream, so shared memory is ordered against all of that.
   Channel* awaits_us = nullptr;
-  for (const auto& [storage, writes] : touches) {
-    storage->uses.order_before(channel_, writes);
+  for (const Touch& touch : touches) {
+    Storage* const storage = touch.storage;
+    storage->uses.order_before(channel_, touch.writes);
     if (!storage->foreign_work) continue;
     Channel& common = storage->engine->default_lane().channel();
     if (&common != &channel_ && &common != awaits_us) {
@@ -241,23 +328,25 @@ device::Tick Lane::add_task(std::span<const Touch> touches, Channel::Work work, 
     }
   }
 
-  const std::shared_ptr<device::Fence> start = event != nullptr ? channel_.add_fence() : nullptr;
+  if (event != nullptr && draft.start == nullptr) draft.start = channel_.add_fence();
   const device::Tick tick = channel_.add(std::move(work), pace);
   // With other lanes about, a fence now spares them from waiting for this one's later work too.
   if (event != nullptr || awaits_us != nullptr || engine_.has_several_lanes()) {
     const std::shared_ptr<device::Fence> end = channel_.add_fence();
-    if (event != nullptr) *event = Event(std::make_shared<EventState>(EventState{start, end}));
+    draft.end = end;
+    if (event != nullptr) *event = Event(std::make_shared<EventState>(std::move(draft)));
     if (awaits_us != nullptr) {
       channel_.start();
       awaits_us->add_wait(end);
       awaits_us->start();
     }
   }
-  for (const auto& [storage, writes] : touches) {
-    if (!writes) storage->uses.read({&channel_, tick});
+  for (const Touch& touch : touches) {
+    if (!touch.writes) touch.storage->uses.read({&channel_, tick});
   }
-  for (const auto& [storage, writes] : touches) {
-    if (!writes) continue;
+  for (const Touch& touch : touches) {
+    if (!touch.writes) continue;
+    Storage* const storage = touch.storage;
     storage->uses.write({&channel_, tick});
     storage->event = event != nullptr ? *event : Event();
     // The last export is gone, and this write follows whatever its holder did.
@@ -288,18 +377,28 @@ void Lane::flush() {
   run();
 }
 
-const std::exception_ptr& Lane::unreported() {
-  if (!unreported_) unreported_ = channel_.take_failure();
-  return unreported_;
+void Lane::open(std::unique_ptr<device::Stream> stream) {
+  channel_.open(std::move(stream));
+  opened_at_ = checks_begun.load();
 }
 
-void Lane::acknowledge(const std::exception_ptr& failure) {
-  if (failure == unreported()) unreported_ = nullptr;
+void Lane::note_channel_failure() {
+  if (const std::exception_ptr failure = channel_.take_failure()) add_unraised(*this, failure);
 }
 
-void Lane::report() {
-  const EngineLock lock(engine_);
-  if (unreported()) std::rethrow_exception(std::exchange(unreported_, nullptr));
+void Lane::report_flush() {
+  note_channel_failure();
+  raise_unraised([&](const Check& check) {
+    return check.lane == this && check.number > opened_at_ && !check.slot;
+  });
+}
+
+void Lane::report_wait(std::int64_t last_check) {
+  note_channel_failure();
+  engine_.checks().settle();
+  raise_unraised([&](const Check& check) {
+    return check.lane == this && check.number > opened_at_ && check.number <= last_check;
+  });
 }
 
 }  // namespace striate::runtime

@@ -3,7 +3,9 @@
 #include <utility>
 
 #include "device/counters.h"
+#include "fusion/cuts.h"
 #include "runtime/engine.h"
+#include "runtime/failed_nodes.h"
 #include "runtime/stepper.h"
 #include "striate/error.h"
 
@@ -73,29 +75,78 @@ void Lane::run(Event* event) {
   if (recording_.tape.nodes.empty()) return;
   if (std::shared_ptr<void> kernels = engine_.plans().shed())
     retire(std::move(kernels), engine_.all_work());
-  recording_.update_facts();
-  Unstored unstored;
-  try {
-    while (!try_run(unstored, event)) {
+  const std::size_t spared = later_.size();
+  while (true) {
+    if (const int cut = run_or_cut(event); cut > 0) {
+      later_.push_back(recording_.split(cut));
+      continue;
     }
-  } catch (const std::exception&) {
-    for (const fusion::Node& node : recording_.tape.nodes) {
-      recording_.storages[recording_.tape.views[node.output].storage]->failure =
-          std::current_exception();
-    }
-    if (!unreported_) unreported_ = std::current_exception();
+    recording_.clear();
+    if (later_.size() == spared) return;
+    recording_ = std::move(later_.back());
+    later_.pop_back();
   }
-  for (const auto& [storage, failure] : unstored) recording_.storages[storage]->failure = failure;
-  recording_.clear();
 }
 
-bool Lane::try_run(Unstored& unstored, Event* event) {
-  bool any_failed = false;
-  for (const std::shared_ptr<Storage>& storage : recording_.storages) {
-    if (!storage->failure) storage->failure = storage->uses.writer().failure();
-    any_failed |= storage->failure != nullptr;
+void Lane::run_first(int count) {
+  later_.push_back(recording_.split(count));
+  run();
+  recording_ = std::move(later_.back());
+  later_.pop_back();
+}
+
+int Lane::run_or_cut(Event* event) {
+  fusion::Tape& tape = recording_.tape;
+  FailedNodes failed(*this, recording_, later_);
+  const auto halve = [&] {
+    return fusion::EagerMemory(tape).cut_between(0, static_cast<int>(tape.nodes.size()));
+  };
+  failed.drop_users();
+  recording_.update_facts();
+  // Arrays that only their handles needed in memory. Their readers on this tape do without.
+  std::vector<Shortage> unstored;
+  while (true) {
+    std::optional<Shortage> shortage;
+    try {
+      shortage = try_run(event);
+    } catch (const DeviceError&) {
+      if (tape.nodes.size() > 1) return halve();
+      failed.drop_all(std::current_exception());
+    } catch (const std::exception&) {
+      failed.drop_all(std::current_exception());
+    }
+    if (!shortage) break;
+    const int victim = shortage->storage;
+    if (tape.nodes.size() > 1 && (victim < 0 || might_fit(victim))) return halve();
+    if (victim < 0) {
+      failed.drop_all(shortage->failure);
+    } else if (std::exchange(tape.storages[victim].live, false)) {
+      unstored.push_back(*shortage);
+    } else {
+      const auto first = std::ranges::find(unstored, victim, &Shortage::storage);
+      failed.drop_storage(victim, (first != unstored.end() ? *first : *shortage).failure);
+    }
   }
-  if (any_failed) recording_.spread_failures();
+  for (const auto& [storage, failure] : unstored) {
+    recording_.storages[storage]->failure = failure;
+    add_unraised(*this, failure);
+  }
+  return 0;
+}
+
+bool Lane::might_fit(int storage) {
+  const std::int64_t bytes = recording_.storages[storage]->bytes;
+  if (bytes > engine_.backend().info().max_allocation_bytes) return false;
+  if (recording_.dropped().count > 0) return true;
+  try {
+    engine_.pool().allocate(bytes, &channel_);
+    return true;
+  } catch (const MemoryError&) {
+    return false;
+  }
+}
+
+std::optional<Lane::Shortage> Lane::try_run(Event* event) {
   std::optional<fusion::StepList> steps = stepper_->list_for_walk();
   std::shared_ptr<const CompiledPlan> compiled;
   if (!steps) {
@@ -114,28 +165,20 @@ bool Lane::try_run(Unstored& unstored, Event* event) {
       blocks.push_back(engine_.pool().allocate(bytes, &channel_));
     }
   } catch (const MemoryError&) {
-    const auto homes = std::span(placement.homes).first(recording_.storages.size());
-    const auto last = std::find(homes.rbegin(), homes.rend(), std::ssize(blocks));
-    if (last == homes.rend()) throw;
-    if (!unreported_) unreported_ = std::current_exception();
-    // If only its handles needed it in memory, its readers on this tape can still do without.
-    const int victim = static_cast<int>(homes.rend() - last) - 1;
-    if (std::exchange(recording_.tape.storages[victim].live, false)) {
-      unstored.emplace_back(victim, std::current_exception());
-    } else {
-      // Whoever is told of the first attempt's failure has been told of this one.
-      const auto first = std::ranges::find(unstored, victim, &Unstored::value_type::first);
-      recording_.storages[victim]->failure =
-          first != unstored.end() ? first->second : std::current_exception();
+    int largest = -1;
+    for (int id = 0; id < std::ssize(recording_.storages); ++id) {
+      if (placement.homes[id] == std::ssize(blocks) &&
+          recording_.storages[id]->bytes == placement.blocks[blocks.size()])
+        largest = id;
     }
-    return false;
+    return Shortage{largest, std::current_exception()};
   }
   launch(
       placement,
       steps ? stepper_->bind(*steps, blocks) : with_arguments(*this, compiled, recording_, blocks),
       blocks, event);
   device::counters().launches += steps ? 1 : std::ssize(compiled->plan.launches);
-  return true;
+  return std::nullopt;
 }
 
 void Lane::launch(const fusion::Placement& placement, device::Channel::Work work,
@@ -153,8 +196,11 @@ void Lane::launch(const fusion::Placement& placement, device::Channel::Work work
 
   const auto pace =
       engine_.backend().is_host() ? device::Channel::Pace::Slow : device::Channel::Pace::Quick;
+  // The event of a tape that runs in parts starts with the first.
+  EventState draft;
+  if (event != nullptr && event->state() != nullptr) draft.start = event->state()->start;
   device::Uses uses;
-  uses.write({&channel_, add_task(touches, std::move(work), pace, event)});
+  uses.write({&channel_, add_task(touches, std::move(work), pace, event, std::move(draft))});
 
   for (device::Block& block : blocks) block.set_uses(uses);
   for (std::size_t id = 0; id < tape.storages.size(); ++id) {

@@ -77,7 +77,6 @@ void retire(std::shared_ptr<void> thing, device::Uses uses) {
 void set_wait_observer(void (*observer)()) { wait_observer = observer; }
 
 void after_wait() {
-  report_checks();
   if (void (*observer)() = wait_observer.load()) observer();
 }
 

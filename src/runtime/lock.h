@@ -40,8 +40,8 @@ void retire(std::shared_ptr<void> thing, device::Uses uses = {});
 /// Drops all those that are due.
 void collect_retired();
 
-/// Called whenever a user's wait or read has ended, with no lock held. It throws the failures of
-/// checks; the observer passes on what users' kernels have printed, and throws their faults.
+/// Called whenever a user's wait or read has ended, with no lock held. The observer passes on
+/// what users' kernels have printed.
 void after_wait();
 void set_wait_observer(void (*observer)());
 

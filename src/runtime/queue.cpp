@@ -30,6 +30,8 @@ void Event::wait() const {
   }
   runtime::collect_retired();
   runtime::after_wait();
+  runtime::resolve_doubts(state_->doubts, state_->notices);
+  if (state_->queue != nullptr) state_->queue->report_wait(state_->last_check);
 }
 
 double Event::seconds_since(const Event& earlier) const {
@@ -87,14 +89,14 @@ std::uintptr_t Queue::native_handle() const {
   lane_->flush();
   channel.finish(channel.add([handle](device::Stream& stream) { *handle = stream.native_handle(); },
                              device::Channel::Pace::Quick));
-  lane_->report();
+  lane_->report_flush();
   return *handle;
 }
 
 void Queue::flush() const {
   lane_->flush();
   lane_->channel().start();
-  lane_->report();
+  lane_->report_flush();
 }
 
 void Queue::wait() const {
@@ -102,8 +104,8 @@ void Queue::wait() const {
   // A new tick also covers what others have put in a wrapped stream.
   lane_->channel().wait(lane_->channel().add_tick());
   runtime::collect_retired();
-  lane_->report();
   runtime::after_wait();
+  lane_->report_wait();
 }
 
 Event Queue::barrier(const std::vector<Event>& depends) const {
@@ -113,7 +115,8 @@ Event Queue::barrier(const std::vector<Event>& depends) const {
   lane_->add_waits(depends);
   const std::shared_ptr<device::Fence> fence = channel.add_fence();
   channel.start();
-  return Event(std::make_shared<runtime::EventState>(runtime::EventState{nullptr, fence}));
+  return Event(std::make_shared<runtime::EventState>(runtime::EventState{
+      .start = nullptr, .end = fence, .queue = lane_.get(), .last_check = runtime::checks_begun}));
 }
 
 Timer::Timer(Queue queue)

@@ -1,10 +1,18 @@
 #include "runtime/recording.h"
-#include "runtime/checks.h"
+
+#include "runtime/deferred_errors.h"
 
 namespace striate::runtime {
 
 using fusion::Input;
 using fusion::Node;
+
+Source Source::of_integer(std::int64_t value) {
+  return {Input::Kind::Constant,
+          DType::Int64,
+          nullptr,
+          {to_constant(value, DType::Int64), DType::Int64}};
+}
 
 int Recording::find(const Storage& storage) const {
   if (storage.tapes == 0) return -1;
@@ -44,17 +52,24 @@ int Recording::add_constant(const fusion::TypedConstant& constant) {
   return static_cast<int>(tape.constants.size()) - 1;
 }
 
-void Recording::add_node(const Node& node) {
+void Recording::add_node(const Node& node, bool stores) {
   tape.storages[tape.views[node.output].storage].written = true;
   tape.nodes.push_back(node);
+  is_store.push_back(stores ? 1 : 0);
 }
 
 void Recording::append(Node node, std::span<const Source> sources, const Array& output,
                        const fusion::FunctionRef* function) {
+  Storage& written = *output.storage();
+  const bool is_result = written.is_result();
+  bool reads_itself = false;
   for (const Source& source : sources) {
-    if (source.array != nullptr) inherit_doubts(*output.storage(), *source.array->storage());
+    if (source.array == nullptr) continue;
+    const Storage& read = *source.array->storage();
+    reads_itself |= &read == &written;
+    if (read.doubted.load(std::memory_order_relaxed)) inherit_doubts(written, is_result, read);
   }
-  output.storage()->count_write();
+  written.count_write();
   if (function != nullptr) node.axes = tape.add_function(*function);
   for (std::size_t i = 0; i < sources.size(); ++i) {
     const Source& source = sources[i];
@@ -64,7 +79,10 @@ void Recording::append(Node node, std::span<const Source> sources, const Array& 
     node.inputs[i] = {source.kind, source.type, static_cast<std::int16_t>(id)};
   }
   node.output = add_view(output);
-  add_node(node);
+  add_node(node, !is_result);
+  // A store of all its elements owes nothing to what went before.
+  if (written.doubts && !is_result && !reads_itself && tape.whole(node.output))
+    soften_doubts(written);
 }
 
 Recording Recording::split(int first) {
@@ -74,7 +92,8 @@ Recording Recording::split(int first) {
     return rest.tape.add_view(rest.add_storage(storages[view.storage]), tape.layouts[view.layout],
                               view.dtype, view.offset);
   };
-  for (Node node : std::span(tape.nodes).subspan(first)) {
+  for (std::size_t time = first; time < tape.nodes.size(); ++time) {
+    Node node = tape.nodes[time];
     for (Input& input : node.inputs) {
       if (input.has_view()) input.id = static_cast<std::int16_t>(move_view(input.id));
       if (input.kind != Input::Kind::Constant) continue;
@@ -83,16 +102,28 @@ Recording Recording::split(int first) {
     node.output = move_view(node.output);
     if (node.kind == Node::Kind::Call)
       node.axes = rest.tape.add_function(tape.functions[node.axes]);
-    rest.add_node(node);
+    rest.add_node(node, is_store[time] != 0);
   }
   tape.truncate(first);
+  is_store.resize(first);
   keep_storages(tape.storages.size());
   return rest;
 }
 
 void Recording::clear() {
   tape.clear();
+  is_store.clear();
   keep_storages(0);
+}
+
+Recording::Dropped Recording::dropped() const {
+  Dropped total;
+  for (const std::shared_ptr<Storage>& storage : storages) {
+    if (!storage->block || storage.use_count() > 1) continue;
+    ++total.count;
+    total.bytes += storage->bytes;
+  }
+  return total;
 }
 
 void Recording::update_facts() {
@@ -100,17 +131,6 @@ void Recording::update_facts() {
     tape.storages[i].resident = storages[i]->memory != nullptr;
     tape.storages[i].live = storages[i].use_count() > 1 || storages[i]->owner != nullptr;
   }
-}
-
-void Recording::spread_failures() {
-  const auto storage = [&](int view) -> Storage& { return *storages[tape.views[view].storage]; };
-  std::vector<Node> kept;
-  for (const Node& node : tape.nodes) {
-    std::exception_ptr& failure = storage(node.output).failure;
-    for_each_read(node, [&](int view) { failure = failure ? failure : storage(view).failure; });
-    if (!failure) kept.push_back(node);
-  }
-  tape.nodes = std::move(kept);
 }
 
 }  // namespace striate::runtime

@@ -16,12 +16,16 @@ struct Source {
   DType type = DType::Bool;
   const Array* array = nullptr;
   fusion::TypedConstant constant = {};
+
+  static Source of_integer(std::int64_t value);
 };
 
 /// A tape, and the storages that its numbers stand for.
 struct Recording {
   fusion::Tape tape;
   std::vector<std::shared_ptr<Storage>> storages;
+  /// For each node, whether it writes an array that existed before its call, and not a result.
+  std::vector<char> is_store;
 
   /// Fills in the node's inputs and output, and a Call's function.
   void append(fusion::Node node, std::span<const Source> sources, const Array& output,
@@ -32,17 +36,22 @@ struct Recording {
 
   /// The storage's number, or -1.
   int find(const Storage& storage) const;
+  Storage& storage_of(int view) const { return *storages[tape.views[view].storage]; }
   bool writes(const Storage& storage) const;
+  /// The arrays whose handles are gone, and whose memory only the tape keeps in use.
+  struct Dropped {
+    int count = 0;
+    std::int64_t bytes = 0;
+  };
+  Dropped dropped() const;
   /// Notes on the tape which storages have memory, and which are still held elsewhere.
   void update_facts();
-  /// Drops the nodes that use failed storages, and fails what they would have written.
-  void spread_failures();
 
  private:
   int add_storage(const std::shared_ptr<Storage>& storage);
   void keep_storages(std::size_t count);
   int add_view(const Array& array);
-  void add_node(const fusion::Node& node);
+  void add_node(const fusion::Node& node, bool stores);
   int add_constant(const fusion::TypedConstant& constant);
 };
 

@@ -121,11 +121,13 @@ CallScope::CallScope(const std::optional<Queue>& queue, const std::vector<Event>
     : queue_(queue), depends_(depends), outer_(current_call) {
   if (queue) scope_.emplace(*queue);
   current_call = this;
+  runtime::LibraryCall::enter();
   ++scopes_anywhere;
 }
 
 CallScope::~CallScope() {
   --scopes_anywhere;
+  runtime::LibraryCall::leave();
   current_call = outer_;
   if (outer_ == nullptr) call_crossed = false;
 }

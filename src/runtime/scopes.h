@@ -33,6 +33,7 @@ Queue unowned_queue(Lane& lane);
 /// Runs a function that gives an array, under the `queue` and `depends` of its options.
 template <class Options, class Function>
 Array ordered(const Options& options, const Function& function) {
+  const LibraryCall library_call;
   if (!options.queue && options.depends.empty()) return function();
   const CallScope call(options.queue, options.depends);
   Array result = function();

@@ -6,6 +6,7 @@
 #include <exception>
 
 #include "device/pool.h"
+#include "runtime/library_call.h"
 
 namespace striate::runtime {
 
@@ -13,7 +14,7 @@ class Engine;
 struct Check;
 struct Memo;
 
-/// Checks that may yet fail, or one that has; oldest first. See runtime/checks.h.
+/// Checks that may yet fail, or one that has; oldest first. See runtime/deferred_errors.h.
 using Doubts = std::shared_ptr<const std::vector<std::shared_ptr<Check>>>;
 /// The number of the newest check.
 inline std::atomic<std::int64_t> checks_begun = 0;
@@ -30,6 +31,11 @@ struct Storage {
   /// Whether others may touch the memory at any time, so that work on it cannot be lazy.
   bool shared() const { return exports.load(std::memory_order_relaxed) > 0; }
   bool host_reaches() const;
+  /// Whether the library call in progress has made it, so that writing it changes nothing that the
+  /// caller had. One that is made outside all calls counts until its first write.
+  bool is_result() const {
+    return call != 0 ? call == LibraryCall::current() && !owner : version == 0 && memory == nullptr;
+  }
   /// Needs the lock, which spares an atomic addition.
   void count_write() {
     version.store(version.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
@@ -60,10 +66,13 @@ struct Storage {
   device::Uses uses;
   /// Why its values could not be computed, if so.
   std::exception_ptr failure;
-  /// It cannot be read if one of these fails. Only a check that is older than it can be among them.
+  /// It cannot be read if one of the doubts fails, and lacks a store if one of the notices does.
   Doubts doubts;
+  Doubts notices;
+  /// Whether it has either.
   std::atomic<bool> doubted = false;
-  const std::int64_t born = checks_begun.load(std::memory_order_relaxed);
+  /// The library call that made it.
+  const std::uint64_t call = LibraryCall::current();
   /// Counts the writes that have been recorded or submitted.
   std::atomic<std::uint32_t> version = 0;
   /// See runtime/memo.h.

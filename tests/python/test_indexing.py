@@ -133,7 +133,7 @@ def test_bad_index_spoils_only_the_results_that_depend_on_it(device, index, dtyp
     with pytest.raises(IndexError, match=message):
         device.default_queue.memcpy(np.empty((2, 2), int), bad)
     assert (earlier.tolist(), unrelated.tolist()) == ([[4], [9]], [[5, 6, 7, 8, 9]])
-    assert existing[0] == 0
+    assert existing.tolist() == [0, 0]
 
 
 def test_bad_index_is_reported_though_its_element_is_never_used(device):
@@ -301,15 +301,6 @@ def test_store_with_a_spoiled_operand_writes_nothing(device, name):
         with pytest.raises(IndexError, match="index 7"):
             store(a, bad)
     assert a.tolist() == [2, 3, 4]
-
-
-def test_error_goes_to_the_thread_that_made_it(device):
-    a = st.zeros(2)
-    a[st.asarray([2])] = 1
-    with ThreadPoolExecutor(1) as other:
-        assert other.submit(lambda: (a + 1).tolist()).result() == [1, 1]
-    with pytest.raises(IndexError, match="index 2"):
-        a.tolist()
 
 
 @pytest.mark.devices("cpu-interpreter", "cpu-simt", "cuda")

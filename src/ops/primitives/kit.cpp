@@ -112,7 +112,8 @@ void run(const Launch& launch, const std::function<void(Kit&)>& generate) {
   std::int64_t bytes = 0;
   for (const std::optional<Array>& array : launch.arrays) {
     if (!array) continue;
-    touches.push_back({array->storage().get(), kernel.written[buffers.size()]});
+    touches.push_back(
+        {array->storage().get(), kernel.written[buffers.size()], true, launch.guarded});
     buffers.push_back({nullptr, array->offset()});
     bytes += array->nbytes();
     if (launch.form == Form::Few && array->size() >= kLongLoop)

@@ -48,6 +48,8 @@ struct Launch {
   std::int64_t count = 1;
   /// For items: how many a CPU's thread takes at a time.
   std::int64_t grain = 64;
+  /// Whether its kernel writes nothing if a check of its inputs has failed.
+  bool guarded = false;
 };
 
 /// A kernel under construction.

@@ -48,6 +48,7 @@ class Scatterer {
                        static_cast<int>(job.types[1])};
     launch_.count = writes_ * width_;
     launch_.grain = 4096;
+    launch_.guarded = job.guard.has_value();
   }
 
   void at_once(std::optional<ir::AtomicKind> atomic) {

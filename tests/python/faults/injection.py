@@ -48,30 +48,42 @@ def on_another_queue(work):
         return work()
 
 
-def numpy_states():
+STORES = [statement for statement in PROGRAM if statement.startswith(("state[", "add_to", "state *="))]
+
+
+def numpy_states(skipped=()):
     """The arrays before each statement, and at the end."""
     names = {"xp": np, "to_host": np.array, "add_to": np.ndarray.__iadd__}
     names["on_another_queue"] = lambda work: work()
     arrays = dict(GIVEN)
     states = [dict(arrays)]
     for statement in PROGRAM:
-        exec(statement, names | arrays, arrays)
+        if statement not in skipped:
+            exec(statement, names | arrays, arrays)
         states.append({name: np.copy(value) for name, value in arrays.items()})
     return states
 
 
+def histories():
+    """The states with each choice of stores that fail, and so write nothing. None fail in the first."""
+    choices = (itertools.combinations(STORES, count) for count in range(len(STORES) + 1))
+    return [numpy_states(skipped) for skipped in itertools.chain(*choices)]
+
+
 def run_program(arrays):
-    """Stops at the first error, as a script would. Returns the number of statements that ended."""
+    """Stops at the first error, as a script would. Returns the statements that ended, and if any raised."""
     names = {"xp": st, "to_host": to_host, "on_another_queue": on_another_queue}
     names["add_to"] = lambda out, x: add_kernel.launch(out.shape, out, x)
     for done, statement in enumerate(PROGRAM):
         try:
             exec(statement, names | arrays, arrays)
         except CLEAR_ERRORS:
-            return done
-    with contextlib.suppress(*CLEAR_ERRORS):
+            return done, True
+    try:
         st.wait()
-    return len(PROGRAM)
+    except CLEAR_ERRORS:
+        return len(PROGRAM), True
+    return len(PROGRAM), False
 
 
 def hear_failures():
@@ -83,55 +95,57 @@ def hear_failures():
 
 
 def check_arrays(arrays, states, label):
-    """Names those that can be read. A statement that raised may have taken effect."""
+    """Names those that can be read. Each must be as in one of the states."""
     readable = set()
     for name, array in arrays.items():
         with contextlib.suppress(*CLEAR_ERRORS):
             value = st.to_numpy(array)
-            if not np.array_equal(value, states[-1][name]):
+            if not any(np.array_equal(value, state.get(name)) for state in states[1:]):
                 assert_same(value, states[0][name], f"{name}, {label}")
             readable.add(name)
     return readable
 
 
-def run_with_faults(states, step, spared, count):
+def run_with_faults(runs, step, spared, count):
     """Returns the faults that were injected, and the arrays that could be read."""
     arrays = {name: st.asarray(value) for name, value in GIVEN.items()}
     st.wait()
     st.trim()
     inject_faults(step, spared, count)
     try:
-        done = run_program(arrays)
+        done, raised = run_program(arrays)
     finally:
         injected = inject_faults(Step.NONE, 0, 0)
 
     label = f"after {done} statements and {count} of {step} from number {spared}"
+    # A statement that raised may have taken effect. A store is missed only with an error.
+    states = [state for run in (runs if raised else runs[:1]) for state in run[done : done + 2]]
     # Any read may be the first to tell of a failure, so the intact arrays are counted after that.
-    check_arrays(arrays, states[done : done + 2], label)
+    check_arrays(arrays, states, label)
     hear_failures()
-    readable = check_arrays(arrays, states[done : done + 2], label)
+    readable = check_arrays(arrays, states, label)
     assert readable >= (GIVEN if injected else arrays).keys(), label
     return injected, len(readable)
 
 
 def sweep(step, count):
     """Fails `count` steps from each one on. Returns how many arrays each run could read."""
-    states = numpy_states()
+    runs = histories()
     # What has compiled is kept, so sparing one compile moves on to the next.
     starts = (
         itertools.chain([0], itertools.repeat(1)) if step == Step.COMPILE else itertools.count()
     )
     if step != Step.COMPILE:
-        run_with_faults(states, Step.NONE, 0, 0)
+        run_with_faults(runs, Step.NONE, 0, 0)
         gc.collect()
         in_use = st.stats().bytes_in_use
     outcomes = []
     for spared in starts:
-        injected, readable = run_with_faults(states, step, spared, count)
+        injected, readable = run_with_faults(runs, step, spared, count)
         if not injected:
             break
         outcomes.append(readable)
-    assert readable == len(states[-1])
+    assert readable == len(runs[0][-1])
     if step != Step.COMPILE:
         gc.collect()
         assert st.stats().bytes_in_use == in_use

@@ -39,9 +39,9 @@ ENDINGS = {
         for _ in range(6):
             started.acquire()
     """,
-    "an error that nobody has read": """
-        x = st.arange(5)[st.arange(5) + 3]
-        st.flush()
+    "a check that has not ended": """
+        gate = st._core.gate()
+        x = st.take(st.arange(5), st.arange(5), queue=st.Queue(), depends=gate.event)
     """,
     "a handler that still computes": """
         x = st.arange(2**20) + 1

@@ -32,11 +32,11 @@ def test_each_launch_fails(device, count):
 @pytest.mark.devices("cpu-interpreter", "cpu-immediate", "cpu-simt", "cuda", "opencl")
 def test_each_compile_fails(device_id):
     source = f"""
-        from faults.injection import Step, sweep
+        from faults.injection import ALL, Step, sweep
         from support import running_on
 
         with running_on({device_id!r}):
-            print(len(sweep(Step.COMPILE, 1)))
+            print(len(sweep(Step.COMPILE, ALL)))
     """
     assert int(run_python(source)) > 5
 

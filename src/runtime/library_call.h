@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+
+namespace striate::runtime {
+
+/// Spans one call of the library by its user. Those that it makes in turn are part of it.
+///
+/// That tells a function's results and temporaries from the arrays that its caller had already.
+/// The two differ when an operation fails: see runtime/deferred_errors.h.
+class LibraryCall {
+ public:
+  LibraryCall() : state_(this_thread) { enter(state_); }
+  ~LibraryCall() { --state_.depth; }
+  LibraryCall(const LibraryCall&) = delete;
+  LibraryCall& operator=(const LibraryCall&) = delete;
+
+  /// For a scope that cannot have one of these as a member.
+  static void enter() { enter(this_thread); }
+  static void leave() { --this_thread.depth; }
+
+  /// Unique in the process, or 0 outside all calls.
+  static std::uint64_t current() { return this_thread.depth > 0 ? this_thread.number : 0; }
+
+  /// Says that the call has made an array of the host's data, as it does of a list.
+  static void note_upload() { this_thread.last_upload = current(); }
+  static bool has_uploaded() { return current() != 0 && this_thread.last_upload == current(); }
+
+ private:
+  struct State {
+    int depth;
+    std::uint64_t number;
+    std::uint64_t last_upload;
+  };
+  /// A thread takes this many numbers at a time.
+  static constexpr std::uint64_t kNumbers = 1 << 24;
+
+  static void enter(State& state) {
+    if (state.depth++ > 0) return;
+    if (state.number % kNumbers == 0) state.number = take_numbers();
+    ++state.number;
+  }
+  static std::uint64_t take_numbers();
+
+  static constinit thread_local State this_thread;
+  State& state_;
+};
+
+}  // namespace striate::runtime
