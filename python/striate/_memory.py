@@ -12,7 +12,8 @@ import numpy as np
 from . import _core
 from ._core import Device, Memory, Pin
 from ._members import add_members
-from ._pickling import loaded_device, saved_device
+from ._mpi import check_export
+from ._pickling import loaded_array, saved_device
 from ._types import BufferLike, DeviceLike, DTypeLike, MemoryKind
 
 __all__ = ["Memory", "Pin", "memory_limit", "pin", "set_allocator", "set_memory_limit", "trim"]
@@ -102,8 +103,7 @@ def _reduce(self: Memory) -> tuple[Any, ...]:
 
 
 def _unpickle(contents: bytes, dtype: DTypeLike, kind: MemoryKind, device: str | None) -> Memory:
-    elements = np.frombuffer(contents, dtype)
-    return Memory.from_array(_core.asarray(elements, None, loaded_device(device), None, kind, None))
+    return Memory.from_array(loaded_array(np.frombuffer(contents, dtype), device, kind))
 
 
 def _assign(self: Memory, key: Any, values: Any) -> None:
@@ -115,7 +115,21 @@ def _tolist(self: Memory) -> Any:
     return self.view(self.dtype).tolist()
 
 
-add_members(Memory, {"__reduce__": _reduce, "__setitem__": _assign, "tolist": _tolist})
+_export_dlpack = Memory.__dlpack__
+
+
+def _dlpack(
+    self: Memory, /, *, stream: Any = None, copy: bool | None = None, **others: Any
+) -> object:
+    """A DLPack capsule, for another library's `from_dlpack`."""
+    check_export(self, stream, copy)
+    return _export_dlpack(self, stream=stream, copy=copy, **others)
+
+
+add_members(
+    Memory,
+    {"__dlpack__": _dlpack, "__reduce__": _reduce, "__setitem__": _assign, "tolist": _tolist},
+)
 add_members(
     Pin, {"__enter__": lambda self: self, "__exit__": lambda self, *exception: self.close()}
 )

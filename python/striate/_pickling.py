@@ -1,12 +1,22 @@
-"""Which device a pickled array or memory loads on."""
+"""Where pickled arrays, memory and devices load. They open on any machine."""
 
-from ._core import Device
+import functools
+import os
+from typing import Any
 
+import numpy as np
+
+from . import _core
+from ._core import Device, DeviceError, Queue, ndarray
+from ._members import add_members
+from ._types import MemoryKind
+
+_IMPORTING_PROCESS = os.getpid()
 _keeps_devices = True
 
 
 def pickle_without_devices() -> None:
-    """Makes what this process pickles or unpickles load on the loader's default device."""
+    """Makes the arrays that this process pickles or unpickles load on the default device."""
     global _keeps_devices
     _keeps_devices = False
 
@@ -16,5 +26,47 @@ def saved_device(device: Device) -> str | None:
     return device.filter if _keeps_devices else None
 
 
-def loaded_device(saved: str | None) -> Device:
-    return Device(saved if _keeps_devices else None)
+def loaded_array(host: np.ndarray[Any, Any], saved: str | None, kind: MemoryKind) -> ndarray:
+    """The elements on the saved device and in that kind of memory, as far as they exist here."""
+    needs_float64 = host.dtype.type in (np.float64, np.complex128)
+    device = _working_device(saved if _keeps_devices else None, needs_float64)
+    if kind != "device" and not device.has(f"{kind}_memory"):
+        kind = "device"
+    return _core.asarray(host, None, device, None, kind, None)
+
+
+def _working_device(saved: str | None, needs_float64: bool = False) -> Device:
+    """The saved device, or else the default one, or else the CPU.
+
+    Loading must not fail: that would kill a worker of a `multiprocessing.Pool`, which then hangs.
+    """
+    for device in map(_find, (saved, None)):
+        if device and (device.has("float64") or not needs_float64) and _works(device, os.getpid()):
+            return device
+    return Device("cpu")
+
+
+def _find(filter: str | None) -> Device | None:
+    try:
+        return Device(filter)
+    except (DeviceError, ValueError):  # The name of an absent sub-device is no valid filter.
+        return None
+
+
+@functools.cache
+def _works(device: Device, process: int) -> bool:
+    """A forked child lists its parent's GPUs, but cannot use them."""
+    try:
+        Queue(device)
+    except DeviceError:
+        return False
+    return True
+
+
+def _unpickle_device(saved: str) -> Device:
+    # Trying a GPU would take memory on it, so only a forked child does that for a bare device.
+    listed = _find(saved) if os.getpid() == _IMPORTING_PROCESS else None
+    return listed or _working_device(saved)
+
+
+add_members(Device, {"__reduce__": lambda self: (_unpickle_device, (self.filter,))})
