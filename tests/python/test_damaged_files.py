@@ -111,4 +111,4 @@ def test_damage_that_shortens_a_member_is_found(device):
 
 def test_member_that_is_no_array_is_refused():
     with pytest.raises(ValueError, match="magic string"):
-        read_all(npz_file("some notes", "notes.txt"))
+        read_all(npz_file("some notes", "notes.npy"))

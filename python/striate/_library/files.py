@@ -1,8 +1,7 @@
-"""Arrays in files. NumPy reads and writes the formats, and nothing is ever unpickled."""
+"""Arrays in binary files. NumPy reads and writes the formats, and nothing is ever unpickled."""
 
 from __future__ import annotations
 
-import codecs
 import contextlib
 import math
 import os
@@ -15,12 +14,14 @@ from numpy.lib import format as npy
 from .. import _core
 from .._core import Device, Queue, ndarray, scheduled
 from .._types import ArrayLike, Depends, DeviceLike, DTypeLike
-from .creation import asarray, to_numpy
+from .arguments import device_for
+from .creation import to_numpy
+from .host_data import fits_devices, upload_numbers
 
-__all__ = ["fromfile", "load", "loadtxt", "save", "savetxt", "savez", "savez_compressed"]
+__all__ = ["fromfile", "load", "save", "savez", "savez_compressed"]
 
 
-_File: TypeAlias = str | os.PathLike[str] | IO[Any]
+File: TypeAlias = str | os.PathLike[str] | IO[Any]
 # What `load` holds on the host at a time.
 _CHUNK_BYTES = 16 << 20
 # The second is an empty archive's.
@@ -29,7 +30,7 @@ _ZIP_PREFIXES = (b"PK\x03\x04", b"PK\x05\x06")
 
 @scheduled
 def save(
-    file: _File,
+    file: File,
     arr: ArrayLike,
     allow_pickle: bool = True,
     *,
@@ -37,12 +38,12 @@ def save(
     depends: Depends = (),
 ) -> None:
     """Writes an array as a .npy file."""
-    np.save(file, _host_copy("save", arr), allow_pickle=False)
+    np.save(file, host_copy("save", arr), allow_pickle=False)
 
 
 @scheduled
 def savez(
-    file: _File,
+    file: File,
     *args: ArrayLike,
     allow_pickle: bool = True,
     queue: Queue | None = None,
@@ -55,7 +56,7 @@ def savez(
 
 @scheduled
 def savez_compressed(
-    file: _File,
+    file: File,
     *args: ArrayLike,
     allow_pickle: bool = True,
     queue: Queue | None = None,
@@ -68,7 +69,7 @@ def savez_compressed(
 
 @scheduled
 def load(
-    file: _File,
+    file: File,
     mmap_mode: Literal["r", "c"] | None = None,
     allow_pickle: bool = False,
     fix_imports: bool = True,
@@ -79,7 +80,10 @@ def load(
     queue: Queue | None = None,
     depends: Depends = (),
 ) -> Any:
-    """The array in a .npy file, streamed to the device, or the arrays in a .npz file by name."""
+    """The array in a .npy file, streamed to the device, or the arrays in a .npz file by name.
+
+    Text and dates, which no device holds, come as NumPy's arrays.
+    """
     if mmap_mode not in (None, "r", "c"):
         raise ValueError(
             f"load: with mmap_mode={mmap_mode!r} writes would not reach the file; use save"
@@ -102,7 +106,7 @@ def load(
         return NpzFile(np.load(file, allow_pickle=False), max_header_size, device)
 
 
-class NpzFile(Mapping[str, ndarray]):
+class NpzFile(Mapping[str, Any]):
     """The arrays of a .npz file, each read when it is asked for. It is a context manager."""
 
     def __init__(
@@ -115,12 +119,18 @@ class NpzFile(Mapping[str, ndarray]):
             Device(device),
         )
 
-    def __getitem__(self, name: str) -> ndarray:
+    def __getitem__(self, name: str) -> Any:
         archive = self._archive.zip
         if archive is None:
             raise ValueError("load: the .npz file is closed")
         member = archive.getinfo(name if name in archive.namelist() else f"{name}.npy")
         with _reading_archive(), archive.open(member) as stream:
+            if not member.filename.endswith(".npy"):
+                # As in NumPy, another kind of file in the archive gives its bytes.
+                is_array = stream.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX
+                stream.seek(0)
+                if not is_array:
+                    return stream.read()
             array = _read_array(stream, member.file_size, self._max_header_size, self._device)
             # The checksum is tested only at the end of the member.
             if stream.read(1):
@@ -148,69 +158,8 @@ class NpzFile(Mapping[str, ndarray]):
 
 
 @scheduled
-def savetxt(
-    fname: _File,
-    X: ArrayLike,
-    fmt: str | Sequence[str] = "%.18e",
-    delimiter: str = " ",
-    newline: str = "\n",
-    header: str = "",
-    footer: str = "",
-    comments: str = "# ",
-    encoding: str | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
-) -> None:
-    """Writes a vector or a matrix as text."""
-    np.savetxt(
-        fname, _host_copy("savetxt", X), fmt, delimiter, newline, header, footer, comments, encoding
-    )
-
-
-@scheduled
-def loadtxt(
-    fname: Any,
-    dtype: DTypeLike = float,
-    comments: str | Sequence[str] | None = "#",
-    delimiter: str | None = None,
-    converters: Any = None,
-    skiprows: int = 0,
-    usecols: Any = None,
-    unpack: bool = False,
-    ndmin: Literal[0, 1, 2] = 0,
-    encoding: str | None = None,
-    max_rows: int | None = None,
-    *,
-    quotechar: str | None = None,
-    device: DeviceLike | None = None,
-    like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
-) -> Any:
-    """The table of numbers in a text file. A byte order mark gives its encoding."""
-    table = np.loadtxt(
-        fname,
-        dtype,
-        comments,
-        delimiter,
-        converters,
-        skiprows,
-        usecols,
-        unpack,
-        ndmin,
-        encoding or _marked_encoding(fname),
-        max_rows,
-        quotechar=quotechar,
-    )
-    if isinstance(table, list):
-        return [asarray(field, device=device, like=like) for field in table]
-    return asarray(table, device=device, like=like)
-
-
-@scheduled
 def fromfile(
-    file: _File,
+    file: File,
     dtype: DTypeLike | None = None,
     count: int = -1,
     sep: str = "",
@@ -220,12 +169,12 @@ def fromfile(
     like: object = None,
     queue: Queue | None = None,
     depends: Depends = (),
-) -> ndarray:
+) -> Any:
     """The elements in a raw binary file, or in a text file if there is a separator."""
-    return asarray(np.fromfile(file, dtype, count, sep, offset), device=device, like=like)
+    return upload_numbers(np.fromfile(file, dtype, count, sep, offset), device_for(device, like))
 
 
-def _host_copy(function: str, x: ArrayLike) -> np.ndarray[Any, Any]:
+def host_copy(function: str, x: ArrayLike) -> np.ndarray[Any, Any]:
     host = to_numpy(x) if isinstance(x, ndarray) else np.asanyarray(x)
     if host.dtype.hasobject:
         raise TypeError(f"{function}: arrays of objects are refused; give numbers")
@@ -234,14 +183,14 @@ def _host_copy(function: str, x: ArrayLike) -> np.ndarray[Any, Any]:
 
 def _save_archive(
     write: Callable[..., None],
-    file: _File,
+    file: File,
     unnamed: Sequence[ArrayLike],
     named: Mapping[str, ArrayLike],
 ) -> None:
     write(
         file,
-        *(_host_copy("savez", x) for x in unnamed),
-        **{name: _host_copy("savez", x) for name, x in named.items()},
+        *(host_copy("savez", x) for x in unnamed),
+        **{name: host_copy("savez", x) for name, x in named.items()},
     )
 
 
@@ -278,7 +227,7 @@ def _read_header(
 
 def _read_array(
     stream: IO[bytes], size: int | None, max_header_size: int, device: DeviceLike | None
-) -> ndarray:
+) -> Any:
     """If the stream's `size` is known, a header that claims more is refused before allocating."""
     start = stream.tell()
     shape, fortran, dtype = _read_header(stream, max_header_size)
@@ -294,9 +243,9 @@ def _read_array(
         raise ValueError("load: the file holds Python objects, which are refused")
     if size is not None and size - stream.tell() < needed:
         raise cut_short(size - stream.tell())
-    if dtype.kind == "V":
+    if dtype.kind == "V" or not fits_devices(dtype):
         stream.seek(start)
-        return asarray(npy.read_array(stream, max_header_size=max_header_size), device=device)
+        return upload_numbers(npy.read_array(stream, max_header_size=max_header_size), device)
     result = _core.empty(shape, dtype.newbyteorder("="), device, "F" if fortran else "C", None)
     flat, step = result.ravel("K"), _CHUNK_BYTES // dtype.itemsize
     for first in range(0, flat.size, step):
@@ -307,11 +256,3 @@ def _read_array(
         chunk[...] = np.frombuffer(data, dtype)
         _core.wait(result)
     return result
-
-
-def _marked_encoding(source: object) -> str | None:
-    if not isinstance(source, str | os.PathLike) or not os.path.isfile(source):
-        return None
-    with open(source, "rb") as file:
-        start = file.read(2)
-    return "utf-16" if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
