@@ -265,7 +265,7 @@ def test_beta_reaches_subnormal_numbers():
 @once
 def test_different_seeds_and_children_differ():
     seeds = [None, None, 0, 1, [], [0, 0], [1, 0], np.uint8(2), 2**64, 2**200, range(3, 9)]
-    seeds += [np.random.PCG64(1), np.random.default_rng(2), np.random.RandomState(3)]
+    seeds += map(Philox, [np.random.PCG64(1), np.random.default_rng(2), np.random.RandomState(3)])
     generators = [default_rng(seed) for seed in seeds]
     for parent in generators[2:4]:
         generators += parent.spawn(2) + parent.spawn(2)
@@ -273,6 +273,15 @@ def test_different_seeds_and_children_differ():
     assert len(set(map(identity, generators))) == len(generators)
     first, second = (st.to_numpy(child.random(20_000)) for child in default_rng(0).spawn(2))
     assert abs(np.corrcoef(first, second)[0, 1]) < 0.03
+
+
+def test_text_is_chosen_and_permuted_by_the_positions_that_numbers_get(device):
+    words = np.array([["a", "b"], ["c", "d"], ["e", "f"]])
+    ours, positions = default_rng(1), default_rng(1)
+    assert ours.choice(["x", "y", None]) == ["x", "y", None][positions.choice(3)]
+    chosen = ours.choice(words, (2, 2), p=[0.5, 0.5], axis=1)
+    assert chosen.tolist() == words[:, positions.choice(2, (2, 2), p=[0.5, 0.5]).tolist()].tolist()
+    assert ours.permutation(words).tolist() == words[positions.permutation(3).tolist()].tolist()
 
 
 @once
@@ -286,7 +295,7 @@ def test_bad_seeds_and_states_are_refused():
         with pytest.raises(error, match="seed"):
             default_rng(seed)
     with pytest.raises(TypeError, match="default_rng"):
-        Generator(np.random.PCG64(1))
+        Generator(1)
     with pytest.raises(ValueError, match="negative"):
         default_rng(0).spawn(-1)
     source = Philox(0)

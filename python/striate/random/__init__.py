@@ -66,13 +66,19 @@ ranf = sample = random_sample
 __all__ = sorted(name for name in globals() if not name.startswith("_"))
 
 if _typing.TYPE_CHECKING:
+    from numpy.random import MT19937 as MT19937
+    from numpy.random import PCG64 as PCG64
+    from numpy.random import PCG64DXSM as PCG64DXSM
+    from numpy.random import SFC64 as SFC64
+    from numpy.random import BitGenerator as BitGenerator
     from numpy.random import SeedSequence as SeedSequence
 else:
+    _NUMPYS = ("BitGenerator", "MT19937", "PCG64", "PCG64DXSM", "SFC64", "SeedSequence")
 
     def __getattr__(name):
         # Importing numpy.random would slow every program's start.
-        if name == "SeedSequence":
-            from numpy.random import SeedSequence
+        if name in _NUMPYS:
+            import numpy.random
 
-            return SeedSequence
+            return getattr(numpy.random, name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import operator
 import warnings
-from collections.abc import MutableSequence
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
+from collections.abc import MutableSequence, Sequence
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, cast
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -13,6 +13,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from .. import _core
 from .._core import ndarray
 from .._library.arguments import choice, device_among, to_array, to_host
+from .._library.host_data import fits_devices
 from .._types import ArrayLike, DTypeLike, ShapeLike
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def parameter(obj: Any) -> _Parameter:
         return to_array(obj)
     host = to_host(obj)
     dtype = host.dtype
-    if dtype.kind in "fO" and not isinstance(obj, np.ndarray | np.generic):
+    if dtype.kind in "fO" and isinstance(obj, int | Sequence):
         # NumPy makes floats or objects of Python's integers if no one dtype holds them all.
         exact = np.asarray(obj, object)
         if all(type(item) is int for item in exact.flat):
@@ -82,6 +83,10 @@ def draw_choice(
             population: ndarray | int = operator.index(a)
         except TypeError:
             raise ValueError(f"choice: a must be a sequence or an integer, not {a!r}") from None
+    elif (items := _other_than_numbers(a)) is not None:
+        along = normalize_axis_index(operator.index(axis), items.ndim)
+        chosen = engine.choice(items.shape[along], size, bool(replace), chances, 0)
+        return cast(ndarray, items.take(_core.to_numpy(chosen), along))
     else:
         population = to_array(a, device=device_among(a, chances) or engine.device())
     return engine.choice(population, size, bool(replace), chances, axis)
@@ -93,7 +98,19 @@ def draw_permutation(engine: Engine, x: Any, axis: SupportsIndex) -> ndarray:
         isinstance(x, ndarray) and x.ndim == 0 and x.dtype.kind in "iu"
     ):
         return engine.permutation(operator.index(x), axis)
+    if (items := _other_than_numbers(x)) is not None:
+        shuffled = items.copy()
+        shuffle_in_place(engine, shuffled, axis)
+        return cast(ndarray, shuffled)
     return engine.permutation(to_array(x, device=device_among(x) or engine.device()), axis)
+
+
+def _other_than_numbers(items: Any) -> np.ndarray[Any, Any] | None:
+    """Text and objects, as NumPy's array. They stay on the host, and the device draws positions."""
+    if not isinstance(items, list | tuple | np.ndarray) or device_among(items) is not None:
+        return None
+    host = to_host(items)
+    return None if fits_devices(host.dtype) else host
 
 
 def shuffle_in_place(engine: Engine, x: Any, axis: SupportsIndex) -> None:
@@ -128,4 +145,4 @@ def draw_multivariate_normal(
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, RuntimeWarning, stacklevel=4)
+    warnings.warn(message, RuntimeWarning, stacklevel=5)

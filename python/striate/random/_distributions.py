@@ -5,21 +5,31 @@ from __future__ import annotations
 import builtins
 from typing import Any, SupportsIndex
 
-from .._core import Device, Queue, ndarray, scheduled
+import numpy as np
+
+from .._core import Device, Queue, ndarray
 from .._types import ArrayLike, Depends, DeviceLike
 from ._arguments import Size, parameter
+from ._host import draws
 from ._philox import Philox
 
 
 class Distributions:
     """Parameters broadcast against each other, and to `size` if it is given."""
 
-    def __init__(self, bit_generator: Philox, device: DeviceLike | None) -> None:
+    # The generator that draws, if the bit generator is one of NumPy's.
+    _numpy: Any = None
+
+    def __init__(
+        self, bit_generator: Philox | np.random.BitGenerator, device: DeviceLike | None
+    ) -> None:
         self._bit_generator = bit_generator
-        self._engine = bit_generator._engine.on(device)
+        self._device = None if device is None else Device(device)
+        if isinstance(bit_generator, Philox):
+            self._engine = bit_generator._engine.on(self._device)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}(Philox) at {id(self):#x}"
+        return f"{type(self).__name__}({type(self._bit_generator).__name__}) at {id(self):#x}"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._bit_generator, self.device)
@@ -27,16 +37,16 @@ class Distributions:
     @property
     def device(self) -> Device | None:
         """Where draws go that have no array among their arguments. None means the default."""
-        return self._engine.device()
+        return self._device
 
-    @scheduled
+    @draws
     def bytes(
         self, length: SupportsIndex, *, queue: Queue | None = None, depends: Depends = ()
     ) -> builtins.bytes:
         """Random bytes, on the host."""
         return self._engine.bytes(length)
 
-    @scheduled
+    @draws
     def beta(
         self,
         a: ArrayLike,
@@ -49,7 +59,7 @@ class Distributions:
         """From the beta distribution on [0, 1]."""
         return self._engine.beta(parameter(a), parameter(b), size)
 
-    @scheduled
+    @draws
     def binomial(
         self,
         n: ArrayLike,
@@ -62,14 +72,14 @@ class Distributions:
         """The successes in `n` trials that each succeed with probability `p`."""
         return self._engine.binomial(parameter(n), parameter(p), size)
 
-    @scheduled
+    @draws
     def chisquare(
         self, df: ArrayLike, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
     ) -> ndarray:
         """From the chi-squared distribution with `df` degrees of freedom."""
         return self._engine.chisquare(parameter(df), size)
 
-    @scheduled
+    @draws
     def dirichlet(
         self,
         alpha: ArrayLike,
@@ -81,7 +91,7 @@ class Distributions:
         """Vectors that sum to 1, from the Dirichlet distribution, along a last axis."""
         return self._engine.dirichlet(parameter(alpha), size)
 
-    @scheduled
+    @draws
     def exponential(
         self,
         scale: ArrayLike = 1.0,
@@ -93,7 +103,7 @@ class Distributions:
         """From the exponential distribution whose mean is `scale`."""
         return self._engine.exponential(parameter(scale), size)
 
-    @scheduled
+    @draws
     def f(
         self,
         dfnum: ArrayLike,
@@ -106,7 +116,7 @@ class Distributions:
         """From the F distribution with these degrees of freedom."""
         return self._engine.f(parameter(dfnum), parameter(dfden), size)
 
-    @scheduled
+    @draws
     def gamma(
         self,
         shape: ArrayLike,
@@ -119,14 +129,14 @@ class Distributions:
         """From the gamma distribution whose mean is `shape * scale`."""
         return self._engine.gamma(parameter(shape), parameter(scale), size)
 
-    @scheduled
+    @draws
     def geometric(
         self, p: ArrayLike, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
     ) -> ndarray:
         """The trials up to and including the first success."""
         return self._engine.geometric(parameter(p), size)
 
-    @scheduled
+    @draws
     def gumbel(
         self,
         loc: ArrayLike = 0.0,
@@ -139,7 +149,7 @@ class Distributions:
         """From the Gumbel distribution of maxima, whose mode is `loc`."""
         return self._engine.gumbel(parameter(loc), parameter(scale), size)
 
-    @scheduled
+    @draws
     def hypergeometric(
         self,
         ngood: ArrayLike,
@@ -155,7 +165,7 @@ class Distributions:
             parameter(ngood), parameter(nbad), parameter(nsample), size
         )
 
-    @scheduled
+    @draws
     def laplace(
         self,
         loc: ArrayLike = 0.0,
@@ -168,7 +178,7 @@ class Distributions:
         """From the Laplace, or double exponential, distribution."""
         return self._engine.laplace(parameter(loc), parameter(scale), size)
 
-    @scheduled
+    @draws
     def logistic(
         self,
         loc: ArrayLike = 0.0,
@@ -181,7 +191,7 @@ class Distributions:
         """From the logistic distribution."""
         return self._engine.logistic(parameter(loc), parameter(scale), size)
 
-    @scheduled
+    @draws
     def lognormal(
         self,
         mean: ArrayLike = 0.0,
@@ -194,14 +204,14 @@ class Distributions:
         """Numbers whose logarithms are normal, with this mean and standard deviation."""
         return self._engine.lognormal(parameter(mean), parameter(sigma), size)
 
-    @scheduled
+    @draws
     def logseries(
         self, p: ArrayLike, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
     ) -> ndarray:
         """From the logarithmic series distribution, in which k has the weight `p**k / k`."""
         return self._engine.logseries(parameter(p), size)
 
-    @scheduled
+    @draws
     def multinomial(
         self,
         n: ArrayLike,
@@ -214,7 +224,7 @@ class Distributions:
         """How often each outcome comes up in `n` trials, along a last axis."""
         return self._engine.multinomial(parameter(n), parameter(pvals), size)
 
-    @scheduled
+    @draws
     def negative_binomial(
         self,
         n: ArrayLike,
@@ -227,7 +237,7 @@ class Distributions:
         """The failures before `n` successes."""
         return self._engine.negative_binomial(parameter(n), parameter(p), size)
 
-    @scheduled
+    @draws
     def noncentral_chisquare(
         self,
         df: ArrayLike,
@@ -240,7 +250,7 @@ class Distributions:
         """From the noncentral chi-squared distribution."""
         return self._engine.noncentral_chisquare(parameter(df), parameter(nonc), size)
 
-    @scheduled
+    @draws
     def noncentral_f(
         self,
         dfnum: ArrayLike,
@@ -254,7 +264,7 @@ class Distributions:
         """From the noncentral F distribution."""
         return self._engine.noncentral_f(parameter(dfnum), parameter(dfden), parameter(nonc), size)
 
-    @scheduled
+    @draws
     def normal(
         self,
         loc: ArrayLike = 0.0,
@@ -267,14 +277,14 @@ class Distributions:
         """From the normal distribution with this mean and standard deviation."""
         return self._engine.normal(parameter(loc), parameter(scale), size)
 
-    @scheduled
+    @draws
     def pareto(
         self, a: ArrayLike, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
     ) -> ndarray:
         """From the Pareto distribution of the second kind, or Lomax, which starts at 0."""
         return self._engine.pareto(parameter(a), size)
 
-    @scheduled
+    @draws
     def poisson(
         self,
         lam: ArrayLike = 1.0,
@@ -286,14 +296,14 @@ class Distributions:
         """From the Poisson distribution whose mean is `lam`."""
         return self._engine.poisson(parameter(lam), size)
 
-    @scheduled
+    @draws
     def power(
         self, a: ArrayLike, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
     ) -> ndarray:
         """From the distribution on [0, 1] whose density is `a * x**(a - 1)`."""
         return self._engine.power(parameter(a), size)
 
-    @scheduled
+    @draws
     def rayleigh(
         self,
         scale: ArrayLike = 1.0,
@@ -305,21 +315,21 @@ class Distributions:
         """From the Rayleigh distribution whose mode is `scale`."""
         return self._engine.rayleigh(parameter(scale), size)
 
-    @scheduled
+    @draws
     def standard_cauchy(
         self, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
     ) -> ndarray:
         """From the Cauchy distribution with median 0 and scale 1."""
         return self._engine.standard_cauchy(size)
 
-    @scheduled
+    @draws
     def standard_t(
         self, df: ArrayLike, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
     ) -> ndarray:
         """From Student's t distribution with `df` degrees of freedom."""
         return self._engine.standard_t(parameter(df), size)
 
-    @scheduled
+    @draws
     def triangular(
         self,
         left: ArrayLike,
@@ -333,7 +343,7 @@ class Distributions:
         """From the triangular distribution on [left, right] that peaks at `mode`."""
         return self._engine.triangular(parameter(left), parameter(mode), parameter(right), size)
 
-    @scheduled
+    @draws
     def vonmises(
         self,
         mu: ArrayLike,
@@ -346,7 +356,7 @@ class Distributions:
         """Angles in [-pi, pi], from the von Mises distribution around `mu`."""
         return self._engine.vonmises(parameter(mu), parameter(kappa), size)
 
-    @scheduled
+    @draws
     def wald(
         self,
         mean: ArrayLike,
@@ -359,14 +369,14 @@ class Distributions:
         """From the Wald, or inverse Gaussian, distribution."""
         return self._engine.wald(parameter(mean), parameter(scale), size)
 
-    @scheduled
+    @draws
     def weibull(
         self, a: ArrayLike, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
     ) -> ndarray:
         """From the Weibull distribution with shape `a` and scale 1."""
         return self._engine.weibull(parameter(a), size)
 
-    @scheduled
+    @draws
     def zipf(
         self, a: ArrayLike, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
     ) -> ndarray:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import operator
 from collections.abc import MutableSequence
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, cast
 
 import numpy as np
 
-from .._core import Queue, ndarray, scheduled
+from .._core import Queue, ndarray
 from .._library.arguments import choice, device_among, to_array
 from .._types import ArrayLike, Depends, DeviceLike, DTypeLike, Out
 from ._arguments import (
@@ -21,36 +21,43 @@ from ._arguments import (
     shuffle_in_place,
 )
 from ._distributions import Distributions
-from ._philox import Philox, Seed
+from ._host import draws
+from ._philox import Philox, Seed, bit_generator_of, is_numpys
 
 
 class Generator(Distributions):
     """NumPy's `Generator`. Threads may share one, and `default_rng` makes one from a seed.
 
     A draw is on the device of its arrays, or else on `device`, or else on that of its queue or the
-    default one.
+    default one. With one of NumPy's bit generators, such as `PCG64`, it gives NumPy's numbers,
+    which are drawn on the host and copied to the device.
     """
 
     __module__ = "striate.random"
 
-    def __init__(self, bit_generator: Philox, device: DeviceLike | None = None) -> None:
-        if not isinstance(bit_generator, Philox):
+    def __init__(
+        self, bit_generator: Philox | np.random.BitGenerator, device: DeviceLike | None = None
+    ) -> None:
+        if is_numpys(bit_generator, "BitGenerator"):
+            self._numpy = np.random.Generator(cast(Any, bit_generator))
+        elif not isinstance(bit_generator, Philox):
             raise TypeError(
-                f"Generator needs a striate.random.Philox, not {type(bit_generator).__name__}; "
-                "default_rng takes seeds and NumPy's generators"
+                "Generator needs a bit generator, such as Philox(seed) or PCG64(seed), not "
+                f"{type(bit_generator).__name__}; default_rng takes seeds and generators"
             )
         super().__init__(bit_generator, device)
 
     @property
-    def bit_generator(self) -> Philox:
+    def bit_generator(self) -> Philox | np.random.BitGenerator:
         """Its `state` saves and restores this generator."""
         return self._bit_generator
 
     def spawn(self, n_children: SupportsIndex) -> list[Generator]:
         """New generators, independent of this one, of each other and of its earlier children."""
-        return [type(self)(child, self.device) for child in self._bit_generator.spawn(n_children)]
+        children = self._bit_generator.spawn(operator.index(n_children))
+        return [type(self)(child, self.device) for child in children]
 
-    @scheduled
+    @draws
     def random(
         self,
         size: Size = None,
@@ -63,7 +70,7 @@ class Generator(Distributions):
         """Uniform floats in [0, 1)."""
         return self._engine.random(size, dtype, out)
 
-    @scheduled
+    @draws
     def uniform(
         self,
         low: ArrayLike = 0.0,
@@ -76,7 +83,7 @@ class Generator(Distributions):
         """Uniform floats from `low` up to `high`."""
         return self._engine.uniform(parameter(low), parameter(high), size)
 
-    @scheduled
+    @draws
     def integers(
         self,
         low: ArrayLike,
@@ -91,7 +98,7 @@ class Generator(Distributions):
         """Uniform integers in [low, high), or in [0, low). `endpoint` includes the upper bound."""
         return draw_integers(self._engine, low, high, size, dtype, endpoint)
 
-    @scheduled
+    @draws
     def standard_normal(
         self,
         size: Size = None,
@@ -104,7 +111,7 @@ class Generator(Distributions):
         """From the normal distribution with mean 0 and standard deviation 1."""
         return self._engine.standard_normal(size, dtype, out)
 
-    @scheduled
+    @draws
     def standard_exponential(
         self,
         size: Size = None,
@@ -115,10 +122,10 @@ class Generator(Distributions):
         queue: Queue | None = None,
         depends: Depends = (),
     ) -> ndarray:
-        """From the exponential distribution with mean 1. Every `method` inverts it."""
+        """From the exponential distribution with mean 1. Philox ignores `method`."""
         return self._engine.standard_exponential(size, dtype, out)
 
-    @scheduled
+    @draws
     def standard_gamma(
         self,
         shape: ArrayLike,
@@ -132,7 +139,7 @@ class Generator(Distributions):
         """From the gamma distribution with scale 1."""
         return self._engine.standard_gamma(parameter(shape), size, dtype, out)
 
-    @scheduled
+    @draws
     def multivariate_normal(
         self,
         mean: ArrayLike,
@@ -148,7 +155,7 @@ class Generator(Distributions):
         """Normal vectors with this mean and covariance, along a last axis."""
         return draw_multivariate_normal(self._engine, mean, cov, size, check_valid, tol, method)
 
-    @scheduled
+    @draws
     def multivariate_hypergeometric(
         self,
         colors: ArrayLike,
@@ -166,7 +173,7 @@ class Generator(Distributions):
             raise ValueError(f"{name}: nsample must be an integer, not {nsample!r}")
         return self._engine.multivariate_hypergeometric(parameter(colors), nsample, size)
 
-    @scheduled
+    @draws
     def choice(
         self,
         a: ArrayLike,
@@ -179,10 +186,10 @@ class Generator(Distributions):
         queue: Queue | None = None,
         depends: Depends = (),
     ) -> ndarray:
-        """Slices of an array, or items of `range(a)`. They always come in a random order."""
+        """Slices of an array, or items of `range(a)`. Philox ignores `shuffle`."""
         return draw_choice(self._engine, a, size, replace, p, axis)
 
-    @scheduled
+    @draws
     def permutation(
         self,
         x: ArrayLike,
@@ -194,7 +201,7 @@ class Generator(Distributions):
         """The slices of an array, or the items of `range(x)`, in a random order."""
         return draw_permutation(self._engine, x, axis)
 
-    @scheduled
+    @draws
     def permuted(
         self,
         x: ArrayLike,
@@ -208,7 +215,7 @@ class Generator(Distributions):
         array = to_array(x, device=device_among(x, out) or self.device)
         return self._engine.permuted(array, None if axis is None else operator.index(axis), out)
 
-    @scheduled
+    @draws
     def shuffle(
         self,
         x: ndarray | np.ndarray[Any, Any] | MutableSequence[Any],
@@ -226,10 +233,12 @@ def default_rng(
 ) -> Generator:
     """A generator from a seed: None for a fresh one, integers, or a `SeedSequence`.
 
-    One of striate's generators shares its state with the result. One of NumPy's draws the seed.
+    A generator or a bit generator shares its state with the result. NumPy's give NumPy's numbers.
     """
     if isinstance(seed, Generator) and device is None:
         return seed
     if isinstance(seed, Distributions):
         return Generator(seed._bit_generator, seed.device if device is None else device)
-    return Generator(seed if isinstance(seed, Philox) else Philox(seed), device)
+    if is_numpys(seed, "Generator", "RandomState"):
+        return Generator(cast(Any, seed)._bit_generator, device)
+    return Generator(bit_generator_of(seed), device)

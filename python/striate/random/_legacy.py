@@ -7,7 +7,7 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 
-from .._core import Queue, ndarray, scheduled
+from .._core import Queue, ndarray
 from .._library.arguments import shape_of
 from .._types import ArrayLike, Depends, DeviceLike, DTypeLike
 from ._arguments import (
@@ -20,30 +20,49 @@ from ._arguments import (
     shuffle_in_place,
 )
 from ._distributions import Distributions
-from ._philox import Philox, Seed, seeded
+from ._host import draws
+from ._philox import Philox, Seed, bit_generator_of, seeded
 
 
 class RandomState(Distributions):
-    """NumPy's `RandomState`. It gives the numbers of `default_rng` with that seed and device."""
+    """NumPy's `RandomState`. It gives the numbers of `default_rng` with that seed and device.
+
+    With one of NumPy's bit generators it gives the numbers of NumPy's `RandomState`.
+    """
 
     __module__ = "striate.random"
 
     def __init__(self, seed: Seed | Philox = None, device: DeviceLike | None = None) -> None:
-        super().__init__(seed if isinstance(seed, Philox) else Philox(seed), device)
+        super().__init__(bit_generator_of(seed), device)
+        if not isinstance(self._bit_generator, Philox):
+            self._numpy = np.random.RandomState(self._bit_generator)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Beside the bit generator's state, NumPy keeps a spare normal number.
+        return *super().__reduce__(), None if self._numpy is None else self.get_state(False)
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        self.set_state(state)
 
     def seed(self, seed: Seed = None) -> None:
         """Starts again from a seed."""
-        self._engine.set_state(seeded(seed))
+        if self._numpy is None:
+            self._engine.set_state(seeded(seed))
+        else:
+            self._numpy.seed(seed)
 
-    def get_state(self, legacy: bool = True) -> dict[str, Any]:
-        """What `set_state` takes: always a dict, as NumPy's is for all but the Mersenne Twister."""
-        return self._bit_generator.state
+    def get_state(self, legacy: bool = True) -> Any:
+        """What `set_state` takes: a dict, or with `legacy` a tuple for the Mersenne Twister."""
+        return self._bit_generator.state if self._numpy is None else self._numpy.get_state(legacy)
 
-    def set_state(self, state: Mapping[str, Any]) -> None:
+    def set_state(self, state: Any) -> None:
         """Goes back to where `get_state` was called."""
-        self._bit_generator.state = state
+        if self._numpy is None:
+            self._bit_generator.state = state
+        else:
+            self._numpy.set_state(state)
 
-    @scheduled
+    @draws
     def random_sample(
         self, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
     ) -> ndarray:
@@ -52,21 +71,21 @@ class RandomState(Distributions):
 
     random = random_sample
 
-    @scheduled
+    @draws
     def rand(
         self, *shape: SupportsIndex, queue: Queue | None = None, depends: Depends = ()
     ) -> ndarray:
         """Uniform floats in [0, 1), with an argument for each axis."""
         return self._engine.random(shape or None, np.float64, None)
 
-    @scheduled
+    @draws
     def randn(
         self, *shape: SupportsIndex, queue: Queue | None = None, depends: Depends = ()
     ) -> ndarray:
         """Standard normal numbers, with an argument for each axis."""
         return self._engine.standard_normal(shape or None, np.float64, None)
 
-    @scheduled
+    @draws
     def uniform(
         self,
         low: ArrayLike = 0.0,
@@ -79,7 +98,7 @@ class RandomState(Distributions):
         """Uniform floats from `low` towards `high`, which may be the smaller."""
         return self._engine.between(parameter(low), parameter(high), size)
 
-    @scheduled
+    @draws
     def randint(
         self,
         low: ArrayLike,
@@ -93,7 +112,7 @@ class RandomState(Distributions):
         """Uniform integers in [low, high), or in [0, low)."""
         return draw_integers(self._engine, low, high, size, dtype, False)
 
-    @scheduled
+    @draws
     def random_integers(
         self,
         low: ArrayLike,
@@ -107,21 +126,21 @@ class RandomState(Distributions):
         first, last = (1, low) if high is None else (low, high)
         return draw_integers(self._engine, first, last, size, np.int64, True)
 
-    @scheduled
+    @draws
     def standard_normal(
         self, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
     ) -> ndarray:
         """From the normal distribution with mean 0 and standard deviation 1."""
         return self._engine.standard_normal(size, np.float64, None)
 
-    @scheduled
+    @draws
     def standard_exponential(
         self, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
     ) -> ndarray:
         """From the exponential distribution with mean 1."""
         return self._engine.standard_exponential(size, np.float64, None)
 
-    @scheduled
+    @draws
     def standard_gamma(
         self,
         shape: ArrayLike,
@@ -133,7 +152,7 @@ class RandomState(Distributions):
         """From the gamma distribution with scale 1."""
         return self._engine.standard_gamma(parameter(shape), size, np.float64, None)
 
-    @scheduled
+    @draws
     def multivariate_normal(
         self,
         mean: ArrayLike,
@@ -148,7 +167,7 @@ class RandomState(Distributions):
         """Normal vectors with this mean and covariance, along a last axis."""
         return draw_multivariate_normal(self._engine, mean, cov, size, check_valid, tol, "svd")
 
-    @scheduled
+    @draws
     def choice(
         self,
         a: ArrayLike,
@@ -164,14 +183,14 @@ class RandomState(Distributions):
             raise ValueError("choice: a must have one axis; Generator.choice takes more")
         return draw_choice(self._engine, a, size, replace, p, 0)
 
-    @scheduled
+    @draws
     def permutation(
         self, x: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()
     ) -> ndarray:
         """The rows of an array, or the items of `range(x)`, in a random order."""
         return draw_permutation(self._engine, x, 0)
 
-    @scheduled
+    @draws
     def shuffle(
         self,
         x: ndarray | np.ndarray[Any, Any] | MutableSequence[Any],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
 
@@ -82,6 +83,17 @@ class Philox:
 
     def __setstate__(self, state: Mapping[str, Any]) -> None:
         self._engine = _core.random.create(_fields_of(state))
+
+
+def is_numpys(seed: object, *classes: str) -> bool:
+    """Whether it is of one of these classes of `numpy.random`, which is slow to import."""
+    module = sys.modules.get("numpy.random")
+    return module is not None and any(isinstance(seed, getattr(module, each)) for each in classes)
+
+
+def bit_generator_of(seed: Any) -> Philox | np.random.BitGenerator:
+    """A bit generator as it is, or a new one from a seed."""
+    return seed if isinstance(seed, Philox) or is_numpys(seed, "BitGenerator") else Philox(seed)
 
 
 def _fields_of(state: Mapping[str, Any]) -> _Fields:
