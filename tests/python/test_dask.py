@@ -86,6 +86,23 @@ def test_random_chunks_follow_the_seed_and_differ_from_each_other(device, genera
     assert len({*first.tolist(), *other.tolist()}) == 80
 
 
+@pytest.mark.parametrize("generator", [da.random.default_rng, da.random.RandomState])
+def test_equal_seeds_keep_each_back_ends_own_numbers(device, generator):
+    def draws(backend):
+        with dask.config.set({"array.backend": backend}):
+            rng, means = generator(1), da.arange(6.0, chunks=3)
+            arrays = [rng.normal(size=6, chunks=3), rng.normal(means), rng.poisson(np.ones(4))]
+            return [*arrays, rng.choice(50, size=6, chunks=3)]
+
+    alone = dask.compute(*draws("striate")) + dask.compute(*draws("numpy"))
+    for backend in ("striate", "numpy"):
+        with dask.config.set({"array.backend": backend}):
+            together = dask.compute(*draws("striate"), *draws("numpy"))
+        assert [type(x) for x in together] == [st.ndarray] * 4 + [np.ndarray] * 4
+        for x, expected in zip(together, alone, strict=True):
+            assert_same(x, expected)
+
+
 def test_chunks_convert_both_ways_and_mix_with_arrays(device):
     x = da.from_array(HOST, chunks=4).to_backend("striate")
     assert x.to_backend("striate") is x

@@ -11,6 +11,8 @@ from dask.utils import Dispatch
 
 import striate as st
 
+from ._names import name_draws_apart, renamed
+
 _to_striate = Dispatch("to_striate")
 
 
@@ -69,11 +71,8 @@ class Backend(ArrayBackendEntrypoint):
 
     @staticmethod
     def arange(*args: Any, **keywords: Any) -> Any:
-        x = _create(da.arange, "like", args, keywords)
-        # Dask's name for it ignores `like`, so a NumPy range's chunks could stand in for these.
-        name = f"striate-{x.name}"
-        tasks = [task.substitute({}, key=(name, index)) for (_, index), task in x.dask.items()]
-        return da.Array({task.key: task for task in tasks}, name, x.chunks, meta=x._meta)
+        # Dask's name for it ignores `like`.
+        return renamed(_create(da.arange, "like", args, keywords))
 
 
 def _create(function: Any, model: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -104,6 +103,7 @@ def _count_numbers(chunk: st.ndarray, **keywords: Any) -> Any:
 
 def register_chunks() -> None:
     da.register_chunk_type(st.ndarray)
+    name_draws_apart()
     dispatch.concatenate_lookup.register(st.ndarray, _concatenate)
     dispatch.einsum_lookup.register(st.ndarray, st.einsum)
     dispatch.empty_lookup.register(st.ndarray, st.empty)
