@@ -20,6 +20,7 @@ SUBMODULES = (
     "linalg",
     "fft",
     "random",
+    "emath",
     "scipy.linalg",
     "scipy.special",
     "lib.stride_tricks",

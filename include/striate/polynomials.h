@@ -12,6 +12,32 @@ Array vander(const Array& x, std::int64_t count, bool increasing = false,
              const QueueOptions& options = {});
 Array polyval(const Array& coefficients, const Array& x, const QueueOptions& options = {});
 
+/// The polynomial that has these roots and starts with 1, or a square matrix's characteristic one.
+/// It is real if the roots come in conjugate pairs, which it waits to find out.
+Array poly(const Array& zeros, const QueueOptions& options = {});
+/// The eigenvalues of the companion matrix. They are real if the coefficients are, and no root has
+/// an imaginary part. It waits for the device.
+Array roots(const Array& coefficients, const QueueOptions& options = {});
+
+Array polyadd(const Array& a, const Array& b, const QueueOptions& options = {});
+Array polysub(const Array& a, const Array& b, const QueueOptions& options = {});
+/// Leading zeros are dropped from the factors, and it waits to find them.
+Array polymul(const Array& a, const Array& b, const QueueOptions& options = {});
+
+struct PolynomialDivision {
+  Array quotient;
+  /// Without the leading coefficients that are within 1e-8 of zero, which it waits to find.
+  Array remainder;
+};
+PolynomialDivision polydiv(const Array& dividend, const Array& divisor,
+                           const QueueOptions& options = {});
+
+/// The derivative of this order.
+Array polyder(const Array& coefficients, std::int64_t order = 1, const QueueOptions& options = {});
+/// Integrates `order` times. There is one constant for each time, or one for all; by default 0.
+Array polyint(const Array& coefficients, std::int64_t order = 1,
+              const std::optional<Array>& constants = {}, const QueueOptions& options = {});
+
 /// Whether a fit gives the covariance of its coefficients, and whether the residuals scale that.
 enum class FitCovariance : std::uint8_t { None, Unscaled, Scaled };
 

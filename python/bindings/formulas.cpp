@@ -80,6 +80,20 @@ void bind_polynomials(nb::module_& module) {
              [](In x, Integer count, bool increasing) { return vander(x, count, increasing); });
   module.def("polyval",
              [](In coefficients, In x) { return wrap_result(polyval(coefficients, x)); });
+  module.def("poly", [](In zeros) { return wrap_result(poly(zeros)); });
+  module.def("roots", [](In coefficients) { return roots(coefficients); });
+  module.def("polyadd", [](In a, In b) { return polyadd(a, b); });
+  module.def("polysub", [](In a, In b) { return polysub(a, b); });
+  module.def("polymul", [](In a, In b) { return polymul(a, b); });
+  module.def("polydiv", [](In dividend, In divisor) {
+    const PolynomialDivision division = polydiv(dividend, divisor);
+    return nb::make_tuple(division.quotient, division.remainder);
+  });
+  module.def("polyder",
+             [](In coefficients, Integer order) { return polyder(coefficients, order); });
+  module.def("polyint", [](In coefficients, Integer order, const std::optional<Array>& constants) {
+    return polyint(coefficients, order, constants);
+  });
   module.attr("fit_covariances") = choices<FitCovariance>({{"none", FitCovariance::None},
                                                            {"unscaled", FitCovariance::Unscaled},
                                                            {"scaled", FitCovariance::Scaled}});

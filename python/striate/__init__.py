@@ -7,12 +7,14 @@ an `Event` or several to run after. The host does not wait for those.
 import typing as _typing
 
 from . import _core, _methods  # noqa: F401 (_methods completes ndarray)
+from . import emath as emath
 from . import fft as fft
 from . import lib as lib
 from . import linalg as linalg
 from . import random as random
 from . import scipy as scipy
 from . import testing as testing
+from . import typing as typing
 from ._core import CheckError as CheckError
 from ._core import DeviceError as DeviceError
 from ._core import InternalError as InternalError
@@ -42,13 +44,16 @@ from ._library.grids import *
 from ._library.histograms import *
 from ._library.index_arrays import *
 from ._library.inspection import Info as _Info
+from ._library.iterators import *
 from ._library.joining import *
 from ._library.matrices import *
 from ._library.memory_views import *
 from ._library.nans import *
+from ._library.number_text import *
 from ._library.numbers import *
 from ._library.padding import *
 from ._library.pairs import *
+from ._library.polynomials import *
 from ._library.products import *
 from ._library.quantiles import *
 from ._library.reductions import *
@@ -58,6 +63,7 @@ from ._library.settings import *
 from ._library.shapes import *
 from ._library.sorting import *
 from ._library.statistics import *
+from ._library.text_files import *
 from ._library.views import *
 from ._library.windows import *
 from ._memory import *

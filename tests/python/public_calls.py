@@ -18,6 +18,7 @@ UNSCHEDULED = {
     *("get_printoptions", "printoptions", "set_printoptions"),
     *("function", "guvectorize", "kernel", "vectorize"),
     *("clz", "fma", "local_array", "popcount", "private_array"),
+    *("base_repr", "format_float_positional", "format_float_scientific"),
     *("random_bits", "random_normal", "random_uniform"),
 }
 # The positional arguments of each, in terms of an array `x`.
@@ -51,13 +52,13 @@ COMPOSED = {
         nansum nanvar packbits proj real_if_close reduce_hypot require rot90 sinc sort
         sort_complex stack trace trapezoid tril triu unstack unwrap vstack .argsort .cumprod
         .cumsum .diagonal .sort .trace""",
-    "x[0]": "cumlogsumexp cumulative_prod cumulative_sum ix_ meshgrid vander",
+    "x[0]": "cumlogsumexp cumulative_prod cumulative_sum ix_ meshgrid poly polyder polyint vander",
     "3": "bartlett blackman diag_indices eye hamming hanning identity tri",
     "x, x": "append cross inner isclose isin kron outer tensordot vdot vecdot",
     "x, x.T": "dot matmul .dot",
     "x, x[0]": "matvec",
     "x[:, 0], x": "vecmat",
-    "x[0], x[1]": "convolve correlate polyval searchsorted .searchsorted",
+    "x[0], x[1]": "convolve correlate polyadd polysub polyval searchsorted .searchsorted",
     "x[0], x[0], x[1]": "interp",
     "x, 1": """argpartition array_split copyto delete fill_diagonal hsplit nanpercentile
         nanquantile pad partition percentile quantile repeat resize roll rollaxis split take tile
@@ -81,7 +82,7 @@ COMPOSED = {
     "bytes(8)": "frombuffer",
     "[1], int": "fromiter",
     "st.__file__, 'uint8', 4": "fromfile",
-    "['1 2']": "loadtxt",
+    "['1 2']": "genfromtxt loadtxt",
     "'1 2'": "fromstring",
 }
 # These need values on the host: for their result, its shape, or a check of their arguments.
@@ -89,12 +90,12 @@ WAITING = {
     "x": """argwhere asarray_chkfinite flatnonzero histogram histogram_bin_edges histogramdd nonzero
         tril_indices_from trim_zeros triu_indices_from unique unique_all unique_counts
         unique_inverse unique_values .nonzero .tobytes""",
-    "x[0]": "bincount",
+    "x[0]": "bincount roots",
     "3": "tril_indices triu_indices",
     "3, st.triu": "mask_indices",
     "x, x": "allclose array_equal array_equiv extract geomspace intersect1d setdiff1d setxor1d "
     "union1d",
-    "x[0], x[1]": "compress digitize histogram2d .compress",
+    "x[0], x[1]": "compress digitize histogram2d polydiv polymul .compress",
     "x[0], x[1], 1": "polyfit",
     "x, 0, 9": "insert",
     "x, [x > 2], [st.negative]": "piecewise",

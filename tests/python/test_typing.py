@@ -2,8 +2,13 @@
 
 import textwrap
 from pathlib import Path
+from typing import get_args, get_origin
 
+import numpy as np
 import pytest
+
+from striate import ndarray
+from striate.typing import ArrayLike, NDArray
 
 PROGRAM = """
     import numpy as np
@@ -23,6 +28,7 @@ PROGRAM = """
     rows: int = a.shape[0] + profile.rows[0].calls
     text: str = a.sum()
     st.zeros(3, axis=0)
+    annotated: st.typing.NDArray[st.float64] = a
 """
 
 
@@ -33,3 +39,8 @@ def test_mypy_finds_the_mistakes_and_nothing_else(tmp_path, monkeypatch):
     report, _, _ = api.run(["--strict", "--follow-imports=silent", "-c", textwrap.dedent(PROGRAM)])
     errors = [line.split(":")[1] for line in report.splitlines() if ": error:" in line]
     assert errors == ["17", "18"], report
+
+
+def test_annotations_can_be_evaluated():
+    assert get_origin(NDArray[np.float64]) is ndarray
+    assert set(get_args(ArrayLike | None)) >= {ndarray, type(None)}

@@ -1,4 +1,4 @@
-"""Interpolation and polynomials."""
+"""Interpolation, and fitting polynomials."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .._core import Queue, deliver, ndarray, scheduled
 from .._types import ArrayLike, Depends
 from .arguments import to_array, to_array_beside, to_arrays
 
-__all__ = ["interp", "polyfit", "polyval"]
+__all__ = ["interp", "polyfit"]
 
 
 @scheduled
@@ -34,15 +34,6 @@ def interp(
     )
     length = None if period is None else float(period)
     return deliver("interp", _core.interp(at, places, values, first, last, length), None)
-
-
-@scheduled
-def polyval(
-    p: ArrayLike, x: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
-    """The polynomial with these coefficients, highest power first, at x."""
-    coefficients, at = to_arrays(p, x)
-    return _core.polyval(coefficients, at)
 
 
 @scheduled

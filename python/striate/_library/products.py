@@ -37,15 +37,26 @@ def matmul(
     /,
     out: Out = None,
     *,
+    axes: list[Axes] | None = None,
     casting: Casting = "same_kind",
     order: Order = "K",
     dtype: DTypeLike | None = None,
     queue: Queue | None = None,
     depends: Depends = (),
 ) -> ndarray:
-    """The matrix product, with the axes before the last two broadcast."""
+    """The matrix product, with the axes before the last two broadcast.
+
+    `axes` names other axes to take as the matrices': a tuple for x1, for x2 and for the result.
+    """
     a, b = to_arrays(x1, x2)
-    product = _core.matmul(a, b, out, dtype, casting)
+    if axes is None:
+        product = _core.matmul(a, b, out, dtype, casting)
+    else:
+        counts = (min(a.ndim, 2), min(b.ndim, 2), (a.ndim > 1) + (b.ndim > 1))
+        (a, b), places = _axes_last("matmul", (a, b), axes, counts)
+        product = _deliver_at(
+            "matmul", matmul(a, b, dtype=dtype, casting=casting), places, out, casting
+        )
     return product.copy("F") if order == "F" and out is None else product
 
 
@@ -56,17 +67,31 @@ def vecdot(
     /,
     out: Out = None,
     *,
-    axis: SupportsIndex = -1,
+    axis: SupportsIndex | None = None,
+    axes: list[Axes] | None = None,
     keepdims: bool = False,
     casting: Casting = "same_kind",
     dtype: DTypeLike | None = None,
     queue: Queue | None = None,
     depends: Depends = (),
 ) -> ndarray:
-    """The sum of conj(x1) * x2 along an axis, with the others broadcast."""
+    """The sum of conj(x1) * x2 along an axis, by default the last, with the others broadcast.
+
+    `axes` names an axis for each operand, and with `keepdims` one for the result.
+    """
     a, b = to_arrays(x1, x2)
-    product = _core.vecdot(a, b, operator.index(axis), None if keepdims else out, dtype, casting)
-    return deliver("vecdot", _core.expand_dims(product, axis), out) if keepdims else product
+    along = -1 if axis is None else operator.index(axis)
+    places = (along,) * bool(keepdims)
+    if axes is not None:
+        if axis is not None:
+            raise TypeError("vecdot: takes axis or axes, not both")
+        if isinstance(axes, list) and len(axes) == 2:
+            axes = [*axes, places]
+        (a, b), places = _axes_last("vecdot", (a, b), axes, (1, 1, len(places)))
+    if not keepdims:
+        return _core.vecdot(a, b, along, out, dtype, casting)
+    product = _core.vecdot(a, b, along, None, dtype, casting)
+    return _deliver_at("vecdot", product[..., None], places, out, casting)
 
 
 @scheduled
@@ -76,16 +101,17 @@ def matvec(
     /,
     out: Out = None,
     *,
+    axes: list[Axes] | None = None,
     casting: Casting = "same_kind",
     dtype: DTypeLike | None = None,
     queue: Queue | None = None,
     depends: Depends = (),
 ) -> ndarray:
-    """The product of each matrix and each vector."""
-    matrices, vectors = _require_axes("matvec", x1, 2, x2, 1)
-    return deliver(
-        "matvec", matmul(matrices, vectors[..., None], casting=casting, dtype=dtype)[..., 0], out
-    )
+    """The product of each matrix and each vector. `axes` is as in `matmul`."""
+    operands = _require_axes("matvec", x1, 2, x2, 1)
+    (matrices, vectors), places = _axes_last("matvec", operands, axes, (2, 1, 1))
+    product = matmul(matrices, vectors[..., None], casting=casting, dtype=dtype)[..., 0]
+    return _deliver_at("matvec", product, places, out, casting)
 
 
 @scheduled
@@ -95,18 +121,19 @@ def vecmat(
     /,
     out: Out = None,
     *,
+    axes: list[Axes] | None = None,
     casting: Casting = "same_kind",
     dtype: DTypeLike | None = None,
     queue: Queue | None = None,
     depends: Depends = (),
 ) -> ndarray:
-    """The product of the conjugate of each vector and each matrix."""
-    vectors, matrices = _require_axes("vecmat", x1, 1, x2, 2)
-    return deliver(
-        "vecmat",
-        matmul(vectors.conj()[..., None, :], matrices, casting=casting, dtype=dtype)[..., 0, :],
-        out,
-    )
+    """The product of the conjugate of each vector and each matrix. `axes` is as in `matmul`."""
+    operands = _require_axes("vecmat", x1, 1, x2, 2)
+    (vectors, matrices), places = _axes_last("vecmat", operands, axes, (1, 2, 1))
+    product = matmul(vectors.conj()[..., None, :], matrices, casting=casting, dtype=dtype)[
+        ..., 0, :
+    ]
+    return _deliver_at("vecmat", product, places, out, casting)
 
 
 @scheduled
@@ -247,3 +274,49 @@ def _require_axes(
             f"{y.shape}"
         )
     return [x, y]
+
+
+def _axes_last(
+    function: str, operands: Sequence[ndarray], axes: list[Axes] | None, counts: tuple[int, ...]
+) -> tuple[Sequence[ndarray], tuple[int, ...]]:
+    """Views of the operands that end in the axes to multiply, and where the result's axes belong.
+
+    `counts` has the number of such axes in each operand, and in the result.
+    """
+    if axes is None:
+        return operands, _last(counts[-1])
+    if not isinstance(axes, list):
+        raise TypeError(f"{function}: axes must be a list of tuples, not {axes!r}")
+    if len(axes) != len(counts):
+        raise ValueError(f"{function}: axes needs an entry for x1, x2 and the result, not {axes}")
+    entries = []
+    for entry, count in zip(axes, counts, strict=True):
+        if isinstance(entry, list):
+            raise TypeError(f"{function}: each entry of axes must be a tuple, not {entry}")
+        entries.append(to_shape(entry))
+        if len(entries[-1]) != count:
+            raise np.exceptions.AxisError(f"{function}: the entry {entry} needs {count} axes")
+    *sources, places = entries
+    pairs = zip(operands, sources, strict=True)
+    return [_core.moveaxis(x, source, _last(len(source))) for x, source in pairs], places
+
+
+def _deliver_at(
+    function: str, product: ndarray, places: tuple[int, ...], out: Out, casting: Casting
+) -> ndarray:
+    """The result, with its last axes moved to these places."""
+    if places != _last(len(places)):
+        product = _core.moveaxis(product, _last(len(places)), places)
+    target = out[0] if isinstance(out, tuple) and out else out
+    if isinstance(target, ndarray):
+        if not _core.can_cast(product, target.dtype, casting):
+            raise TypeError(
+                f"{function}: cannot cast {product.dtype} to out's {target.dtype} with "
+                f"casting={casting!r}"
+            )
+        product = product.astype(target.dtype, copy=False)
+    return deliver(function, product, out)
+
+
+def _last(count: int) -> tuple[int, ...]:
+    return tuple(range(-count, 0))
