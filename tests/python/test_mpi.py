@@ -10,9 +10,10 @@ import sys
 import textwrap
 from pathlib import Path
 
+import mocks
 import numpy as np
 import pytest
-from support import assert_same
+from support import assert_same, searched_first
 
 import striate as st
 
@@ -24,9 +25,11 @@ LENGTH = 1 << 18
 RAMP = np.arange(LENGTH, dtype=np.float64)
 
 
-def run_ranks(device, *arguments):
+def run_ranks(device, *arguments, **environment):
     pytest.importorskip("mpi4py")
-    if shutil.which("mpiexec") is None:
+    # That of the `mpich` wheel comes first, since mpi4py then loads the wheel's library.
+    mpiexec = shutil.which("mpiexec", path=searched_first("PATH", Path(sys.executable).parent))
+    if mpiexec is None:
         pytest.skip("MPI is not installed")
     # The ranks talk through shared memory alone, and mpiexec ends them all if one hangs.
     settings = {"STRIATE_DEVICE": device, "UCX_TLS": "self,sm", "MPIEXEC_TIMEOUT": "120"}
@@ -36,11 +39,11 @@ def run_ranks(device, *arguments):
         "OMPI_MCA_oob_tcp_if_include": "lo",
     }
     # With `-m mpi4py`, an exception on one rank aborts the other.
-    launch = ["mpiexec", "-n", "2", sys.executable, "-m", "mpi4py"]
+    launch = [mpiexec, "-n", "2", sys.executable, "-m", "mpi4py"]
     process = subprocess.run(
         [*launch, *arguments],
         cwd=ROOT,
-        env=os.environ | settings,
+        env=os.environ | settings | environment,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -63,24 +66,34 @@ def test_halo_exchange_equals_numpy(name):
 
 
 @pytest.mark.devices("cuda:0")
-def test_work_on_device_memory_is_complete_while_mpi4py_holds_it(device):
-    # Only an MPI that knows CUDA could send it, but mpi4py takes it in the same way for any.
-    program = """
-        from mpi4py import MPI
-        import striate as st
+def test_work_on_device_memory_is_complete_while_it_is_exported_as_to_mpi4py(device):
+    x = st.zeros(1 << 28, "float32")
+    for _ in range(3):
+        x += 1
+        held = x.__dlpack__(stream=-1)
+        assert x.event.done
+        x += 1
+        assert x.event.done
+        del held
+        x += 1
+        assert st.explain(x).kernels
 
-        x = st.zeros(1 << 28, "float32")
-        for _ in range(3):
-            x += 1
-            held = MPI.buffer(x)
-            assert x.event.done
-            x += 1
-            assert x.event.done
-            held.release()
-            x += 1
-            assert st.explain(x).kernels
+
+def test_an_mpi_that_would_crash_on_cuda_memory_is_refused_it(tmp_path):
+    mocks.build(tmp_path / "libcuda.so.1", mocks.cuda_driver())
+    mocks.build(tmp_path / "nvidia/cu13/lib/libnvrtc.so.13", mocks.nvrtc())
+    program = """
+        import pytest, striate as st
+        from mpi4py import MPI
+
+        x = st.asarray([1, 2])
+        for memory in (x, st.Memory.from_array(x)):
+            with pytest.raises(BufferError, match="not CUDA-aware.*memory='host'"):
+                MPI.COMM_WORLD.Bcast(memory)
+        assert x.__dlpack__(stream=-1), "other consumers still get it"
     """
-    run_ranks(device.filter, "-c", textwrap.dedent(program))
+    paths = {name: searched_first(name, tmp_path) for name in ("LD_LIBRARY_PATH", "PYTHONPATH")}
+    run_ranks("cuda", "-c", textwrap.dedent(program), **paths)
 
 
 def pending(offset, memory):

@@ -23,6 +23,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kUnoptimised = "--ptxas-options=-O0";
+constexpr const char* kHeaderAdvice =
+    "CUDA's headers come with `pip install 'striate[cuda]'` or the CUDA Toolkit. For a header of "
+    "your own, give its folder as the option -I<folder>.";
 
 using nvrtcResult = int;
 using nvrtcProgram = struct Program*;
@@ -142,11 +145,8 @@ Nvrtc::Nvrtc(int architecture, int driver_major)
   if (version >= std::pair(12, 9)) options_.emplace_back("--no-cache");
 
   user_options_ = options_;
-  // The last is where the wheels for CUDA 12 keep them.
-  const fs::path root = fs::canonical(path).parent_path().parent_path();
-  for (const char* headers : {"include", "include/cccl", "../cuda_runtime/include"}) {
-    user_options_.push_back("--include-path=" + (root / headers).string());
-  }
+  for (const fs::path& folder : header_folders(path))
+    user_options_.push_back("--include-path=" + folder.string());
 
   options_.emplace_back("--fmad=false");
   // Leaving out textures and the device runtime saves a third of a small kernel's compile time.
@@ -174,7 +174,11 @@ Nvrtc::Output Nvrtc::run(const std::string& source, const std::string& name,
       api.nvrtcCompileProgram(program, static_cast<int>(texts.size()), texts.data());
   if (result != 0) {
     const std::string log = api.fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog);
-    if (by_user) fail<KernelError>("{}: compiling it as CUDA C failed:\n{}", name, log.c_str());
+    if (by_user) {
+      const bool lacks_header = log.find("open source file") != std::string::npos;
+      fail<KernelError>("{}: compiling it as CUDA C failed:\n{}{}", name, log.c_str(),
+                        lacks_header ? kHeaderAdvice : "");
+    }
     fail<DeviceError>("CUDA: compiling a kernel failed with {}:\n{}",
                       api.nvrtcGetErrorString(result), log.c_str());
   }

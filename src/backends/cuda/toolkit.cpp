@@ -23,6 +23,16 @@ std::vector<std::filesystem::path> toolkit_folders() {
   return folders;
 }
 
+std::vector<std::filesystem::path> header_folders(const std::filesystem::path& library) {
+  const std::filesystem::path root = canonical(library).parent_path().parent_path();
+  // A toolkit, or CUDA 13's wheels, which share one folder.
+  std::vector<std::filesystem::path> folders = {root / "include", root / "include/cccl"};
+  // Each of CUDA 12's wheels has its own.
+  for (const char* wheel : {"cuda_runtime", "cuda_cccl", "cuda_nvcc", "curand"})
+    folders.push_back(root.parent_path() / wheel / "include");
+  return folders;
+}
+
 void* open_toolkit_library(const ToolkitLibrary& library, int major) {
   std::vector<std::string> names;
   for (int each = major; each >= kOldestMajor; --each)

@@ -16,6 +16,9 @@ int toolkit_major(int architecture, int driver_major);
 /// Where an installed toolkit may keep its libraries.
 std::vector<std::filesystem::path> toolkit_folders();
 
+/// Where the headers may be that were installed with one of the toolkit's libraries.
+std::vector<std::filesystem::path> header_folders(const std::filesystem::path& library);
+
 struct ToolkitLibrary {
   /// As in "libcublas.so", and in the name of its wheel.
   const char* file;
