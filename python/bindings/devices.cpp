@@ -81,10 +81,7 @@ void bind_device_type(nb::module_& module) {
           "__eq__", [](Device self, Device other) { return self == other; }, nb::is_operator())
       .def("__hash__", [](Device self) { return nb::hash(nb::cast(self.filter())); })
       .def("__str__", &Device::filter)
-      .def("__repr__", [](Device self) { return fmt::format("Device('{}')", self.filter()); })
-      .def("__reduce__", [](Device self) {
-        return nb::make_tuple(nb::type<Device>(), nb::make_tuple(self.filter()));
-      });
+      .def("__repr__", [](Device self) { return fmt::format("Device('{}')", self.filter()); });
   bind_properties(type);
 }
 

@@ -15,6 +15,7 @@ from ._devices import default_device
 _MODULES = {
     "numpy": "striate",
     "numpy.lib.stride_tricks": "striate",
+    "numpy.lib.scimath": "striate.emath",
     "numpy.fft": "striate.fft",
     "numpy.linalg": "striate.linalg",
 }

@@ -30,7 +30,8 @@ from ._library import (
 )
 from ._library.arguments import copy_rule
 from ._members import add_members
-from ._pickling import loaded_device, saved_device
+from ._mpi import check_export
+from ._pickling import loaded_array, saved_device
 from ._types import (
     ArrayLike,
     Casting,
@@ -351,6 +352,7 @@ def _dlpack(
     copy: bool | None = None,
 ) -> object:
     """A DLPack capsule, for another library's `from_dlpack`."""
+    check_export(self, stream, copy)
     return _export_dlpack(
         self, stream=stream, max_version=max_version, dl_device=dl_device, copy=copy
     )
@@ -370,7 +372,7 @@ def _reduce(self: ndarray) -> tuple[Any, ...]:
 def _unpickle(
     host: np.ndarray[Any, Any], device: str | None, kind: MemoryKind, is_value: bool
 ) -> ndarray:
-    x = _core.asarray(host, None, loaded_device(device), None, kind, None)
+    x = loaded_array(host, device, kind)
     return x[()] if is_value else x
 
 

@@ -66,6 +66,21 @@ TEST_P(LibraryTest, FitsAndLeavesNanOut) {
   EXPECT_THROW(nanargmax(sqrt(-1 - x)).item<int>(), ValueError);
 }
 
+TEST_P(LibraryTest, DoesArithmeticOnPolynomials) {
+  const Array p = poly(asarray({1, 2}));
+  const Array q = asarray({1, -1});
+  EXPECT_EQ(integers(p), Integers({1, -3, 2}));
+  EXPECT_EQ(integers(rint(sort(roots(p)))), Integers({1, 2}));
+  EXPECT_EQ(integers(polyadd(p, q)), Integers({1, -2, 1}));
+  EXPECT_EQ(integers(polysub(q, p)), Integers({-1, 4, -3}));
+  EXPECT_EQ(integers(polymul(q, q)), Integers({1, -2, 1}));
+  const auto [quotient, remainder] = polydiv(p + 1, q);
+  EXPECT_EQ(integers(quotient), Integers({2, 0}));
+  EXPECT_EQ(integers(remainder), Integers({3}));
+  EXPECT_EQ(integers(polyint(polyder(p), 1, asarray({7}))), Integers({1, -3, 7}));
+  EXPECT_THROW(polyder(p, -1), ValueError);
+}
+
 TEST_P(LibraryTest, AccumulatesJoinsAndMultiplies) {
   const Array a = counting({2, 2});
   EXPECT_EQ(integers(cumulative_sum(a, {.axis = 1})), Integers({0, 1, 2, 5}));
