@@ -1,5 +1,9 @@
 #include "fusion/schedules/reducer.h"
 
+#include <cmath>
+
+#include "fusion/strategy.h"
+
 namespace striate::fusion {
 namespace {
 
@@ -32,13 +36,6 @@ Value tree_sum(const std::vector<Value>& values) {
   return tree(std::span(values), [](Value a, Value b) { return a + b; });
 }
 
-/// Knuth's error-free addition: the rounded sum, and exactly what it lost.
-std::pair<Value, Value> two_sum(Value a, Value b) {
-  const Value sum = a + b;
-  const Value from_b = sum - a;
-  return {sum, (a - (sum - from_b)) + (b - from_b)};
-}
-
 /// What was lost is NaN once the sum is infinite.
 Value restored(Value sum, Value lost) { return select(isnan(lost), sum, sum + lost); }
 
@@ -50,6 +47,12 @@ State choose(Value condition, const State& a, const State& b) {
 
 }  // namespace
 
+std::pair<Value, Value> two_sum(Value a, Value b) {
+  const Value sum = a + b;
+  const Value from_b = sum - a;
+  return {sum, (a - (sum - from_b)) + (b - from_b)};
+}
+
 std::vector<DType> state_types(const Spec& spec, int term) {
   const Reduction reduction = spec.terms[term].reduction;
   const DType dtype = working_dtype(spec, term);
@@ -57,6 +60,7 @@ std::vector<DType> state_types(const Spec& spec, int term) {
   if (reduction == Reduction::Sum && is_inexact(dtype)) count *= 2;
   if (reduction == Reduction::Deviation) count = kDeviationParts;
   std::vector<DType> types(count, real_type(dtype));
+  if (reduction == Reduction::Product && is_inexact(dtype)) types.push_back(DType::Int64);
   if (gives_position(reduction)) types.push_back(spec.schedule.index_type);
   return types;
 }
@@ -87,13 +91,22 @@ State Reducer::state(const Number& value) const {
   return result;
 }
 
+State Reducer::state_of(const Scaled& product) const {
+  State result = state(product.mantissa);
+  result.push_back(product.exponent);
+  return result;
+}
+
 State Reducer::identity() const {
   ir::Builder& builder = *builder_;
   const DType type = real_type(dtype_);
   const Value zero = builder.constant(type, 0);
   if (reduction_ == Reduction::Deviation) return {zero, zero, zero, zero, zero};
   if (reduction_ == Reduction::Sum) return state({dtype_, zero, zero});
-  if (reduction_ == Reduction::Product) return state({dtype_, zero.like(1), zero});
+  if (reduction_ == Reduction::Product) {
+    const Number one{dtype_, zero.like(1), zero};
+    return is_scaled() ? state_of({one, builder.constant(DType::Int64, 0)}) : state(one);
+  }
   const bool least = reduction_ == Reduction::Min || reduction_ == Reduction::ArgMin;
   const Value worst = least ? ir::highest(builder, type) : ir::lowest(builder, type);
   State result = state({dtype_, worst, worst});
@@ -109,6 +122,7 @@ Number Reducer::combine(const Number& a, const Number& b) const {
 
 State Reducer::of(std::span<const Sample> samples) const {
   if (reduction_ == Reduction::Deviation) return deviation_of(samples);
+  if (is_scaled()) return product_of(samples);
   std::vector<State> leaves;
   for (const Sample& sample : samples) {
     State leaf = state(cast(sample.value, dtype_));
@@ -121,41 +135,96 @@ State Reducer::of(std::span<const Sample> samples) const {
   });
 }
 
+State Reducer::product_of(std::span<const Sample> samples) const {
+  std::vector<Number> factors;
+  for (const Sample& sample : samples)
+    factors.push_back(select(sample.mask, cast(sample.value, dtype_), number(identity())));
+  return state_of(scaled_product(factors));
+}
+
+/// Lanes multiply a few elements each, which leaves so few mantissas that a fold cannot overflow.
+State Reducer::fold_product(int buffer, Value index, Value count) const {
+  constexpr int kMostLanes = kFoldLength / kSafeFactors;
+  static_assert(kMostLanes < std::numeric_limits<double>::max_exponent);
+  ir::Builder& builder = *builder_;
+  const auto factor = [&](Value element) { return Number{dtype_, convert(element, dtype_)}; };
+  const Value zero = index.like(0);
+  const Value one = index.like(1);
+  const Value lanes = count / kSafeFactors;
+  const Accumulator total(*this);
+  builder.when(lanes > 0, [&] {
+    const int mantissas = builder.local_buffer(dtype_, kMostLanes);
+    const int exponents = builder.local_buffer(DType::Int64, kMostLanes);
+    builder.lanes(lanes, [&](Value lane) {
+      std::array<Number, kSafeFactors> factors;
+      for (int i = 0; i < kSafeFactors; ++i)
+        factors[i] = factor(builder.load_lanes(buffer, index + lanes * i, one, lane));
+      const Scaled product = scaled_product(factors);
+      builder.store_lanes(mantissas, zero, one, product.mantissa.re);
+      builder.store_lanes(exponents, zero, one, product.exponent);
+    });
+    total.set({builder.fold(ir::FoldKind::Product, mantissas, zero, lanes),
+               builder.fold(ir::FoldKind::Sum, exponents, zero, lanes)});
+  });
+  builder.loop(lanes * kSafeFactors, count, [&](Value rest) {
+    total.add(state_of(scaled_product(std::array{factor(builder.load(buffer, index + rest))})));
+  });
+  return total.read();
+}
+
 State Reducer::deviation_of(std::span<const Sample> samples) const {
   const Value zero = builder_->constant(dtype_, 0);
   const Value pivot = select(samples[0].mask, samples[0].value.re, zero);
   std::vector<Value> ones;
   std::vector<Value> terms;
+  // Zero times any finite numbers is zero, and times any others NaN.
+  Value taint;
   for (const Sample& sample : samples) {
+    const Value element = select(sample.mask, sample.value.re, pivot);
     ones.push_back(select(sample.mask, zero.like(1), zero));
-    terms.push_back(select(sample.mask, sample.value.re - pivot, zero));
+    terms.push_back(element - pivot);
+    taint = taint.present() ? taint * element : terms[0];
   }
   const Value count = tree_sum(ones);
   const Value mean = tree_sum(terms) * (1 / max(count, 1));
   for (std::size_t i = 0; i < terms.size(); ++i) {
     terms[i] = select(samples[i].mask, (terms[i] - mean) * (terms[i] - mean), zero);
   }
-  return {count, pivot, mean, tree_sum(terms), zero};
+  return {count + taint, pivot, mean, tree_sum(terms), zero};
+}
+
+State Reducer::fold_deviation(int buffer, Value index, Value count) const {
+  ir::Builder& builder = *builder_;
+  const auto run = [&](ir::FoldKind kind, Value centre = {}) {
+    return convert(builder.fold(kind, buffer, index, count, centre), dtype_);
+  };
+  const Value size = convert(count, dtype_);
+  const Value pivot = convert(builder.load(buffer, index), dtype_);
+  const Value mean = run(ir::FoldKind::Sum, pivot) / size;
+  const Value counted = builder.variable(size);
+  builder.when(~isfinite(mean), [&] {
+    const Value finite = isfinite(run(ir::FoldKind::Min)) & isfinite(run(ir::FoldKind::Max));
+    builder.assign(counted, select(finite, size, size.like(NAN)));
+  });
+  return {builder.read(counted), pivot, mean, run(ir::FoldKind::Squares, pivot + mean),
+          pivot.like(0)};
 }
 
 State Reducer::fold(std::array<int, 2> buffers, Value index, Value count, Value position) const {
   ir::Builder& builder = *builder_;
-  const auto run = [&](ir::FoldKind kind, int which = 0, Value centre = {}) {
-    return builder.fold(kind, buffers[which], index, count, centre);
+  const auto run = [&](ir::FoldKind kind, int which = 0) {
+    return builder.fold(kind, buffers[which], index, count);
   };
   switch (reduction_) {
     case Reduction::Sum:
       return state({dtype_, run(ir::FoldKind::Sum),
                     is_complex(dtype_) ? run(ir::FoldKind::Sum, 1) : Value{}});
-    case Reduction::Product: return {run(ir::FoldKind::Product)};
+    case Reduction::Product:
+      return is_scaled() ? fold_product(buffers[0], index, count)
+                         : State{run(ir::FoldKind::Product)};
     case Reduction::Min: return {run(ir::FoldKind::Min)};
     case Reduction::Max: return {run(ir::FoldKind::Max)};
-    case Reduction::Deviation: {
-      const Value pivot = convert(builder.load(buffers[0], index), dtype_);
-      const Value mean = run(ir::FoldKind::Sum, 0, pivot) / convert(count, dtype_);
-      return {convert(count, dtype_), pivot, mean, run(ir::FoldKind::Squares, 0, pivot + mean),
-              pivot.like(0)};
-    }
+    case Reduction::Deviation: return fold_deviation(buffers[0], index, count);
     default: {
       const Value found =
           run(reduction_ == Reduction::ArgMin ? ir::FoldKind::ArgMin : ir::FoldKind::ArgMax);
@@ -167,6 +236,7 @@ State Reducer::fold(std::array<int, 2> buffers, Value index, Value count, Value 
 State Reducer::merge(const State& a, const State& b, bool ordered) const {
   if (reduction_ == Reduction::Deviation) return merge_deviations(a, b);
   if (gives_position(reduction_)) return merge_positions(a, b, ordered);
+  if (is_scaled()) return state_of(scaled(a) * scaled(b));
   if (!compensated()) return state(combine(number(a), number(b)));
   State result = a;
   const int parts = part_count(dtype_);
@@ -183,7 +253,7 @@ State Reducer::merge_deviations(const State& a, const State& b) const {
   const Value count = a[kCount] + b[kCount];
   const Value pivot = select(a[kCount] == 0, b[kPivot], a[kPivot]);
   const Value gap = (b[kPivot] - pivot) + (b[kMean] - a[kMean]);
-  const Value step = gap * (b[kCount] / max(count, 1));
+  const Value step = gap * (b[kCount] / select(count == 0, count.like(1), count));
   const auto [squares, lost] = two_sum(a[kSquares], b[kSquares] + (step * a[kCount]) * gap);
   return {count, pivot, a[kMean] + step, squares, (a[kLost] + b[kLost]) + lost};
 }
@@ -205,8 +275,12 @@ bool Reducer::commutes() const {
 Number Reducer::finish(const State& state) const {
   if (gives_position(reduction_)) return {result_, convert(state.back(), result_)};
   if (reduction_ == Reduction::Deviation) {
-    return ir::cast({dtype_, restored(state[kSquares], state[kLost])}, result_);
+    const Value squares = restored(state[kSquares], state[kLost]);
+    // From finite elements, NaN comes only by an overflow, and then the squares overflow too.
+    const Value overflowed = isnan(squares) & ~isnan(state[kCount]);
+    return ir::cast({dtype_, select(overflowed, squares.like(HUGE_VAL), squares)}, result_);
   }
+  if (is_scaled()) return cast(unscaled(scaled(state)), result_);
   Number value = number(state);
   const int parts = part_count(dtype_);
   for (int i = 0; compensated() && i < parts; ++i) {

@@ -4,18 +4,24 @@
 #include <vector>
 
 #include "fusion/schedules/context.h"
+#include "fusion/schedules/scaled.h"
 
 namespace striate::fusion {
 
 /// What a reduction knows of the elements that it has seen:
 /// - a sum of floats: for each part, the sum and what rounding has lost from it;
+/// - a product of floats: the parts of its mantissa, then its exponent;
 /// - an extreme's position: the extreme, then the position;
 /// - a deviation: the count, a pivot, the mean's distance from the pivot, the sum of squares, and
-///   what rounding has lost from that. The pivot keeps a large mean from costing precision;
+///   what rounding has lost from that. The pivot keeps a large mean from costing precision. The
+///   count is NaN if an element is not finite, which tells a true NaN from an overflow;
 /// - otherwise the value.
 using State = std::vector<Value>;
 
 std::vector<DType> state_types(const Spec& spec, int term);
+
+/// Knuth's error-free addition: the rounded sum, and exactly what it lost.
+std::pair<Value, Value> two_sum(Value a, Value b);
 
 struct Sample {
   Number value;
@@ -44,10 +50,16 @@ class Reducer {
 
  private:
   bool compensated() const { return reduction_ == Reduction::Sum && is_inexact(dtype_); }
+  bool is_scaled() const { return reduction_ == Reduction::Product && is_inexact(dtype_); }
   Number number(const State& state) const;
+  Scaled scaled(const State& state) const { return {number(state), state.back()}; }
   State state(const Number& value) const;
+  State state_of(const Scaled& product) const;
   Number combine(const Number& a, const Number& b) const;
+  State product_of(std::span<const Sample> samples) const;
+  State fold_product(int buffer, Value index, Value count) const;
   State deviation_of(std::span<const Sample> samples) const;
+  State fold_deviation(int buffer, Value index, Value count) const;
   State merge_deviations(const State& a, const State& b) const;
   State merge_positions(const State& a, const State& b, bool ordered) const;
 

@@ -1,0 +1,69 @@
+#include "fusion/schedules/scaled.h"
+
+#include <cmath>
+#include <vector>
+
+namespace striate::fusion {
+namespace {
+
+using ir::Number;
+using ir::Value;
+
+/// Scales `x` by the power of two that brings it near 1, and gives the exponent that undoes that,
+/// in an integer as wide as a part. A subnormal stays below 1, by less than the bits of a mantissa.
+Value take_exponent(Number& x) {
+  const DType type = x.re.type();
+  const int digits = type == DType::Float64 ? 52 : 23;
+  const int bias = type == DType::Float64 ? 1023 : 127;
+  const auto field_of = [&](Value part) {
+    return bitcast(part, signed_type(itemsize(type))) & std::ldexp(2 * bias + 1, digits);
+  };
+  Value field = field_of(x.re);
+  if (is_complex(x.dtype)) field = max(field, field_of(x.im));
+  // The factor must be a normal number, for the largest floats and the infinities too.
+  field = min(field, std::ldexp(2 * bias - 1, digits));
+  const Value factor = bitcast(std::ldexp(2 * bias, digits) - field, type);
+  for (int i = 0; i < ir::part_count(x.dtype); ++i) part(x, i) = part(x, i) * factor;
+  return (field >> digits) - bias;
+}
+
+Number times(const Number& a, const Number& b) { return ir::apply(Op::Multiply, std::array{a, b}); }
+
+}  // namespace
+
+Scaled scaled_product(std::span<const Number> factors) {
+  std::vector<Number> level(factors.begin(), factors.end());
+  Value exponent = take_exponent(level[0]);
+  for (Number& factor : std::span(level).subspan(1)) exponent = exponent + take_exponent(factor);
+  while (level.size() > 1) {
+    std::vector<Number> next;
+    for (std::size_t i = 0; i < level.size(); ++i) {
+      if (i % kSafeFactors == 0) {
+        next.push_back(level[i]);
+      } else {
+        next.back() = times(next.back(), level[i]);
+      }
+    }
+    for (Number& product : next) exponent = exponent + take_exponent(product);
+    level = std::move(next);
+  }
+  return {level[0], convert(exponent, DType::Int64)};
+}
+
+Scaled operator*(const Scaled& a, const Scaled& b) {
+  Number mantissa = times(a.mantissa, b.mantissa);
+  const Value exponent = convert(take_exponent(mantissa), DType::Int64);
+  return {mantissa, a.exponent + b.exponent + exponent};
+}
+
+Number unscaled(const Scaled& x) {
+  Number result = x.mantissa;
+  for (int i = 0; i < ir::part_count(result.dtype); ++i) {
+    const std::array<Number, 2> operands{
+        {{real_type(result.dtype), part(result, i)}, {DType::Int64, x.exponent}}};
+    part(result, i) = ir::apply(Op::Ldexp, operands).re;
+  }
+  return result;
+}
+
+}  // namespace striate::fusion

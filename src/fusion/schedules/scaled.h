@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+
+#include "ir/number.h"
+
+/// Products of floats that carry their exponent apart. A part of a product may be far larger or
+/// smaller than any running product is, so multiplying in another order would otherwise overflow.
+namespace striate::fusion {
+
+/// `mantissa * 2^exponent`. Zero, infinity and NaN are their own mantissas. The parts of a complex
+/// number share the exponent of the larger.
+struct Scaled {
+  ir::Number mantissa;
+  /// An Int64.
+  ir::Value exponent;
+};
+
+/// This many mantissas can be multiplied without leaving the range of a float32.
+inline constexpr int kSafeFactors = 4;
+
+/// Of a few numbers of one dtype. With two or more that are real, the mantissa's size is in [1, 2).
+Scaled scaled_product(std::span<const ir::Number> factors);
+Scaled operator*(const Scaled& a, const Scaled& b);
+/// The nearest number of the mantissa's dtype.
+ir::Number unscaled(const Scaled& x);
+
+}  // namespace striate::fusion
