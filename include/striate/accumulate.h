@@ -10,6 +10,9 @@ namespace striate {
 std::optional<Scalar> identity(Op op);
 
 Array reduce(Op op, const Array& x, const ReduceOptions& options = {});
+/// NumPy's `initial=None`: each result starts from its first element, and not from the identity.
+/// So there must be one, and there can be no mask.
+Array reduce_from_first(Op op, const Array& x, const ReduceOptions& options = {});
 
 struct AccumulateOptions {
   std::int64_t axis = 0;

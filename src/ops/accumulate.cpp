@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "ops/fold_type.h"
 #include "ops/indexing.h"
 #include "ops/primitives/primitives.h"
 #include "ops/record.h"
@@ -14,14 +15,13 @@ namespace striate {
 namespace {
 
 /// The one dtype of both operands and the result.
-DType working_type(std::string_view operation, Op op, const Array& x, std::optional<DType> wanted,
-                   const std::optional<Array>& out) {
+template <class Options>
+DType working_type(std::string_view operation, Op op, const Array& x, const Options& options) {
   if (arity(op) != 2)
     fail<ValueError>("{}: only a function of two operands has this method", operation);
-  DType dtype = op == Op::Add || op == Op::Multiply ? total_type(x.dtype()) : x.dtype();
-  if (out && is_inexact(out->dtype())) dtype = promote(dtype, out->dtype());
-  const OperandType type{wanted.value_or(dtype), false};
-  const Signature signature = resolve(op, std::array{type, type}, wanted);
+  const DType usual = op == Op::Add || op == Op::Multiply ? total_type(x.dtype()) : x.dtype();
+  const OperandType type{ops::fold_type(usual, options), false};
+  const Signature signature = resolve(op, std::array{type, type}, options.dtype);
   if (signature.operands[0] != signature.result || signature.operands[1] != signature.result)
     fail<TypeError>("{}: the result for {} cannot be an operand in its turn", operation,
                     name(type.dtype));
@@ -64,14 +64,14 @@ void require_natural_powers(Op op, const Array& x, int axis, DType dtype) {
     ops::require_natural(moveaxis(x, {axis}, {0})(slice(1, {})));
 }
 
-Array reduce_by_folding(Op op, const Array& given, const ReduceOptions& options) {
+Array reduce_by_folding(Op op, const Array& given, const std::optional<Scalar>& initial,
+                        const ReduceOptions& options) {
   const std::string operation = fmt::format("{}.reduce", name(op));
-  const DType dtype = working_type(operation, op, given, options.dtype, options.out);
+  const DType dtype = working_type(operation, op, given, options);
   const Dims axes = ops::reduced_axes(operation, given, options.axis);
   const bool associative = primitives::is_associative(op, dtype) || op == Op::Lcm;
   if (axes.size() > 1 && !associative)
     fail<ValueError>("{}: the order matters, so it takes one axis at most", operation);
-  const std::optional<Scalar> initial = options.initial ? options.initial : identity(op);
 
   Array x = asarray(given, {.dtype = dtype});
   if (options.where) {
@@ -135,14 +135,39 @@ Array reduce(Op op, const Array& x, const ReduceOptions& options) {
     case Op::Minimum: return plain(min);
     case Op::LogicalAnd: return plain(all);
     case Op::LogicalOr: return plain(any);
-    default: return ordered(options, [&] { return reduce_by_folding(op, x, options); });
+    default:
+      return ordered(options, [&] {
+        return reduce_by_folding(op, x, options.initial ? options.initial : identity(op), options);
+      });
   }
+}
+
+Array reduce_from_first(Op op, const Array& x, const ReduceOptions& options) {
+  const std::string operation = fmt::format("{}.reduce", name(op));
+  if (options.initial)
+    fail<ValueError>("{}: to start from an initial value, use reduce", operation);
+  if (options.where)
+    fail<ValueError>("{}: with no identity to start from, where needs an initial value", operation);
+  if (element_count(take(x.shape(), ops::reduced_axes(operation, x, options.axis))) == 0) {
+    fail<ValueError>("{}: zero-size array of shape {} has no first element; give an initial value",
+                     operation, to_string(x.shape()));
+  }
+  // These change an element that they join to their identity, by dropping its sign.
+  if (op == Op::Hypot || op == Op::Gcd)
+    return ordered(options, [&] { return reduce_by_folding(op, x, {}, options); });
+  if (op != Op::Add) return reduce(op, x, options);
+  // Adding to -0 changes nothing, where +0 would change -0.
+  ReduceOptions from_zero = options;
+  from_zero.initial = is_complex(options.dtype.value_or(x.dtype()))
+                          ? Scalar(std::complex<double>(-0.0, -0.0))
+                          : Scalar(-0.0);
+  return sum(x, from_zero);
 }
 
 Array accumulate(Op op, const Array& x, const AccumulateOptions& options) {
   return ordered(options, [&] {
     const std::string operation = fmt::format("{}.accumulate", name(op));
-    const DType dtype = working_type(operation, op, x, options.dtype, options.out);
+    const DType dtype = working_type(operation, op, x, options);
     const int axis = normalize_axis(operation, options.axis, x.ndim());
     if (x.size() == 0) return ops::deliver(operation, astype(x, dtype), options.out);
     require_natural_powers(op, x, axis, dtype);
@@ -159,7 +184,7 @@ Array accumulate(Op op, const Array& x, const AccumulateOptions& options) {
 Array reduceat(Op op, const Array& x, const Array& starts, const AccumulateOptions& options) {
   return ordered(options, [&] {
     const std::string operation = fmt::format("{}.reduceat", name(op));
-    const DType dtype = working_type(operation, op, x, options.dtype, options.out);
+    const DType dtype = working_type(operation, op, x, options);
     const int axis = normalize_axis(operation, options.axis, x.ndim());
     ops::require_same_device(operation, x, starts);
     if (starts.ndim() != 1)

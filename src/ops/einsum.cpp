@@ -182,10 +182,16 @@ Array einsum(std::string_view subscripts, std::span<const Array> operands,
     auto [terms, output] = parse(subscripts, operands);
     const DType dtype =
         options.dtype.value_or(result_type(std::vector<Operand>(operands.begin(), operands.end())));
-    for (Term& term : terms) term = diagonals({asarray(term.array, {.dtype = dtype}), term.labels});
+    // A partial result could overflow float16, or lose digits. NumPy keeps those in float32.
+    const bool widens = dtype == DType::Float16 && terms.size() > 1;
+    for (Term& term : terms) {
+      term = diagonals({asarray(term.array, {.dtype = dtype}), term.labels});
+      if (widens) term.array = astype(term.array, DType::Float32);
+    }
     for (const Dims& step : options.path) contract(terms, step, output);
     contract(terms, iota(static_cast<int>(terms.size())), output);
-    return arranged(summed(terms[0], Labels(output.begin(), output.end())), output);
+    const Term total = summed(terms[0], Labels(output.begin(), output.end()));
+    return arranged({asarray(total.array, {.dtype = dtype}), total.labels}, output);
   });
 }
 

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "ops/indexing.h"
 #include "ops/primitives/primitives.h"
+#include "ops/primitives/weigh.h"
 #include "ops/record.h"
 #include "striate/elementwise.h"
 #include "striate/sorting.h"
@@ -37,6 +38,13 @@ std::int64_t bins_between(std::string_view operation, const Array& edges) {
   return edges.size() - 1;
 }
 
+/// Floats are added in the widest type that the device has, as NumPy adds them in float64.
+DType sum_type(const Array& weights) {
+  if (!is_inexact(weights.dtype())) return weights.dtype();
+  const bool wide = ops::engine_of(weights).has_float64();
+  return promote(weights.dtype(), wide ? DType::Float64 : DType::Float32);
+}
+
 Array widths(const Array& edges) { return edges(slice(1, {})) - edges(slice(0, -1)); }
 
 }  // namespace
@@ -54,18 +62,8 @@ Array bincount(const Array& x, std::int64_t bins, const HistogramOptions& option
     if (x.size() == 0 || bins <= 0) return zeros({bins}, like);
     if (!weights) return primitives::count(ravel(x), bins);
     ops::require_same_device("bincount", x, *weights);
-    // One more bin takes those that are left out.
-    const Array totals = zeros({bins + 1}, like);
-    Array places = astype(ravel(x), DType::Int64);
-    places = where((places >= 0) & (places < bins), places, bins);
-    primitives::scatter({.slice = totals(0),
-                         .offsets = std::move(places),
-                         .lowest = 0,
-                         .highest = bins,
-                         .values = ravel(*weights),
-                         .op = Op::Add,
-                         .types = {totals.dtype(), totals.dtype()}});
-    return totals(slice(0, bins));
+    const Array totals = primitives::weigh(ravel(x), ravel(*weights), bins, sum_type(*weights));
+    return asarray(totals, {.dtype = weights->dtype()});
   });
 }
 
@@ -109,7 +107,12 @@ Array histogramdd(std::span<const Array> coordinates, std::span<const Array> edg
       }
       return where(inside, flat, -1);
     }();
-    Array counts = reshape(astype(bincount(places, bins, options), DType::Float64), shape);
+    HistogramOptions wide;
+    if (options.weights) {
+      ops::require_cast("histogramdd", options.weights->dtype(), DType::Float64);
+      wide.weights = asarray(*options.weights, {.dtype = DType::Float64});
+    }
+    Array counts = reshape(astype(bincount(places, bins, wide), DType::Float64), shape);
     if (!options.density) return counts;
     const Array total = sum(counts);
     for (int axis = 0; axis < shape.size(); ++axis)

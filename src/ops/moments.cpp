@@ -49,9 +49,18 @@ Array logsumexp(const Array& x, const ReduceOptions& options) {
             : floats;
     const Array peak = max(values, {.axis = options.axis, .keepdims = true, .initial = -HUGE_VAL});
     const Array shift = where(isfinite(peak), peak, 0);
-    const Array total =
-        sum(exp(values - shift), {.axis = options.axis, .keepdims = options.keepdims});
-    return add(log(total), reshape(shift, total.shape()), {.out = options.out});
+    // The peaks, whose terms are 1, are counted apart, so that they do not swamp a small remainder.
+    const ReduceOptions over{.axis = options.axis,
+                             .keepdims = options.keepdims,
+                             .dtype = promote(values.dtype(), DType::Float32)};
+    const Array rest = [&] {
+      const Array below = subtract(values, shift, {.dtype = over.dtype});
+      const Array others = sum(where(below == 0, 0, exp(below)), over);
+      return others + (sum(below == 0, over) - 1);
+    }();
+    const Array result = log1p(rest) + reshape(shift, rest.shape());
+    if (options.out) ops::require_cast("logsumexp", values.dtype(), options.out->dtype());
+    return ops::deliver("logsumexp", asarray(result, {.dtype = values.dtype()}), options.out);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "ops/fold_type.h"
 #include "ops/indexing.h"
 #include "ops/record.h"
 #include "striate/accumulate.h"
@@ -21,6 +22,19 @@ ReduceOptions without_out(ReduceOptions options) {
 ReduceOptions of_numbers(const Array& x, ReduceOptions options) {
   if (is_inexact(x.dtype())) options.where = options.where ? ~isnan(x) & *options.where : ~isnan(x);
   return options;
+}
+
+/// NaN may be the result, and an integer could not hold it.
+void require_inexact_result(const char* operation, const Array& x, const ReduceOptions& options) {
+  if (!is_inexact(x.dtype())) return;
+  const auto require = [&](const char* argument, DType dtype) {
+    if (is_inexact(dtype)) return;
+    fail<TypeError>(
+        "{}: for {} data, {} must be floating or complex, not {}; use astype on the result",
+        operation, name(x.dtype()), argument, name(dtype));
+  };
+  if (options.dtype) require("dtype", *options.dtype);
+  if (options.out) require("out", options.out->dtype());
 }
 
 Array extreme(Op plain, Op lenient, double worst, const Array& x, const ReduceOptions& options) {
@@ -52,7 +66,9 @@ Array spread(const char* operation, Reduction measure, const Array& x,
              const ReduceOptions& options) {
   if (!is_inexact(x.dtype())) return measure(x, options);
   return ordered(options, [&] {
-    const ReduceOptions counted = of_numbers(x, without_out(options));
+    require_inexact_result(operation, x, options);
+    ReduceOptions counted = of_numbers(x, without_out(options));
+    counted.dtype = ops::fold_type(real_type(x.dtype()), options);
     const Array result = measure(x, counted);
     const Array count = sum(*counted.where, {.axis = options.axis, .keepdims = options.keepdims});
     return ops::deliver(operation, where(count > options.ddof, result, std::nan("")), options.out);
@@ -82,6 +98,7 @@ Array nanargmax(const Array& x, const ReduceOptions& options) {
 }
 
 Array nanmean(const Array& x, const ReduceOptions& options) {
+  require_inexact_result("nanmean", x, options);
   return ordered(options, [&] { return mean(x, of_numbers(x, options)); });
 }
 

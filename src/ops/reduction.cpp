@@ -1,7 +1,12 @@
 #include "striate/reduction.h"
 
+#include <bit>
+#include <cmath>
+
 #include "core/error.h"
+#include "ops/fold_type.h"
 #include "ops/record.h"
+#include "striate/creation.h"
 #include "striate/elementwise.h"
 #include "striate/views.h"
 
@@ -9,6 +14,11 @@ namespace striate {
 namespace {
 
 using fusion::Reduction;
+
+bool has_negative_zero(const Scalar& value) {
+  const auto is_negative_zero = [](double part) { return part == 0 && std::signbit(part); };
+  return is_negative_zero(value.real()) || is_negative_zero(value.imag());
+}
 
 /// One call's axes, and the reductions over them.
 class Call {
@@ -46,9 +56,15 @@ class Call {
         full({}, options_.initial.value_or(reduction == Reduction::Product), {type, x.device()});
     const Array cast = asarray(x, {.dtype = type});
     if (!totals && count_ == 0) return full_like(reduce(Reduction::Sum, cast, type), first);
-    const Array result = totals
-                             ? total(reduction, masked(cast, reduction == Reduction::Product), type)
-                             : reduce(reduction, masked(cast, first), type);
+    const Array counted =
+        totals ? masked(cast, reduction == Reduction::Product) : masked(cast, first);
+    if (options_.initial && is_inexact(type)) {
+      if (reduction == Reduction::Product && count_ > 0) return product_from(first, counted);
+      if (reduction == Reduction::Sum && has_negative_zero(*options_.initial))
+        return first + keeping_negative_zero(total(reduction, counted, type), cast);
+    }
+    const Array result =
+        totals ? total(reduction, counted, type) : reduce(reduction, counted, type);
     constexpr Op joins[] = {Op::Add, Op::Multiply, Op::Minimum, Op::Maximum};
     return striate::apply(joins[static_cast<int>(reduction)],
                           std::array<Operand, 2>{first, result});
@@ -92,6 +108,30 @@ class Call {
     return reduce(reduction, asarray(x, {.dtype = type}), DType::Float32);
   }
 
+  /// The initial value joins the first element, since the product of the elements alone may
+  /// overflow where no running product does.
+  Array product_from(const Array& first, const Array& x) const {
+    const DType type = promote(x.dtype(), DType::Float32);
+    Array factors = multiply(first, x, {.dtype = type});
+    for (const std::int64_t axis : axes_) {
+      Shape shape = Shape::filled(x.ndim(), 1);
+      shape[axis] = x.shape()[axis];
+      factors =
+          where(reshape(ops::positions(ops::engine_of(x), shape[axis]), shape) == 0, factors, x);
+    }
+    return reduce(Reduction::Product, factors, type);
+  }
+
+  /// Kernels start a sum from +0. Started from -0, it is negative if all of its terms are.
+  Array keeping_negative_zero(const Array& total, const Array& x) const {
+    if (is_complex(x.dtype())) {
+      return ops::from_parts(keeping_negative_zero(real(total), real(x)),
+                             keeping_negative_zero(imag(total), imag(x)));
+    }
+    return where(reduce(Reduction::Product, masked(signbit(x), true), DType::Bool), -abs(total),
+                 total);
+  }
+
   void reduce_trivially(Reduction reduction, const Array& x, const Array& result) const {
     const bool adds = reduction == Reduction::Sum || reduction == Reduction::Deviation;
     if (count_ == 0 && !adds && reduction != Reduction::Product) {
@@ -121,10 +161,7 @@ class Call {
 Array sum_or_product(std::string_view name, Reduction reduction, const Array& x,
                      const ReduceOptions& options) {
   return ordered(options, [&]() -> Array {
-    DType dtype = total_type(x.dtype());
-    if (options.out && is_inexact(options.out->dtype()))
-      dtype = promote(dtype, options.out->dtype());
-    dtype = options.dtype.value_or(dtype);
+    const DType dtype = ops::fold_type(total_type(x.dtype()), options);
     const Call call(name, x, options);
     return call.finish(call.fold(reduction, x, dtype), dtype);
   });
@@ -144,15 +181,22 @@ Array plain(std::string_view name, Reduction reduction, const Array& x, DType ty
 }
 
 DType mean_type(const Array& x, const ReduceOptions& options) {
-  return options.dtype.value_or(inexact_type(x.dtype()));
+  return ops::fold_type(inexact_type(x.dtype()), options);
+}
+
+/// The mean, by a sum that cannot overflow. Scaling by a power of two changes only numbers that are
+/// too small to have a square.
+Array centre(const Call& call, const Array& x, DType type) {
+  const double scale = std::ldexp(1, static_cast<int>(std::bit_width<std::uint64_t>(call.count())));
+  return call.average(call.fold(Reduction::Sum, multiply(x, 1 / scale, {.dtype = type}), type)) *
+         scale;
 }
 
 /// The sum of squared distances from the mean.
 Array deviation(const Call& call, const Array& x, DType dtype, const ReduceOptions& options) {
   if (options.where || options.mean) {
     const DType type = promote(x.dtype(), promote(dtype, DType::Float32));
-    const Array distance =
-        x - (options.mean ? *options.mean : call.average(call.fold(Reduction::Sum, x, type)));
+    const Array distance = x - (options.mean ? *options.mean : centre(call, x, type));
     return call.fold(Reduction::Sum, real(distance * conj(distance)), real_type(type));
   }
   if (!is_inexact(dtype)) {

@@ -126,7 +126,7 @@ def histogramdd(
         _edges("histogramdd", x, wanted, span, False)
         for x, wanted, span in zip(coordinates, each, ranges, strict=True)
     ]
-    masses = None if weights is None else to_array(weights, np.float64, given.device)
+    masses = None if weights is None else to_array(weights, device=given.device)
     counts = _core.histogramdd(coordinates, edges, masses, bool(density))
     return counts, edges
 

@@ -9,7 +9,7 @@ from .._core import Queue, ndarray, scheduled
 from .._types import ArrayLike, Axes, Depends, DTypeLike, Number, Out
 from .arguments import to_array_beside
 from .cumulative import cumprod, cumsum
-from .reductions import ddof_of, one_axis
+from .reductions import NO_VALUE, ddof_of, one_axis
 
 __all__ = [
     "nanargmax",
@@ -33,7 +33,7 @@ def nansum(
     dtype: DTypeLike | None = None,
     out: Out = None,
     keepdims: bool = False,
-    initial: Number | None = None,
+    initial: Number | None = NO_VALUE,
     where: ArrayLike = True,
     *,
     queue: Queue | None = None,
@@ -51,7 +51,7 @@ def nanprod(
     dtype: DTypeLike | None = None,
     out: Out = None,
     keepdims: bool = False,
-    initial: Number | None = None,
+    initial: Number | None = NO_VALUE,
     where: ArrayLike = True,
     *,
     queue: Queue | None = None,

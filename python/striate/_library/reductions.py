@@ -1,15 +1,20 @@
 """Reductions.
 
 `axis` is an axis or a tuple of them, and None means all. `where` is a mask of the elements that
-count, and `initial` is one more element for each result.
+count, and `initial` is one more element for each result. Without it, sums and products start from
+0 and 1; with `initial=None`, from their first elements.
 """
 
+import inspect
 import operator
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
+
+import numpy as np
 
 from .. import _core
-from .._core import Queue, ndarray, scheduled
+from .._core import Queue, ndarray, scheduled, ufunc
 from .._types import ArrayLike, Axes, Depends, DTypeLike, Number, Out
+from .arguments import op
 
 __all__ = [
     "all",
@@ -28,6 +33,9 @@ __all__ = [
     "var",
 ]
 
+# NumPy's mark for an argument that was not given, where None has a meaning of its own.
+NO_VALUE: Any = inspect.signature(np.sum).parameters["initial"].default
+
 
 @scheduled
 def sum(
@@ -36,14 +44,16 @@ def sum(
     dtype: DTypeLike | None = None,
     out: Out = None,
     keepdims: bool = False,
-    initial: Number | None = None,
+    initial: Number | None = NO_VALUE,
     where: ArrayLike = True,
     *,
     queue: Queue | None = None,
     depends: Depends = (),
 ) -> ndarray:
     """The sum over the axes. Small integers are widened to 64 bits."""
-    return _core.sum(a, axis, bool(keepdims), out, dtype, where, initial)
+    if initial is NO_VALUE:
+        return _core.sum(a, axis, bool(keepdims), out, dtype, where, None)
+    return reduce_from(initial, op.add, a, axis, keepdims, out, dtype, where)
 
 
 @scheduled
@@ -53,14 +63,16 @@ def prod(
     dtype: DTypeLike | None = None,
     out: Out = None,
     keepdims: bool = False,
-    initial: Number | None = None,
+    initial: Number | None = NO_VALUE,
     where: ArrayLike = True,
     *,
     queue: Queue | None = None,
     depends: Depends = (),
 ) -> ndarray:
     """The product over the axes. Small integers are widened to 64 bits."""
-    return _core.prod(a, axis, bool(keepdims), out, dtype, where, initial)
+    if initial is NO_VALUE:
+        return _core.prod(a, axis, bool(keepdims), out, dtype, where, None)
+    return reduce_from(initial, op.multiply, a, axis, keepdims, out, dtype, where)
 
 
 @scheduled
@@ -227,6 +239,23 @@ def argmax(
 
 amin = min
 amax = max
+
+
+def reduce_from(
+    initial: Number | None,
+    function: ufunc,
+    a: ArrayLike,
+    axis: Axes | None,
+    keepdims: bool,
+    out: Out,
+    dtype: DTypeLike | None,
+    where: ArrayLike,
+) -> ndarray:
+    """Starts from a number, from the identity for `NO_VALUE`, or from the first element for None."""
+    if initial is None:
+        return _core.reduce_from_first(function, a, axis, bool(keepdims), out, dtype, where)
+    start = None if initial is NO_VALUE else initial
+    return _core.reduce(function, a, axis, bool(keepdims), out, dtype, where, start)
 
 
 def one_axis(axis: SupportsIndex | None) -> int | None:

@@ -3,6 +3,7 @@
 
 #include "ops/primitives/scan.h"
 
+#include "ops/primitives/joiner.h"
 #include "ops/primitives/kit.h"
 #include "ops/primitives/primitives.h"
 
@@ -13,16 +14,22 @@ namespace {
 constexpr std::int64_t kCpuChunk = 1040;
 constexpr std::int64_t kGpuChunk = 64;
 
-/// Gives the running results within each chunk, joined to the carry of the chunk before; or else
-/// only the last result of each chunk.
+/// What a walk gives for each chunk.
+enum class Yield : std::uint8_t {
+  Running,  // its running results, joined to the carry of the chunk before
+  Last,     // the last of its own running results
+  Total,    // the same, with what rounding lost from a sum put back
+};
+
 Array walk(Op op, const Array& x, DType dtype, std::int64_t chunk,
-           const std::optional<Array>& carries, bool totals) {
+           const std::optional<Array>& carries, Yield yield) {
+  const bool totals = yield != Yield::Running;
   const Shape& shape = x.shape();
   const std::int64_t chunks = ceil_div(shape[1], chunk);
   const std::int64_t items = shape[0] * chunks * shape[2];
   Array result = scratch(x, {shape[0], totals ? chunks : shape[1], shape[2]}, dtype);
   const Launch launch{.name = "scan",
-                      .variant = {static_cast<int>(op), totals},
+                      .variant = {static_cast<int>(op), static_cast<int>(yield)},
                       .arrays = {x, carries, result},
                       .words = {shape[1], shape[2], std::min(chunk, shape[1]), chunks},
                       .form = items <= 2 ? Form::Few : Form::Items,
@@ -44,15 +51,16 @@ Array walk(Op op, const Array& x, DType dtype, std::int64_t chunk,
       };
 
       const Register running(cast(in.load(start, mask), dtype));
+      const Joiner joiner(kit, op, dtype, yield == Yield::Total);
       emit(start, running.read(), mask);
       kit.builder.loop(kit.integer(1), span, [&, &in = in, &inner = inner](Value step) {
         const Value inside = both(mask, step < left);
         const Value at = start + step * inner;
-        const Number next = join(op, running.read(), cast(in.load(at, inside), dtype));
+        const Number next = joiner(running.read(), cast(in.load(at, inside), dtype));
         running.assign(next, totals ? inside : Value{});
         emit(at, next, inside);
       });
-      if (totals) out.store(item, running.read(), mask);
+      if (totals) out.store(item, joiner.finish(running.read()), mask);
     });
   });
   return result;
@@ -99,17 +107,17 @@ Array scan(Op op, const Array& x, DType dtype) {
   if (simt && x.shape()[2] == 1 && length > kGpuChunk && is_associative(op, dtype))
     return scan_tiles(op, x, dtype);
   const std::int64_t chunk = chunk_for(op, x, dtype);
-  if (chunk == length) return walk(op, x, dtype, chunk, {}, false);
-  const Array totals = walk(op, x, dtype, chunk, {}, true);
+  if (chunk == length) return walk(op, x, dtype, chunk, {}, Yield::Running);
+  const Array totals = walk(op, x, dtype, chunk, {}, Yield::Last);
   // One walk over the totals makes each carry the very result that ends its chunk, so that a
   // running sum of positive numbers never falls.
-  const Array carries =
-      simt ? scan(op, totals, dtype) : walk(op, totals, dtype, totals.shape()[1], {}, false);
-  return walk(op, x, dtype, chunk, carries, false);
+  const Array carries = simt ? scan(op, totals, dtype)
+                             : walk(op, totals, dtype, totals.shape()[1], {}, Yield::Running);
+  return walk(op, x, dtype, chunk, carries, Yield::Running);
 }
 
 Array fold(Op op, const Array& x, DType dtype) {
-  const Array totals = walk(op, x, dtype, chunk_for(op, x, dtype), {}, true);
+  const Array totals = walk(op, x, dtype, chunk_for(op, x, dtype), {}, Yield::Total);
   return totals.shape()[1] == 1 ? totals : fold(op, totals, dtype);
 }
 
