@@ -152,8 +152,8 @@ Array reduce_from_first(Op op, const Array& x, const ReduceOptions& options) {
     fail<ValueError>("{}: zero-size array of shape {} has no first element; give an initial value",
                      operation, to_string(x.shape()));
   }
-  // These change an element that they join to their identity, by dropping its sign.
-  if (op == Op::Hypot || op == Op::Gcd)
+  // These may drop the sign of an element that they join to their identity.
+  if (op == Op::Hypot || op == Op::Gcd || op == Op::Logaddexp || op == Op::Logaddexp2)
     return ordered(options, [&] { return reduce_by_folding(op, x, {}, options); });
   if (op != Op::Add) return reduce(op, x, options);
   // Adding to -0 changes nothing, where +0 would change -0.

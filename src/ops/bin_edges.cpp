@@ -134,6 +134,10 @@ Array histogram_bin_edges(const Array& x, std::variant<std::int64_t, BinRule> bi
     };
     const auto* rule = std::get_if<BinRule>(&bins);
     const std::int64_t count = rule == nullptr ? std::get<std::int64_t>(bins) : count_by(*rule);
+    if (!std::isfinite(length_of(range).real())) {
+      fail<ValueError>("histogram: the width of the range [{}, {}] overflows; give the edges",
+                       first.real(), last.real());
+    }
     const std::int64_t points = element_count({count}) + 1;
     if (options.joint) return linspace(first, last, points, {.device = x.device()});
 

@@ -24,8 +24,13 @@ DType bin_type(std::int64_t bins) {
 /// The last edge that is not above each element, for those that lie among the edges.
 Array estimate_bins(const Array& x, const Array& edges) {
   const std::int64_t bins = edges.size() - 1;
+  // The edges may span more than their dtype holds, but not twice that.
+  const ApplyOptions common{.dtype = promote(x.dtype(), edges.dtype())};
+  const auto half_way_to = [&](const Array& place) {
+    return multiply(place, 0.5, common) - multiply(edges(0), 0.5, common);
+  };
   const Array guess =
-      clip(astype((x - edges(0)) / (edges(-1) - edges(0)) * bins, DType::Int32), 0, bins - 1);
+      clip(astype(half_way_to(x) / half_way_to(edges(-1)) * bins, DType::Int32), 0, bins - 1);
   return guess - (x < ops::take_trusted(edges, guess, 0)) +
          (x >= ops::take_trusted(edges(slice(1, {})), guess, 0));
 }

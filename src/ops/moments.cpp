@@ -1,8 +1,10 @@
 // Weighted means, covariance and correlation.
 
+#include <bit>
 #include <cmath>
 
 #include "core/error.h"
+#include "ops/centre.h"
 #include "ops/formulas.h"
 #include "ops/record.h"
 #include "striate/matrices.h"
@@ -27,6 +29,13 @@ std::optional<Array> observation_weights(const std::optional<Array>& given, cons
 Array adjoint(const Array& x) { return transpose(is_complex(x.dtype()) ? conj(x) : x); }
 
 }  // namespace
+
+Array ops::centre(const Array& x, const Axes& axes, DType dtype,
+                  const std::optional<Array>& where) {
+  const double scale = std::ldexp(1, static_cast<int>(std::bit_width<std::uint64_t>(x.size())));
+  const Array scaled = multiply(x, 1 / scale, {.dtype = promote(dtype, DType::Float32)});
+  return mean(scaled, {.axis = axes, .keepdims = true, .where = where}) * scale;
+}
 
 Average average(const Array& x, const Array& weights, const AverageOptions& options) {
   std::optional<Array> total;
@@ -76,7 +85,7 @@ Array cov(const Array& rows, const CovarianceOptions& options) {
     const Array given = ops::inexact(rows);
 
     if (!counts && !trust) {
-      const Array x = given - mean(given, {.axis = 1, .keepdims = true});
+      const Array x = given - astype(ops::centre(given, 1, given.dtype()), given.dtype());
       const std::int64_t freedom = x.shape()[1] - options.ddof;
       return matmul(x, adjoint(x)) * (freedom > 0 ? 1 / static_cast<double>(freedom) : HUGE_VAL);
     }

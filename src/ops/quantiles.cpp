@@ -184,7 +184,8 @@ Array median(const Array& x, const QuantileOptions& options) {
     const Array counts = samples.counts();
     const auto [below, above] = samples.at(maximum(counts - 1, 0) >> 1, counts >> 1, 0.5, 0.5);
     const Array upper = astype(above, promote(dtype, DType::Float32));
-    const Array middle = where((counts & 1) == 1, upper, (below + upper) / 2);
+    // NumPy takes a mean, whose sum starts from +0.
+    const Array middle = where((counts & 1) == 1, upper + 0, (below + upper + 0) / 2);
     return reshape(samples.with_nan(astype(middle, dtype)), samples.result_shape());
   });
 }

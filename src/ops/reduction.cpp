@@ -1,9 +1,9 @@
 #include "striate/reduction.h"
 
-#include <bit>
 #include <cmath>
 
 #include "core/error.h"
+#include "ops/centre.h"
 #include "ops/fold_type.h"
 #include "ops/record.h"
 #include "striate/creation.h"
@@ -184,19 +184,12 @@ DType mean_type(const Array& x, const ReduceOptions& options) {
   return ops::fold_type(inexact_type(x.dtype()), options);
 }
 
-/// The mean, by a sum that cannot overflow. Scaling by a power of two changes only numbers that are
-/// too small to have a square.
-Array centre(const Call& call, const Array& x, DType type) {
-  const double scale = std::ldexp(1, static_cast<int>(std::bit_width<std::uint64_t>(call.count())));
-  return call.average(call.fold(Reduction::Sum, multiply(x, 1 / scale, {.dtype = type}), type)) *
-         scale;
-}
-
 /// The sum of squared distances from the mean.
 Array deviation(const Call& call, const Array& x, DType dtype, const ReduceOptions& options) {
   if (options.where || options.mean) {
     const DType type = promote(x.dtype(), promote(dtype, DType::Float32));
-    const Array distance = x - (options.mean ? *options.mean : centre(call, x, type));
+    const Array distance =
+        x - (options.mean ? *options.mean : ops::centre(x, options.axis, type, options.where));
     return call.fold(Reduction::Sum, real(distance * conj(distance)), real_type(type));
   }
   if (!is_inexact(dtype)) {
@@ -204,7 +197,9 @@ Array deviation(const Call& call, const Array& x, DType dtype, const ReduceOptio
     const Array distance = x - astype(call.reduce(Reduction::Sum, x, dtype) / call.count(), dtype);
     return call.reduce(Reduction::Sum, real(distance * conj(distance)), dtype);
   }
-  const DType type = promote(real_type(dtype), DType::Float32);
+  // The distances are taken before anything is rounded to a narrower dtype.
+  const DType own = ops::engine_of(x).has_float64() ? promote(x.dtype(), dtype) : dtype;
+  const DType type = promote(real_type(own), DType::Float32);
   const Array result = call.reduce(Reduction::Deviation, real(x), type);
   return is_complex(x.dtype()) ? result + call.reduce(Reduction::Deviation, imag(x), type) : result;
 }

@@ -122,6 +122,22 @@ def test_a_spread_that_overflows_is_infinite(device, length, lines, layout, dtyp
         assert_same(spread(x, axis=0), expected, spread.__name__)
 
 
+def test_a_covariance_that_overflows_is_infinite(device):
+    host = np.array([[1.7e308, 1], [-1.7e308, 2]] * 500)
+    assert_within(st.cov(st.asarray(host), rowvar=False), np.cov(host, rowvar=False), 1e-14)
+
+
+def test_a_narrow_dtype_does_not_round_away_the_spread(device):
+    assert_same(st.var(st.asarray([1e9, 1e9 + 2]), dtype="float32"), np.float32(1))
+
+
+def test_a_range_wider_than_its_dtype_holds(device):
+    x = st.asarray([1, -2.5e38, 2e37, 2.5e38], "float32")
+    assert st.histogram(x, 6, (-3e38, 3e38))[0].tolist() == [1, 0, 0, 2, 0, 1]
+    with pytest.raises(ValueError, match="width of the range"):
+        st.histogram(st.asarray([-3e38, 1, 3e38], "float32"))
+
+
 @pytest.mark.parametrize("length", [1, 5, 300])
 @pytest.mark.parametrize("dtype", ["float16", "float64", "complex64"])
 @pytest.mark.parametrize("initial", [-0.0, None, 0.0])
@@ -136,6 +152,13 @@ def test_a_sum_keeps_the_sign_of_its_start(device, length, dtype, initial):
 def test_a_mask_keeps_a_negative_zero(device):
     host, mask = np.array([[-0.0, 1], [2, 3]]), np.array([[True, False], [False, False]])
     assert_same(st.sum(host, 1, initial=-0.0, where=mask), np.array([-0.0, -0.0]))
+
+
+def test_zeros_of_medians_and_segments(device):
+    host = np.full((2, 301), -0.0)
+    for axis in (0, 1):
+        assert_same(st.median(st.asarray(host), axis), np.median(host, axis))
+    assert_same(st.add.reduceat(st.asarray(host), [0, 5], 1), np.add.reduceat(host, [0, 5], 1))
 
 
 @pytest.mark.parametrize("name", ["add", "multiply", "hypot", "gcd", "maximum", "logical_or"])

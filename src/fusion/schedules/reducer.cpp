@@ -156,9 +156,16 @@ State Reducer::fold_product(int buffer, Value index, Value count) const {
     const int mantissas = builder.local_buffer(dtype_, kMostLanes);
     const int exponents = builder.local_buffer(DType::Int64, kMostLanes);
     builder.lanes(lanes, [&](Value lane) {
-      std::array<Number, kSafeFactors> factors;
-      for (int i = 0; i < kSafeFactors; ++i)
-        factors[i] = factor(builder.load_lanes(buffer, index + lanes * i, one, lane));
+      std::vector<Number> factors;
+      for (int i = 0; i < kSafeFactors; ++i) {
+        const Value element = builder.load_lanes(buffer, index + lanes * i, one, lane);
+        // A float64 has the range for the product of these few float32s.
+        if (i > 0 && element.type() != dtype_) {
+          factors[0] = combine(factors[0], factor(element));
+        } else {
+          factors.push_back(factor(element));
+        }
+      }
       const Scaled product = scaled_product(factors);
       builder.store_lanes(mantissas, zero, one, product.mantissa.re);
       builder.store_lanes(exponents, zero, one, product.exponent);
@@ -201,13 +208,13 @@ State Reducer::fold_deviation(int buffer, Value index, Value count) const {
   const Value size = convert(count, dtype_);
   const Value pivot = convert(builder.load(buffer, index), dtype_);
   const Value mean = run(ir::FoldKind::Sum, pivot) / size;
+  const Value squares = run(ir::FoldKind::Squares, pivot + mean);
   const Value counted = builder.variable(size);
-  builder.when(~isfinite(mean), [&] {
+  builder.when(isnan(squares), [&] {
     const Value finite = isfinite(run(ir::FoldKind::Min)) & isfinite(run(ir::FoldKind::Max));
     builder.assign(counted, select(finite, size, size.like(NAN)));
   });
-  return {builder.read(counted), pivot, mean, run(ir::FoldKind::Squares, pivot + mean),
-          pivot.like(0)};
+  return {builder.read(counted), pivot, mean, squares, pivot.like(0)};
 }
 
 State Reducer::fold(std::array<int, 2> buffers, Value index, Value count, Value position) const {
@@ -253,7 +260,7 @@ State Reducer::merge_deviations(const State& a, const State& b) const {
   const Value count = a[kCount] + b[kCount];
   const Value pivot = select(a[kCount] == 0, b[kPivot], a[kPivot]);
   const Value gap = (b[kPivot] - pivot) + (b[kMean] - a[kMean]);
-  const Value step = gap * (b[kCount] / select(count == 0, count.like(1), count));
+  const Value step = gap * (b[kCount] / max(count, 1));
   const auto [squares, lost] = two_sum(a[kSquares], b[kSquares] + (step * a[kCount]) * gap);
   return {count, pivot, a[kMean] + step, squares, (a[kLost] + b[kLost]) + lost};
 }
@@ -275,10 +282,10 @@ bool Reducer::commutes() const {
 Number Reducer::finish(const State& state) const {
   if (gives_position(reduction_)) return {result_, convert(state.back(), result_)};
   if (reduction_ == Reduction::Deviation) {
-    const Value squares = restored(state[kSquares], state[kLost]);
-    // From finite elements, NaN comes only by an overflow, and then the squares overflow too.
-    const Value overflowed = isnan(squares) & ~isnan(state[kCount]);
-    return ir::cast({dtype_, select(overflowed, squares.like(HUGE_VAL), squares)}, result_);
+    const Value squares = state[kSquares] + state[kLost];
+    // Finite elements give NaN only by an overflow, and then the true sum overflows too. Others
+    // have made the count NaN.
+    return ir::cast({dtype_, select(isnan(squares), state[kCount] + HUGE_VAL, squares)}, result_);
   }
   if (is_scaled()) return cast(unscaled(scaled(state)), result_);
   Number value = number(state);

@@ -9,12 +9,14 @@ namespace {
 using ir::Number;
 using ir::Value;
 
+int bias_of(DType dtype) { return real_type(dtype) == DType::Float64 ? 1023 : 127; }
+
 /// Scales `x` by the power of two that brings it near 1, and gives the exponent that undoes that,
-/// in an integer as wide as a part. A subnormal stays below 1, by less than the bits of a mantissa.
+/// with its bias. A subnormal stays below 1, by less than the bits of a mantissa.
 Value take_exponent(Number& x) {
   const DType type = x.re.type();
   const int digits = type == DType::Float64 ? 52 : 23;
-  const int bias = type == DType::Float64 ? 1023 : 127;
+  const int bias = bias_of(type);
   const auto field_of = [&](Value part) {
     return bitcast(part, signed_type(itemsize(type))) & std::ldexp(2 * bias + 1, digits);
   };
@@ -24,7 +26,7 @@ Value take_exponent(Number& x) {
   field = min(field, std::ldexp(2 * bias - 1, digits));
   const Value factor = bitcast(std::ldexp(2 * bias, digits) - field, type);
   for (int i = 0; i < ir::part_count(x.dtype); ++i) part(x, i) = part(x, i) * factor;
-  return (field >> digits) - bias;
+  return field >> digits;
 }
 
 Number times(const Number& a, const Number& b) { return ir::apply(Op::Multiply, std::array{a, b}); }
@@ -33,9 +35,15 @@ Number times(const Number& a, const Number& b) { return ir::apply(Op::Multiply, 
 
 Scaled scaled_product(std::span<const Number> factors) {
   std::vector<Number> level(factors.begin(), factors.end());
-  Value exponent = take_exponent(level[0]);
-  for (Number& factor : std::span(level).subspan(1)) exponent = exponent + take_exponent(factor);
-  while (level.size() > 1) {
+  Value exponent;
+  int bias = 0;
+  while (true) {
+    for (Number& number : level) {
+      const Value taken = take_exponent(number);
+      exponent = exponent.present() ? exponent + taken : taken;
+      bias += bias_of(number.dtype);
+    }
+    if (level.size() == 1) return {level[0], convert(exponent - bias, DType::Int64)};
     std::vector<Number> next;
     for (std::size_t i = 0; i < level.size(); ++i) {
       if (i % kSafeFactors == 0) {
@@ -44,16 +52,13 @@ Scaled scaled_product(std::span<const Number> factors) {
         next.back() = times(next.back(), level[i]);
       }
     }
-    for (Number& product : next) exponent = exponent + take_exponent(product);
     level = std::move(next);
   }
-  return {level[0], convert(exponent, DType::Int64)};
 }
 
 Scaled operator*(const Scaled& a, const Scaled& b) {
-  Number mantissa = times(a.mantissa, b.mantissa);
-  const Value exponent = convert(take_exponent(mantissa), DType::Int64);
-  return {mantissa, a.exponent + b.exponent + exponent};
+  const Scaled product = scaled_product(std::array{times(a.mantissa, b.mantissa)});
+  return {product.mantissa, a.exponent + b.exponent + product.exponent};
 }
 
 Number unscaled(const Scaled& x) {

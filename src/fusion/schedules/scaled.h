@@ -19,7 +19,8 @@ struct Scaled {
 /// This many mantissas can be multiplied without leaving the range of a float32.
 inline constexpr int kSafeFactors = 4;
 
-/// Of a few numbers of one dtype. With two or more that are real, the mantissa's size is in [1, 2).
+/// Of a few numbers of one dtype. A real mantissa's size is below 2, unless there is only one
+/// factor and it lies within a factor of 2 of overflow.
 Scaled scaled_product(std::span<const ir::Number> factors);
 Scaled operator*(const Scaled& a, const Scaled& b);
 /// The nearest number of the mantissa's dtype.
