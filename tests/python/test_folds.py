@@ -6,7 +6,7 @@ does not.
 
 import numpy as np
 import pytest
-from support import COMPLEXES, FLOATS, assert_same, assert_within, to_host
+from support import COMPLEXES, FLOATS, assert_same, assert_within, running_on, to_host
 
 import striate as st
 
@@ -25,6 +25,8 @@ SCHEDULES = {
 on_every_schedule = pytest.mark.parametrize(
     ("length", "lines", "layout"), SCHEDULES.values(), ids=SCHEDULES
 )
+# For tests of many kernels, which the CPU's compiler and PoCL would take minutes over.
+on_quick_devices = pytest.mark.devices("cpu-interpreter", "cpu-immediate", "cpu-simt", "cuda")
 
 
 def laid_out(host, layout):
@@ -85,6 +87,25 @@ def test_products_round_like_numpys(device, dtype):
     assert_within(st.prod(st.asarray(host)), exact, roundings * np.finfo(dtype).eps * abs(exact))
 
 
+def test_tiers_and_flushes_change_no_bits():
+    host = np.exp(np.random.default_rng(6).normal(0, 1, (1003, 70)))
+
+    def folds(pause):
+        x = st.asarray(host) * 1.0001
+        pause()
+        line = x.ravel()
+        results = [st.prod(line[:length]) for length in (3, 20, 2051, 70_000)]
+        results += [st.prod(x, axis=0), st.prod(x.astype("float32"), axis=1)]
+        results.append(st.histogram(x, 3, (0, 3), weights=x)[0])
+        return np.hstack([to_host(result) for result in results])
+
+    with running_on("cpu-interpreter"):
+        expected = folds(st.wait)
+    for tier in ("interpreter", "immediate", "compiled"):
+        with running_on(f"cpu-{tier}"):
+            assert_same(folds(lambda: None), expected, tier)
+
+
 def test_whatever_multiplies_carries_the_exponent(device):
     def program(xp):
         swinging = xp.asarray([2.0**600, 2.0**-600] * 100)
@@ -138,6 +159,7 @@ def test_a_range_wider_than_its_dtype_holds(device):
         st.histogram(st.asarray([-3e38, 1, 3e38], "float32"))
 
 
+@on_quick_devices
 @pytest.mark.parametrize("length", [1, 5, 300])
 @pytest.mark.parametrize("dtype", ["float16", "float64", "complex64"])
 @pytest.mark.parametrize("initial", [-0.0, None, 0.0])
@@ -191,6 +213,7 @@ def test_a_wide_out_gets_all_of_its_digits(device, name):
     assert_within(getattr(st, name)(st.asarray(host), axis=1, out=st.zeros(3)), exact, 1e-13)
 
 
+@on_quick_devices
 @pytest.mark.parametrize("dtype", [*FLOATS, "complex64", "int8", "uint64", "bool"])
 @pytest.mark.parametrize("bins", [2, [0, 0.1, 1]], ids=["even", "edges"])
 def test_weights_are_added_in_a_wide_type(device, dtype, bins):
@@ -273,6 +296,7 @@ def hard_samples(dtype):
     return {label: sample.astype(dtype) for label, sample in samples.items()}
 
 
+@on_quick_devices
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("name", FOLDS)
 def test_as_accurate_as_numpy(device, name, dtype):

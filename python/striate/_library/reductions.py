@@ -251,7 +251,7 @@ def reduce_from(
     dtype: DTypeLike | None,
     where: ArrayLike,
 ) -> ndarray:
-    """Starts from a number, from the identity for `NO_VALUE`, or from the first element for None."""
+    """Starts from a number, the identity for `NO_VALUE`, or the first element for None."""
     if initial is None:
         return _core.reduce_from_first(function, a, axis, bool(keepdims), out, dtype, where)
     start = None if initial is NO_VALUE else initial
