@@ -260,7 +260,7 @@ State Reducer::merge_deviations(const State& a, const State& b) const {
   const Value count = a[kCount] + b[kCount];
   const Value pivot = select(a[kCount] == 0, b[kPivot], a[kPivot]);
   const Value gap = (b[kPivot] - pivot) + (b[kMean] - a[kMean]);
-  const Value step = gap * (b[kCount] / max(count, 1));
+  const Value step = gap * (b[kCount] / select(count == 0, count.like(1), count));
   const auto [squares, lost] = two_sum(a[kSquares], b[kSquares] + (step * a[kCount]) * gap);
   return {count, pivot, a[kMean] + step, squares, (a[kLost] + b[kLost]) + lost};
 }
