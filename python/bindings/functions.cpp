@@ -79,12 +79,20 @@ nb::object reduce_with(nb::handle ufunc, nb::handle x, const std::optional<Dims>
                  mask, initial, 0, Py_None);
 }
 
+nb::object reduce_without_identity(nb::handle ufunc, nb::handle x, const std::optional<Dims>& axis,
+                                   bool keepdims, nb::handle out, std::optional<DType> dtype,
+                                   nb::handle mask) {
+  return reduced(std::bind_front(reduce_from_first, op_of(ufunc)), x, axis, keepdims, out, dtype,
+                 mask, Py_None, 0, Py_None);
+}
+
 }  // namespace
 
 void bind_functions(nb::module_& module) {
   module.def("clip", clip_between);
   module.def("round", round_to);
   module.def("reduce", reduce_with);
+  module.def("reduce_from_first", reduce_without_identity);
 
   bind_reduction(module, "sum", sum);
   bind_reduction(module, "prod", prod);

@@ -90,6 +90,15 @@ TEST_P(LibraryTest, AccumulatesJoinsAndMultiplies) {
   EXPECT_EQ(integers(matmul(a, tril(a + 1))), Integers({3, 4, 11, 12}));
 }
 
+TEST_P(LibraryTest, FoldsKeepRangeAndDigits) {
+  EXPECT_EQ(prod(arange(1000.0)).item<double>(), 0);
+  EXPECT_EQ(prod(full({2}, 0x1p600), {.initial = 0x1p-1000}).item<double>(), 0x1p200);
+  EXPECT_EQ(var(asarray({1.7e308, 2.0, -1.7e308})).item<double>(), HUGE_VAL);
+  EXPECT_TRUE(std::signbit(reduce_from_first(Op::Add, full({5}, -0.0)).item<double>()));
+  const Array weights = ones({5000}, {.dtype = DType::Float16});
+  EXPECT_EQ(bincount(zeros({5000}, {.dtype = DType::Int8}), 1, {weights}).item<double>(), 5000);
+}
+
 TEST_P(LibraryTest, ContractsByLabels) {
   const Array a = counting({2, 2});
   EXPECT_EQ(integers(einsum("ij,jk->ki", std::array{a, a})), Integers({2, 6, 3, 11}));

@@ -59,7 +59,7 @@ def test_reductions(dtype):
 @pytest.mark.parametrize(("shape", "axis"), REDUCTION_SHAPES.values(), ids=REDUCTION_SHAPES)
 def test_reduction_schedules(shape, axis):
     x, small = st.asarray(np.ones(shape, np.float32)), st.asarray(np.ones(shape, np.int8))
-    results = [st.var(x, axis=axis), st.min(small, axis=axis)]
+    results = [st.var(x, axis=axis), st.prod(x, axis=axis), st.min(small, axis=axis)]
     results.append(x - st.max(x, axis=axis, keepdims=True))
     if not isinstance(axis, tuple):
         results.append(st.argmax(x, axis=axis))

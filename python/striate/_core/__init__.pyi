@@ -776,6 +776,16 @@ def reduce(
     initial: Number | None,
     /,
 ) -> ndarray: ...
+def reduce_from_first(
+    function: ufunc,
+    x: ArrayLike,
+    axis: Axes | None,
+    keepdims: bool,
+    out: Out,
+    dtype: _DType,
+    where: ArrayLike,
+    /,
+) -> ndarray: ...
 def accumulate(function: ufunc, x: ArrayLike, axis: int, dtype: _DType, out: Out, /) -> ndarray: ...
 def reduceat(
     function: ufunc, x: ArrayLike, starts: ArrayLike, axis: int, dtype: _DType, out: Out, /

@@ -12,6 +12,7 @@ from .._core import Queue, ndarray, scheduled, ufunc
 from .._members import add_members
 from .._types import ArrayLike, Axes, Depends, DTypeLike, Number, Out
 from .arguments import to_array, to_arrays, to_integers
+from .reductions import NO_VALUE, reduce_from
 
 _OPERAND_NAMES = {1: ["x"], 2: ["x1", "x2"], 3: ["condition", "x1", "x2"]}
 _KEYWORDS = {
@@ -33,7 +34,7 @@ def reduce(
     dtype: DTypeLike | None = None,
     out: Out | EllipsisType = None,
     keepdims: bool = False,
-    initial: Number | None = None,
+    initial: Number | None = NO_VALUE,
     where: ArrayLike = True,
     *,
     queue: Queue | None = None,
@@ -41,7 +42,7 @@ def reduce(
 ) -> ndarray:
     """Applies the function along the axes, to the result so far and the next element."""
     target = None if out is ... else out
-    result = _core.reduce(self, array, axis, bool(keepdims), target, dtype, where, initial)
+    result = reduce_from(initial, self, array, axis, keepdims, target, dtype, where)
     return to_array(result) if out is ... else result
 
 

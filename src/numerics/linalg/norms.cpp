@@ -27,6 +27,9 @@ Array vector_norm(const Array& given, double order, const NormOptions& options) 
     if (order == 0) return astype(sum(x != 0, over), real_type(x.dtype()));
     if (order == 1) return sum(abs(x), over);
     if (order != 2) return pow(sum(pow(abs(x), order), over), 1 / order);
+    // The squares of small float16 numbers would vanish.
+    if (x.dtype() == DType::Float16)
+      return astype(sqrt(sum(square(astype(x, DType::Float32)), over)), x.dtype());
     return sqrt(sum(is_complex(x.dtype()) ? square(real(x)) + square(imag(x)) : square(x), over));
   });
 }

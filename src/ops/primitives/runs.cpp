@@ -1,5 +1,6 @@
 #include "ops/primitives/runs.h"
 
+#include "ops/primitives/joiner.h"
 #include "ops/primitives/primitives.h"
 #include "striate/views.h"
 
@@ -83,11 +84,11 @@ Array fold_segments(Op op, const Array& x, const Array& begins, const Array& end
       const Value column = item - segment * columns;
       const Value begin = kit.array(0).load(segment, mask).re;
       const Value end = kit.array(1).load(segment, mask).re;
+      const Joiner joiner(kit, op, dtype);
       const Number total = runs.fold(
           kit, cast(kit.array(3).load(begin * columns + column, mask), dtype), begin + 1, column,
-          columns, mask, [&](Value row, Value on) { return both(on, row < end); },
-          [&](const Number& a, const Number& b) { return join(op, a, b); });
-      kit.array(2).store(item, total, mask);
+          columns, mask, [&](Value row, Value on) { return both(on, row < end); }, joiner);
+      kit.array(2).store(item, joiner.finish(total), mask);
     });
   });
   return result;
