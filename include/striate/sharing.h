@@ -43,9 +43,14 @@ class Borrow {
   const Array& array() const { return array_; }
   /// Waits for the work on the memory. The array is shared from then on.
   void end();
+  /// Starts that work, and lets it go on in the background. The memory must have an `owner`, which
+  /// is kept until the work is done.
+  void end_without_waiting();
 
  private:
   Array array_;
+  /// Whether the destructor has anything to wait for.
+  bool waits_ = true;
 };
 
 /// Keeps an array's memory alive, and shared, while other code holds its address.

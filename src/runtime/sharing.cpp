@@ -1,6 +1,7 @@
 #include "striate/sharing.h"
 
 #include "core/error.h"
+#include "core/interrupt.h"
 #include "runtime/engine.h"
 #include "runtime/exposure.h"
 
@@ -65,8 +66,12 @@ void hand_over(Storage& storage, bool wait) {
   engine.check(storage);
 }
 
-void end_borrow(Storage& storage) {
+void share_borrowed(Storage& storage) {
   if (runtime::clear_borrowed(storage)) ++storage.exports;
+}
+
+void end_borrow(Storage& storage) {
+  share_borrowed(storage);
   hand_over(storage, true);
 }
 
@@ -147,6 +152,7 @@ Array wrap(ForeignMemory memory) { return import(std::move(memory), false); }
 Borrow::Borrow(ForeignMemory memory) : array_(import(std::move(memory), true)) {}
 
 Borrow::~Borrow() {
+  if (!waits_) return;
   const Uninterruptible uninterruptible;
   try {
     end_borrow(*array_.storage());
@@ -156,8 +162,22 @@ Borrow::~Borrow() {
 }
 
 void Borrow::end() {
-  end_borrow(*array_.storage());
+  try {
+    end_borrow(*array_.storage());
+  } catch (const Interrupted&) {
+    end_without_waiting();
+    throw;
+  }
   runtime::after_wait();
+}
+
+void Borrow::end_without_waiting() {
+  waits_ = false;
+  Storage& storage = *array_.storage();
+  share_borrowed(storage);
+  const EngineLock lock(*storage.engine);
+  storage.engine->run_conflicts(storage, true, nullptr);
+  storage.engine->default_lane().channel().start();
 }
 
 Export::Export(Array array) : array_(std::move(array)), data_(expose(array_)) {}
