@@ -36,13 +36,15 @@ Event to_event(nb::handle object) {
 
 Array to_array(nb::handle object, std::optional<Device> device) {
   if (is_array(object)) return array_of(object);
-  if (is_compound(object)) {
-    // A write to a view of this copy must fail rather than be lost.
-    const Array numbers = upload(object, {});
-    return {numbers.storage(), numbers.layout(), numbers.dtype(), numbers.offset(), false};
-  }
+  if (is_compound(object)) return upload_operand(object, {});
   if (is_memory(object)) return nb::cast<const Memory&>(object).elements();
-  return upload(object, {.device = device});
+  return upload_operand(object, {.device = device});
+}
+
+Array to_mask(nb::handle object, std::optional<Device> device) {
+  if (holds_array(object) || is_memory(object) || is_numpy_array(object))
+    return to_array(object, device);
+  return upload_operand(object, {.dtype = DType::Bool, .device = device});
 }
 
 std::vector<Array> to_arrays(nb::handle sequence) {

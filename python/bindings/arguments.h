@@ -17,6 +17,13 @@ namespace striate::python {
 /// The array in the object, or a copy of foreign data on `device`. Never write to the result.
 Array to_array(nb::handle object, std::optional<Device> device = {});
 
+/// A `where` argument. As in NumPy, Python's numbers count by their truth, and arrays do not.
+Array to_mask(nb::handle object, std::optional<Device> device);
+
+inline Array with_writeable(const Array& array, bool writeable) {
+  return {array.storage(), array.layout(), array.dtype(), array.offset(), writeable};
+}
+
 std::vector<Array> to_arrays(nb::handle sequence);
 /// As `to_array`, but a value gives a copy, so that no write through a view can change it.
 Array viewable(nb::handle object);

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <memory>
 #include <span>
 #include <string_view>
 
+#include "arguments.h"
 #include "array_object.h"
 #include "compounds.h"
 #include "core/error.h"
@@ -25,6 +27,8 @@ constexpr const char* kFormats[kDTypeCount] = {"?", "b", "h", "i", "l", "B",  "H
 
 /// What a `Py_buffer` of ours points to.
 struct Exported {
+  explicit Exported(Array array) : memory(std::move(array)) {}
+
   Export memory;
   Shape shape = memory.array().shape();
   Dims strides = memory.array().strides();
@@ -92,16 +96,31 @@ bool inside_failed_call() {
   return instruction_of(caller) == failed_call;
 }
 
-Exported* export_noting_failure(const Array& array, bool copies) {
+std::unique_ptr<Exported> export_noting_failure(const Array& array, bool copies) {
   failure = nullptr;
   try {
-    return new Exported{Export(copies ? copy(array) : array)};
+    return std::make_unique<Exported>(copies ? copy(array) : array);
   } catch (const Error&) {
     failed_storage = array.storage();
     failure = std::current_exception();
     failed_call = instruction_of(PyEval_GetFrame());
     throw;
   }
+}
+
+/// An array that keeps the export for as long as it lives. It is the buffer's object, which is all
+/// that some consumers keep, such as `torch.frombuffer` and `numpy.ndarray(buffer=memoryview(x))`.
+nb::object holder_of(std::unique_ptr<Exported> exported, bool writeable) {
+  Array array = with_writeable(exported->memory.array(), writeable);
+  const nb::capsule owner(exported.release(),
+                          [](void* held) noexcept { delete static_cast<Exported*>(held); });
+  return wrap_over(owner, std::move(array));
+}
+
+/// Whether it is the request of `numpy.ndarray(buffer=x)`, which releases the buffer at once, and
+/// goes on using the memory while it keeps only x. It asks to write unless it has been refused.
+bool outlasts_release(int request, bool writeable) {
+  return request == (PyBUF_ANY_CONTIGUOUS | (writeable ? PyBUF_WRITABLE : 0));
 }
 
 }  // namespace
@@ -120,7 +139,16 @@ int get_buffer(PyObject* self, const Array& array, Py_buffer* view, int flags) n
     const bool writeable = array.writeable() && !value;
     check_request(array, writeable, flags);
     // Some consumers ignore the read-only flag, so a value gives a copy.
-    Exported* exported = export_noting_failure(array, value);
+    std::unique_ptr<Exported> fresh = export_noting_failure(array, value);
+    Exported* exported = fresh.get();
+    nb::object holder = holder_of(std::move(fresh), writeable);
+    if (outlasts_release(flags, writeable)) {
+      if (value) {
+        nb::keep_alive_obj(self, holder);
+      } else {
+        raw_pointer(array);
+      }
+    }
 
     const bool with_shape = (flags & PyBUF_ND) == PyBUF_ND;
     const bool with_strides = (flags & PyBUF_STRIDES) == PyBUF_STRIDES;
@@ -128,7 +156,7 @@ int get_buffer(PyObject* self, const Array& array, Py_buffer* view, int flags) n
     const bool has_axes = array.ndim() > 0;
     // Consumers take a null address for a missing buffer, also when it has no bytes.
     *view = {.buf = array.size() > 0 ? exported->memory.data() : exported,
-             .obj = Py_NewRef(self),
+             .obj = holder.release().ptr(),
              .len = array.nbytes(),
              .itemsize = itemsize(array.dtype()),
              .readonly = writeable ? 0 : 1,
@@ -138,14 +166,14 @@ int get_buffer(PyObject* self, const Array& array, Py_buffer* view, int flags) n
              .shape = with_shape && has_axes ? exported->shape.begin() : nullptr,
              .strides = with_strides && has_axes ? exported->strides.begin() : nullptr,
              .suboffsets = nullptr,
-             .internal = exported};
+             .internal = nullptr};
     return 0;
   });
 }
 
-void release_buffer(PyObject*, Py_buffer* view) noexcept {
-  delete static_cast<Exported*>(view->internal);
-}
+// Dropping the holder ends the export. But without this slot `numpy.frombuffer` would drop it at
+// once, taking the memory to last as long as the array.
+void release_buffer(PyObject*, Py_buffer*) noexcept {}
 
 ForeignMemory import_buffer(nb::handle object) {
   // Exporters may point into the view itself, so it never moves.

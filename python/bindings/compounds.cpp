@@ -96,7 +96,11 @@ void bind_compounds(nb::module_& module) {
   module.def("is_compound", is_compound);
   module.def("bytes_in", bytes_in);
   module.def("memory_as", memory_as);
-  module.def("array_as", [](Array x, nb::handle type) { return wrap_as(std::move(x), type); });
+  module.def("array_as", [](nb::handle x, nb::handle type) {
+    nb::object result = wrap_as(viewable(x), type);
+    if (is_array(x)) object_of(result).base = Py_XNewRef(object_of(x).base);
+    return result;
+  });
   module.def("numbers_in", [](const Array& bytes, DType dtype) {
     std::optional<Array> numbers = numbers_in(bytes, dtype);
     return numbers ? wrap(std::move(*numbers)) : nb::none();

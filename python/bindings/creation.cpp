@@ -13,6 +13,7 @@
 #include "host.h"
 #include "operands.h"
 #include "ops/record.h"
+#include "protocols.h"
 #include "sharing.h"
 #include "striate/views.h"
 
@@ -41,7 +42,8 @@ Array without_copy(nb::handle object) {
   std::string reason = "it offers no memory to share";
   try {
     // A NumPy scalar has a buffer, but NumPy itself copies it.
-    if (is_numpy_array(object) || !is_numpy_data(object)) {
+    if (is_numpy_array(object)) return share_foreign(numpy().attr("asarray")(object)).value();
+    if (!is_numpy_data(object)) {
       if (std::optional<Array> shared = share_foreign(object)) return *shared;
     }
   } catch (const BufferError& error) {
@@ -63,7 +65,9 @@ nb::object as_array(nb::handle object, std::optional<DType> dtype, std::optional
     source = wrap(to_array(object));
   } else if (!is_array(object)) {
     if (copy != false) return wrap(upload(object, options));
-    source = wrap(without_copy(object));
+    source = wrap_over(object, without_copy(object));
+  } else if (!Py_IS_TYPE(object.ptr(), array_type)) {
+    source = wrap_from(object, Array(array_of(object)), nb::handle(array_type));
   }
   nb::object result = converted(source, options, copy == true || is_value(source), false);
   if (copy == false && !result.is(source)) {
@@ -74,10 +78,18 @@ nb::object as_array(nb::handle object, std::optional<DType> dtype, std::optional
   return result;
 }
 
+/// An argument of a function as a plain array. Only data that is not ours yet goes to `device`.
+nb::object as_operand(nb::handle object, std::optional<DType> dtype, std::optional<Device> device) {
+  if (holds_array(object)) device.reset();
+  if (is_array(object) || is_memory(object)) return as_array(object, dtype, device, {}, {}, {});
+  return wrap(upload_operand(object, {.dtype = dtype, .device = device}));
+}
+
 /// As `as_array`, but a value stays one, as a NumPy scalar does in its methods.
 nb::object as_type(nb::handle object, std::optional<DType> dtype, std::optional<Device> device,
                    std::optional<Order> order, bool copy) {
   if (!is_array(object)) {
+    require_plain(object);
     return as_array(object, dtype, device, order, {}, copy ? std::optional(true) : std::nullopt);
   }
   return converted(object, {dtype, device, order.value_or(Order::K)}, copy, is_value(object));
@@ -134,6 +146,7 @@ nb::object step_between(nb::handle start, nb::handle stop, std::int64_t steps, D
 
 void bind_creation(nb::module_& module) {
   module.def("asarray", as_array);
+  module.def("to_array", as_operand);
   module.def("astype", as_type);
   module.def("check_nesting", check_nesting, nb::arg().none());
 

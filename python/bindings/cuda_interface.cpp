@@ -7,6 +7,7 @@
 #include "casters.h"
 #include "core/error.h"
 #include "owner.h"
+#include "sharing.h"
 
 namespace striate::python {
 namespace {
@@ -149,18 +150,8 @@ nb::dict export_cuda_interface(nb::handle self, const Array& array) {
                  array.device().filter().c_str());
     throw nb::python_error();
   }
-  // A value gives a copy. Consumers keep only `self` alive, so that must keep the copy.
-  const Array exported = is_value(self) ? copy(array) : array;
-  if (is_value(self)) nb::keep_alive_obj(self, wrap(Array(exported)));
-  const auto address = reinterpret_cast<std::uintptr_t>(raw_pointer(exported));
+  nb::dict entries = array_interface(self, array);
   order_consumer(array.device(), kLegacyStream);
-
-  nb::dict entries;
-  entries["version"] = kVersion;
-  entries["shape"] = dims_object(exported.shape());
-  entries["typestr"] = dtype_object(exported.dtype()).attr("str");
-  entries["data"] = nb::make_tuple(address, !exported.writeable());
-  entries["strides"] = exported.flags().c_contiguous ? nb::none() : dims_object(exported.strides());
   entries["stream"] = kLegacyStream;
   return entries;
 }

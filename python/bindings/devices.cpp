@@ -49,6 +49,17 @@ void bind_properties(nb::class_<Device>& type) {
       .def_prop_ro("parent", &Device::parent, "The device that this is a part of, or None.");
 }
 
+/// Whether `Device(filter)` gives this device.
+bool is_named(Device device, std::string_view filter) {
+  try {
+    return !filter.empty() && Device(filter) == device;
+  } catch (const ValueError&) {
+    return false;
+  } catch (const DeviceError&) {
+    return false;
+  }
+}
+
 void bind_device_type(nb::module_& module) {
   nb::class_<Device> type =
       public_class<Device>(module, "Device", "A place where arrays live and kernels run.");
@@ -79,6 +90,7 @@ void bind_device_type(nb::module_& module) {
           "Undoes `enable_peer_access`.")
       .def(
           "__eq__", [](Device self, Device other) { return self == other; }, nb::is_operator())
+      .def("__eq__", is_named, nb::is_operator())
       .def("__hash__", [](Device self) { return nb::hash(nb::cast(self.filter())); })
       .def("__str__", &Device::filter)
       .def("__repr__", [](Device self) { return fmt::format("Device('{}')", self.filter()); });

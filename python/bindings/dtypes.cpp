@@ -86,6 +86,8 @@ DType to_dtype(nb::handle object) {
 
 nb::handle dtype_object(DType dtype) { return dtype_objects[static_cast<int>(dtype)]; }
 
+nb::handle scalar_type(DType dtype) { return scalar_types[static_cast<int>(dtype)]; }
+
 void bind_dtypes(nb::module_& module) {
   numpy_module = nb::module_::import_("numpy").release();
   numpy_array_type = nb::getattr(numpy(), "ndarray").release();

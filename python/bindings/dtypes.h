@@ -24,5 +24,7 @@ DType to_dtype(nb::handle object);
 
 /// NumPy's own object.
 nb::handle dtype_object(DType dtype);
+/// Such as `numpy.float64`.
+nb::handle scalar_type(DType dtype);
 
 }  // namespace striate::python

@@ -36,8 +36,10 @@ class Position {
 const HostNumber* number_of(PyObject* object, HostNumber& spare) {
   if (!Py_IS_TYPE(object, array_type)) return nullptr;
   const auto* self = reinterpret_cast<const ArrayObject*>(object);
-  if (self->bare) return &self->number;
-  if (self->array.ndim() != 0 || !runtime::read_held_value(self->array, spare.value))
+  const Holding holding = self->holding;
+  if (holding == Holding::Number) return &self->number;
+  if (holding != Holding::Array || self->array.ndim() != 0 ||
+      !runtime::read_held_value(self->array, spare.value))
     return nullptr;
   spare.engine = &self->array.device().engine();
   spare.dtype = self->array.dtype();
@@ -62,6 +64,11 @@ bool try_set_number(PyObject* array, PyObject* key, PyObject* value) {
   const HostNumber* number = number_of(value, spare);
   return number != nullptr && position.parse(key, x.ndim()) &&
          ops::try_write(x, position.integers(), *number);
+}
+
+bool is_at_hand(PyObject* object) {
+  HostNumber spare;
+  return number_of(object, spare) != nullptr;
 }
 
 PyObject* try_apply_to_numbers(Op op, std::span<PyObject* const> objects) {

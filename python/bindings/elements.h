@@ -12,4 +12,7 @@ PyObject* try_get_number(PyObject* array, PyObject* key);
 bool try_set_number(PyObject* array, PyObject* key, PyObject* value);
 PyObject* try_apply_to_numbers(Op op, std::span<PyObject* const> objects);
 
+/// Whether it is a 0-d array whose number the host can read with no wait.
+bool is_at_hand(PyObject* object);
+
 }  // namespace striate::python

@@ -1,6 +1,7 @@
 // What striate/nanobind.h asks of this module. That header is not included, since the module has
 // casters of its own.
 
+#include "arguments.h"
 #include "array_object.h"
 #include "errors.h"
 
@@ -9,8 +10,7 @@ namespace striate::python {
 [[gnu::visibility("default")]] std::optional<Array> from_object(PyObject* object) noexcept {
   if (!is_array(object)) return {};
   const Array& array = array_of(object);
-  return Array(array.storage(), array.layout(), array.dtype(), array.offset(),
-               array.writeable() && !is_value(object));
+  return with_writeable(array, array.writeable() && !is_value(object));
 }
 
 [[gnu::visibility("default")]] PyObject* to_object(Array array) noexcept {

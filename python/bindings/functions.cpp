@@ -25,7 +25,7 @@ nb::object clip_between(nb::handle x, nb::handle low, nb::handle high, std::opti
   };
   ApplyOptions options{
       .out = output.array(), .dtype = dtype, .casting = casting, .order = order.value_or(Order::K)};
-  if (!mask.is(Py_True)) options.where = to_array(mask, array.device());
+  if (!mask.is(Py_True)) options.where = to_mask(mask, array.device());
   return output.finish(clip(array, bound(lower, low), bound(upper, high), options));
 }
 
@@ -48,7 +48,7 @@ nb::object reduced(const Reduce& reduce, nb::handle x, const std::optional<Dims>
   const Array array = to_array(x, first_device(std::array{out.ptr(), mask.ptr(), mean.ptr()}));
   ReduceOptions options{
       .axis = axis, .keepdims = keepdims, .dtype = dtype, .ddof = ddof, .out = output.array()};
-  if (!mask.is(Py_True)) options.where = to_array(mask, array.device());
+  if (!mask.is(Py_True)) options.where = to_mask(mask, array.device());
   if (!initial.is_none()) options.initial = to_scalar(initial);
   if (!mean.is_none()) options.mean = to_array(mean, array.device());
   return output.finish(reduce(array, options));

@@ -14,7 +14,9 @@
 #include "core/layout.h"
 #include "ops/copier.h"
 #include "ops/room.h"
+#include "protocols.h"
 #include "sharing.h"
+#include "stored_numbers.h"
 #include "striate/views.h"
 
 namespace striate::python {
@@ -85,7 +87,9 @@ std::optional<Device> nested_device(nb::handle object, int depth = 0) {
 
 Array stack_items(nb::handle sequence, const CreateOptions& options) {
   std::vector<Array> items;
-  for (const nb::handle item : nb::tuple(sequence)) {
+  for (const nb::handle given : nb::tuple(sequence)) {
+    const nb::object item =
+        options.dtype ? stored_number(given, *options.dtype) : nb::borrow(given);
     items.push_back(is_array(item) ? array_of(item).to_device(*options.device)
                                    : upload(item, options));
   }
@@ -105,6 +109,13 @@ Array stack_items(nb::handle sequence, const CreateOptions& options) {
       empty(shape, {options.dtype.value_or(dtype), options.device, options.order, options.memory});
   for (std::size_t i = 0; i < items.size(); ++i) result(i).assign(items[i]);
   return result;
+}
+
+/// Whether NumPy would make a new array of it, and never a view.
+bool is_only_numbers(nb::handle object) {
+  PyObject* pointer = object.ptr();
+  return is_list_or_tuple(object) || PyLong_Check(pointer) || PyFloat_Check(pointer) ||
+         PyComplex_Check(pointer) || PyRange_Check(pointer) || numpy_scalar_dtype(object);
 }
 
 template <class T>
@@ -146,6 +157,12 @@ Array upload(nb::handle object, const CreateOptions& options) {
   if (!nested) return upload_through_numpy(checked_array_interface(object), options);
   return stack_items(
       object, {options.dtype, options.device.value_or(*nested), options.order, options.memory});
+}
+
+Array upload_operand(nb::handle object, const CreateOptions& options) {
+  require_plain(object);
+  Array array = upload(object, options);
+  return is_only_numbers(object) ? array : with_writeable(array, false);
 }
 
 nb::object to_numpy(const Array& array) {

@@ -18,6 +18,11 @@ void check_nesting(nb::handle object);
 /// the host.
 Array upload(nb::handle object, const CreateOptions& options);
 
+/// As `upload`, for an argument that the caller did not ask to convert. It refuses what means more
+/// than its numbers. A copy of an array or a buffer is read-only, so that a write through a view of
+/// it fails instead of missing the original.
+Array upload_operand(nb::handle object, const CreateOptions& options);
+
 /// A new NumPy array with the same values and order of axes in memory.
 nb::object to_numpy(const Array& array);
 

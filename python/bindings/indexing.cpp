@@ -11,6 +11,7 @@
 #include "host.h"
 #include "operands.h"
 #include "selectors.h"
+#include "stored_numbers.h"
 
 namespace striate::python {
 namespace {
@@ -61,21 +62,16 @@ PyObject* get_item(PyObject* self, PyObject* key) {
     if (PyObject* number = try_get_number(self, key)) return number;
     if (has_advanced(key)) {
       const Array& x = array_of(self);
-      return wrap(gather(x, to_selectors(key, x.device()))).release().ptr();
+      return wrap_from(self, gather(x, to_selectors(key, x.device()))).release().ptr();
     }
     const Subscript subscript(key);
     Array view = array_of(self).index(subscript.indices());
     const bool element = view.ndim() == 0 && subscript.only_integers();
     if (element || subscript.copies() || is_value(self)) view = copy(view);
-    return wrap(std::move(view), element).release().ptr();
+    return (element ? wrap(std::move(view), true) : wrap_from(self, std::move(view)))
+        .release()
+        .ptr();
   });
-}
-
-/// NumPy checks that one of its real scalars fits a signed integer, as it does for Python's
-/// numbers.
-nb::object assigned(nb::handle value, DType target) {
-  const std::optional<DType> dtype = is_signed(target) ? numpy_scalar_dtype(value) : std::nullopt;
-  return dtype && !is_complex(*dtype) ? value.attr("item")() : nb::borrow(value);
 }
 
 /// Array API code, such as SciPy's, patches the special cases of any result by `x[mask] = value`. A
@@ -103,7 +99,7 @@ int set_item(PyObject* self, PyObject* key, PyObject* value) {
     }
     const Subscript subscript(key);
     const Array view = array_of(self).index(subscript.indices());
-    const nb::object source = assigned(value, view.dtype());
+    const nb::object source = stored_number(value, view.dtype());
     const AnyOperand operand(source, view.device(), view.dtype());
     const Array* array = (*operand).array();
     if (array != nullptr && array->ndim() > 0 && view.ndim() == 0 && subscript.only_integers()) {

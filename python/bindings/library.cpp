@@ -96,9 +96,10 @@ void bind_arranging(nb::module_& module) {
   module.def("delete", [](In x, nb::handle which, Integer axis) {
     return erase(x, to_selector(which, x.device()), axis);
   });
-  module.def("trim_zeros", [](In x, const std::optional<Dims>& axes, bool front, bool back) {
-    return trim_zeros(x, {axes, front, back});
-  });
+  module.def("trim_zeros",
+             [](nb::handle x, const std::optional<Dims>& axes, bool front, bool back) {
+               return wrap_from(x, trim_zeros(viewable(x), {axes, front, back}));
+             });
   module.def("repeat", [](In x, nb::handle counts, Integer axis) {
     return repeat(x, *AnyOperand(counts, x.device()), axis);
   });
@@ -111,11 +112,16 @@ void bind_arranging(nb::module_& module) {
   }
   module.def("tril", [](In x, Integer k) { return tril(x, k); });
   module.def("triu", [](In x, Integer k) { return triu(x, k); });
-  module.def("diagonal", [](In x, Integer k, Integer first, Integer second) {
-    return diagonal(x, k, first, second);
+  module.def("diagonal", [](nb::handle x, Integer k, Integer first, Integer second) {
+    return wrap_from(x, diagonal(viewable(x), k, first, second));
   });
-  module.def("reinterpret", reinterpret);
-  module.def("as_strided", as_strided);
+  module.def("reinterpret", [](nb::handle x, DType dtype, nb::handle type) {
+    return wrap_from(x, reinterpret(viewable(x), dtype), type);
+  });
+  module.def("as_strided",
+             [](nb::handle x, const Shape& shape, const Dims& strides, bool writeable) {
+               return wrap_from(x, as_strided(viewable(x), shape, strides, writeable));
+             });
 }
 
 void bind_sorting(nb::module_& module) {

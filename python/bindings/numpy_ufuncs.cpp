@@ -9,6 +9,7 @@
 #include "dtypes.h"
 #include "errors.h"
 #include "operands.h"
+#include "protocols.h"
 
 namespace striate::python {
 namespace {
@@ -57,6 +58,7 @@ void bind_numpy_ufuncs(nb::module_& module) {
   }
   module.attr("ndarray").attr(definition.ml_name) =
       checked(PyDescr_NewMethod(array_type, &definition));
+  bind_protocols(module);
 }
 
 }  // namespace striate::python

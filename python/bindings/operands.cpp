@@ -33,10 +33,15 @@ Scalar integer_scalar(PyObject* integer) {
   return Scalar::huge_integer(overflow * HUGE_VAL);
 }
 
-/// Such as a range, a deque or an `array.array`.
-bool is_sequence_of_numbers(nb::handle object) {
-  return !nb::isinstance<nb::str>(object) && !nb::isinstance<nb::bytes>(object) &&
-         nb::isinstance(object, nb::module_::import_("collections.abc").attr("Sequence"));
+/// Whether NumPy reads it as an array: by a protocol, or as a sequence such as a range or a deque.
+bool is_array_like(nb::handle object) {
+  PyObject* pointer = object.ptr();
+  if (PyUnicode_Check(pointer) || PyBytes_Check(pointer) || PyType_Check(pointer)) return false;
+  if (PyObject_CheckBuffer(pointer) != 0) return true;
+  if (PySequence_Check(pointer) != 0 && PyType_GetSlot(Py_TYPE(pointer), Py_sq_length) != nullptr)
+    return true;
+  return nb::hasattr(object, "__array__") || nb::hasattr(object, "__array_interface__") ||
+         nb::hasattr(object, "__array_struct__");
 }
 
 Scalar complex_scalar(PyObject* number) {
@@ -80,7 +85,7 @@ bool is_operand(nb::handle object) {
   PyObject* pointer = object.ptr();
   return holds_array(object) || PyLong_Check(pointer) || PyFloat_Check(pointer) ||
          is_numpy_data(object) || PyComplex_Check(pointer) || is_list_or_tuple(object) ||
-         is_memory(object) || is_foreign_array(object) || is_sequence_of_numbers(object);
+         is_memory(object) || is_foreign_array(object) || is_array_like(object);
 }
 
 std::optional<Device> first_device(std::span<PyObject* const> objects) {
@@ -105,7 +110,7 @@ AnyOperand::AnyOperand(nb::handle object, std::optional<Device> device,
   } else if (const std::optional<Scalar> number = as_scalar(object)) {
     operand_ = *number;
   } else {
-    operand_ = copied_.emplace(upload(object, {.dtype = dtype, .device = device}));
+    operand_ = copied_.emplace(upload_operand(object, {.dtype = dtype, .device = device}));
   }
 }
 

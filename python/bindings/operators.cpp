@@ -4,9 +4,12 @@
 
 #include "arguments.h"
 #include "array_object.h"
+#include "core/error.h"
+#include "dtypes.h"
 #include "errors.h"
 #include "host.h"
 #include "operands.h"
+#include "protocols.h"
 #include "striate/creation.h"
 #include "striate/products.h"
 
@@ -29,15 +32,38 @@ PyObject* update(Op op, std::span<PyObject* const> objects) noexcept {
 
 using Action = decltype(&compute);
 
+PyObject* apply_unary(Op op, Action action, PyObject* self) {
+  const std::span objects(&self, 1);
+  return has_protocols(self) ? hand_over_operator(name(op), objects, action == update)
+                             : action(op, objects);
+}
+
 template <Op op>
 PyObject* unary(PyObject* self) {
-  return compute(op, std::span(&self, 1));
+  return apply_unary(op, compute, self);
+}
+
+/// The operands of nearly every operator, which need no further questions.
+bool is_usual(PyObject* object) {
+  return Py_IS_TYPE(object, array_type) || PyFloat_CheckExact(object) ||
+         PyLong_CheckExact(object) || numpy_scalar_dtype(object);
+}
+
+/// What an operator returns if an operand has a say in it, or is no array at all.
+std::optional<PyObject*> leave_to_others(std::string_view operation, PyObject* left,
+                                         PyObject* right, bool in_place) {
+  if (has_protocols(left) || has_protocols(right))
+    return hand_over_operator(operation, std::array{left, right}, in_place);
+  if (!is_operand(left) || !is_operand(right)) return Py_NewRef(Py_NotImplemented);
+  return {};
 }
 
 template <Op op, Action action = compute>
 PyObject* binary(PyObject* left, PyObject* right) {
+  if (is_usual(left) && is_usual(right)) return action(op, std::array{left, right});
   return guarded([&] {
-    if (!is_operand(left) || !is_operand(right)) Py_RETURN_NOTIMPLEMENTED;
+    if (const auto result = leave_to_others(name(op), left, right, action == update))
+      return *result;
     return action(op, std::array{left, right});
   });
 }
@@ -73,13 +99,13 @@ std::optional<Op> power_shortcut(PyObject* base, PyObject* exponent) {
 template <Action action>
 PyObject* power(PyObject* base, PyObject* exponent, PyObject* modulus) {
   if (modulus != Py_None) Py_RETURN_NOTIMPLEMENTED;
-  if (const auto op = power_shortcut(base, exponent)) return action(*op, std::span(&base, 1));
+  if (const auto op = power_shortcut(base, exponent)) return apply_unary(*op, action, base);
   return binary<Op::Pow, action>(base, exponent);
 }
 
 PyObject* divmod(PyObject* left, PyObject* right) {
   return guarded([&] {
-    if (!is_operand(left) || !is_operand(right)) Py_RETURN_NOTIMPLEMENTED;
+    if (const auto result = leave_to_others("divmod", left, right, false)) return *result;
     const std::array objects = {left, right};
     const nb::object quotient = wrap_result(apply_to(Op::FloorDivide, objects));
     const nb::object remainder = wrap_result(apply_to(Op::Remainder, objects));
@@ -90,7 +116,7 @@ PyObject* divmod(PyObject* left, PyObject* right) {
 template <bool in_place>
 PyObject* multiply_matrices(PyObject* left, PyObject* right) {
   return guarded([&] {
-    if (!is_operand(left) || !is_operand(right)) Py_RETURN_NOTIMPLEMENTED;
+    if (const auto result = leave_to_others("matmul", left, right, in_place)) return *result;
     if (!in_place && is_array(left) && is_array(right))
       return wrap_result(matmul(array_of(left), array_of(right))).release().ptr();
     const std::optional<Device> device = first_device(std::array{left, right});
@@ -102,20 +128,39 @@ PyObject* multiply_matrices(PyObject* left, PyObject* right) {
   });
 }
 
+/// `==` or `!=`. If neither side answered, Python would give one bool for the whole array.
+template <Op op, int relation>
+PyObject* equality(PyObject* self, PyObject* other) {
+  // NumPy's scalars of text would pass for operands.
+  const bool text = PyUnicode_Check(other) || PyBytes_Check(other);
+  PyObject* result = text ? Py_NewRef(Py_NotImplemented) : binary<op>(self, other);
+  if (result != Py_NotImplemented || !is_array(self)) return result;
+  Py_DECREF(result);
+  return guarded([&] {
+    if (is_value(self)) {
+      if (PyNumber_Check(other) == 0) Py_RETURN_NOTIMPLEMENTED;
+      return PyObject_RichCompare(to_number(array_of(self)).ptr(), other, relation);
+    }
+    if (const richcmpfunc reflected = Py_TYPE(other)->tp_richcompare;
+        reflected != nullptr && !text) {
+      nb::object theirs = checked(reflected(other, self, relation));
+      if (!theirs.is(Py_NotImplemented)) return theirs.release().ptr();
+    }
+    if (!text && PyNumber_Check(other) != 0) {
+      fail<TypeError>("{}: no dtype holds a {}: convert it with float()", name(op),
+                      class_name(other));
+    }
+    Array unequal = full_like(array_of(self), relation == Py_NE, {.dtype = DType::Bool});
+    return wrap_result(std::move(unequal)).release().ptr();
+  });
+}
+
 PyObject* compare(PyObject* self, PyObject* other, int relation) {
-  // No element equals None or text. Python's own answer would be one bool for the whole array.
-  const bool no_number = other == Py_None || PyUnicode_Check(other) || PyBytes_Check(other);
-  if (no_number && (relation == Py_EQ || relation == Py_NE) && is_array(self) && !is_value(self)) {
-    return guarded([&] {
-      Array result = full_like(array_of(self), relation == Py_NE, {.dtype = DType::Bool});
-      return wrap_result(std::move(result)).release().ptr();
-    });
-  }
   switch (relation) {
     case Py_LT: return binary<Op::Less>(self, other);
     case Py_LE: return binary<Op::LessEqual>(self, other);
-    case Py_EQ: return binary<Op::Equal>(self, other);
-    case Py_NE: return binary<Op::NotEqual>(self, other);
+    case Py_EQ: return equality<Op::Equal, Py_EQ>(self, other);
+    case Py_NE: return equality<Op::NotEqual, Py_NE>(self, other);
     case Py_GT: return binary<Op::Greater>(self, other);
     default: return binary<Op::GreaterEqual>(self, other);
   }

@@ -2,12 +2,14 @@
 
 #include <structmember.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <string_view>
 
 #include "arguments.h"
 #include "array_object.h"
 #include "errors.h"
+#include "protocols.h"
 
 namespace striate::python {
 namespace {
@@ -27,18 +29,14 @@ ScheduledObject& scheduled_of(PyObject* object) {
 
 PyObject* call(PyObject* self, PyObject* const* arguments, std::size_t count_and_flags,
                PyObject* keywords) {
-  const auto forward = [&] {
-    return PyObject_Vectorcall(scheduled_of(self).function, arguments, count_and_flags, keywords);
-  };
-  const runtime::LibraryCall call;
-  if (keywords == nullptr) return forward();
+  PyObject* function = scheduled_of(self).function;
+  const std::span given(arguments, PyVectorcall_NARGS(count_and_flags) +
+                                       (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0));
+  if (std::ranges::none_of(given, [](PyObject* argument) { return brings_protocols(argument); }))
+    return call_scheduled(function, arguments, count_and_flags, keywords);
   return guarded([&] {
-    PyObject* const* values = arguments + PyVectorcall_NARGS(count_and_flags);
-    Scheduling scheduling;
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(keywords); ++i) {
-      scheduling.accept(PyTuple_GET_ITEM(keywords, i), values[i]);
-    }
-    return scheduling.run([&] { return checked(forward()); }).release().ptr();
+    return call_scheduled(handover("call_function", function).ptr(), arguments, count_and_flags,
+                          keywords);
   });
 }
 
@@ -125,6 +123,22 @@ void Scheduling::cover(const CallScope& scope, nb::handle result) {
   } else if (PyTuple_Check(result.ptr()) || PyList_Check(result.ptr())) {
     for (const nb::handle item : result) cover(scope, item);
   }
+}
+
+PyObject* call_scheduled(PyObject* function, PyObject* const* arguments,
+                         std::size_t count_and_flags, PyObject* keywords) noexcept {
+  const auto forward = [&] {
+    return PyObject_Vectorcall(function, arguments, count_and_flags, keywords);
+  };
+  if (keywords == nullptr) return forward();
+  return guarded([&] {
+    PyObject* const* values = arguments + PyVectorcall_NARGS(count_and_flags);
+    Scheduling scheduling;
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(keywords); ++i) {
+      scheduling.accept(PyTuple_GET_ITEM(keywords, i), values[i]);
+    }
+    return scheduling.run([&] { return checked(forward()); }).release().ptr();
+  });
 }
 
 void bind_scheduling(nb::module_& module) {

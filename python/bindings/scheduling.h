@@ -33,4 +33,8 @@ class Scheduling {
   std::vector<Event> depends_;
 };
 
+/// Calls a function that takes `queue` and `depends`, under them. It is CPython's vectorcall.
+PyObject* call_scheduled(PyObject* function, PyObject* const* arguments,
+                         std::size_t count_and_flags, PyObject* keywords) noexcept;
+
 }  // namespace striate::python

@@ -5,6 +5,7 @@
 #include "dtypes.h"
 #include "host.h"
 #include "operands.h"
+#include "protocols.h"
 
 namespace striate::python {
 namespace {
@@ -21,7 +22,7 @@ bool nests_array(nb::handle object) {
 }
 
 Selector from_host(nb::handle item, Device device) {
-  check_nesting(item);
+  require_plain(item);
   nb::object host = numpy().attr("asarray")(item);
   const bool empty = nb::cast<std::int64_t>(host.attr("size")) == 0;
   if (empty && !is_numpy_array(item)) host = host.attr("astype")("int64");
@@ -59,15 +60,19 @@ bool is_advanced(nb::handle item) {
       object == Py_Ellipsis)
     return false;
   if (is_array(item) || is_numpy_array(item)) return !holds_one_integer(item);
-  if (PyBool_Check(object) || numpy_scalar_dtype(item) == DType::Bool) return true;
-  return PyIndex_Check(object) == 0 && !as_scalar(item) && is_operand(item);
+  if (PyBool_Check(object)) return true;
+  if (const std::optional<DType> dtype = numpy_scalar_dtype(item)) return *dtype == DType::Bool;
+  // Other libraries' arrays have `__index__` whatever their shape.
+  if (PyIndex_Check(object) != 0)
+    return nb::getattr(item, "ndim", nb::int_(0)).not_equal(nb::int_(0));
+  return !as_scalar(item) && is_operand(item);
 }
 
 Selector to_selector(nb::handle item, Device device) {
   if (is_array(item)) return array_of(item);
   if (!is_advanced(item)) return to_basic_index(item);
   const bool on_device = nests_array(item) || (!is_numpy_data(item) && is_foreign_array(item));
-  return on_device ? upload(item, {.device = device}) : from_host(item, device);
+  return on_device ? upload_operand(item, {.device = device}) : from_host(item, device);
 }
 
 Selectors to_selectors(nb::handle key, Device device) {

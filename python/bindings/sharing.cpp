@@ -14,6 +14,7 @@
 #include "cuda_interface.h"
 #include "dlpack.h"
 #include "host.h"
+#include "protocols.h"
 
 namespace striate::python {
 namespace {
@@ -103,6 +104,20 @@ nb::object to_numpy_array(nb::handle self, const Array& array, nb::handle dtype,
   return host;
 }
 
+nb::dict export_host_interface(nb::handle self, const Array& array) {
+  if (is_compound(self) || !host_can_reach(array)) {
+    PyErr_SetString(PyExc_AttributeError,
+                    "__array_interface__: only numbers that the host can reach have one: copy the "
+                    "array with to_numpy()");
+    throw nb::python_error();
+  }
+  repeat_buffer_failure(array);
+  nb::dict entries = array_interface(self, array);
+  entries["descr"] = dtype_object(array.dtype()).attr("descr");
+  if (is_value(self)) entries["data"] = nb::make_tuple(entries["data"][0], true);
+  return entries;
+}
+
 /// Memory that cannot be shared is copied by its producer, unless `copy` forbids it.
 Array take_dlpack(nb::handle producer, std::optional<Device> device, std::optional<bool> copy) {
   if (!offers_dlpack(producer)) {
@@ -176,6 +191,9 @@ class Loan {
 
   Array array() const { return borrow_ ? borrow_->array() : *own_; }
   void end() { borrow_ ? borrow_->end() : wait(*own_); }
+  void end_without_waiting() {
+    if (borrow_) borrow_->end_without_waiting();
+  }
 
  private:
   /// An array of ours keeps its state. Anything else is borrowed.
@@ -185,14 +203,32 @@ class Loan {
 
 }  // namespace
 
+nb::dict array_interface(nb::handle self, const Array& array) {
+  // A value gives a copy. Consumers keep only `self` alive, so that must keep the copy.
+  const Array exported = is_value(self) ? copy(array) : array;
+  if (is_value(self)) nb::keep_alive_obj(self, wrap(Array(exported)));
+  const auto address = reinterpret_cast<std::uintptr_t>(raw_pointer(exported));
+
+  nb::dict entries;
+  entries["version"] = 3;
+  entries["shape"] = dims_object(exported.shape());
+  entries["typestr"] = dtype_object(exported.dtype()).attr("str");
+  entries["data"] = nb::make_tuple(address, !exported.writeable());
+  entries["strides"] = exported.flags().c_contiguous ? nb::none() : dims_object(exported.strides());
+  return entries;
+}
+
 void add_exchange_methods(nb::handle type, Array (*elements)(nb::handle self)) {
   exchange_types.push_back({type.inc_ref(), elements});
-  const auto array_in = [type, elements](nb::handle self) {
+  const auto elements_in = [type, elements](nb::handle self) {
     if (!nb::isinstance(self, type)) {
       fail<TypeError>("expected {} as self, not {}", nb::type_name(type).c_str(), class_name(self));
     }
-    refuse_compound(self, "sharing");
     return elements(self);
+  };
+  const auto array_in = [elements_in](nb::handle self) {
+    refuse_compound(self, "sharing");
+    return elements_in(self);
   };
 
   nb::cpp_function_def(
@@ -222,9 +258,15 @@ void add_exchange_methods(nb::handle type, Array (*elements)(nb::handle self)) {
   type.attr("__cuda_array_interface__") =
       property(getter, nb::none(), nb::none(),
                "Describes CUDA memory to other libraries. The memory is shared from then on.");
+  const nb::object host_getter = nb::cpp_function(
+      [elements_in](nb::handle self) { return export_host_interface(self, elements_in(self)); });
+  type.attr("__array_interface__") =
+      property(host_getter, nb::none(), nb::none(),
+               "Describes memory that the host can reach. The memory is shared from then on.");
 }
 
 std::optional<ForeignMemory> foreign_memory(nb::handle object) {
+  require_plain(object);
   if (is_sycl_array(object)) return import_buffer(sycl_on_host(object, false));
   if (prefers_dlpack(object)) return import_dlpack(object);
   if (std::optional<ForeignMemory> memory = import_cuda_interface(object)) return memory;
@@ -264,7 +306,8 @@ void bind_sharing(nb::module_& module) {
   nb::class_<Loan>(module, "Loan")
       .def(nb::init<nb::handle>())
       .def("array", &Loan::array)
-      .def("end", &Loan::end);
+      .def("end", &Loan::end)
+      .def("end_without_waiting", &Loan::end_without_waiting);
 }
 
 }  // namespace striate::python

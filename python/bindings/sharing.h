@@ -15,10 +15,15 @@ void bind_sharing(nb::module_& module);
 int get_buffer(PyObject* self, const Array& array, Py_buffer* view, int flags) noexcept;
 void release_buffer(PyObject* self, Py_buffer* view) noexcept;
 
-/// Gives a type `__dlpack__`, `__dlpack_device__`, `__cuda_array_interface__` and `__array__`.
+/// What NumPy's array interface and CUDA's have in common, for `array` in the object `self`. The
+/// memory is shared from then on.
+nb::dict array_interface(nb::handle self, const Array& array);
+
+/// Gives a type DLPack's methods, the two array interfaces and `__array__`.
 void add_exchange_methods(nb::handle type, Array (*elements)(nb::handle self));
 
-/// The memory of another library's array or of a buffer. Null if the object offers none.
+/// The memory of another library's array or of a buffer. Null if the object offers none. Throws
+/// TypeError for one that means more than its memory, as a masked array does.
 std::optional<ForeignMemory> foreign_memory(nb::handle object);
 
 /// A shared array, with no copy, over an object that offers a buffer, DLPack or the CUDA array

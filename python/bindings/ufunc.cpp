@@ -1,6 +1,7 @@
 #include <nanobind/stl/string_view.h>
 #include <structmember.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 
@@ -10,6 +11,7 @@
 #include "dtypes.h"
 #include "errors.h"
 #include "operands.h"
+#include "protocols.h"
 #include "scheduling.h"
 #include "striate/indexing.h"
 
@@ -70,7 +72,7 @@ nb::object parse_and_apply(const UfuncObject& self, PyObject* const* arguments, 
     }
     if (!mask.is(Py_True)) {
       const std::optional<Device> device = first_device(std::span(arguments, count));
-      options.where = to_array(mask, options.out ? options.out->device() : device);
+      options.where = to_mask(mask, options.out ? options.out->device() : device);
     }
     Array result = apply_to(self.op, std::span(arguments, self.arity), options);
     // NumPy's `where` is no ufunc, and never gives a scalar.
@@ -85,10 +87,29 @@ PyObject* call(PyObject* callable, PyObject* const* arguments, std::size_t count
   return guarded([&] {
     const Py_ssize_t count = PyVectorcall_NARGS(count_and_flags);
     const UfuncObject& self = ufunc_of(callable);
+    const Py_ssize_t named = keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0;
+    if (std::ranges::any_of(std::span(arguments, count + named), has_protocols)) {
+      return call_scheduled(handover("call_ufunc", callable).ptr(), arguments, count_and_flags,
+                            keywords);
+    }
     if (keywords == nullptr && count == self.arity && self.op != Op::Where)
       return plain_result(self.op, std::span(arguments, count));
     return parse_and_apply(self, arguments, count, keywords).release().ptr();
   });
+}
+
+const UfuncObject& checked_ufunc(nb::handle object) {
+  if (PyVectorcall_Function(object.ptr()) != call)
+    fail<TypeError>("expected a ufunc of striate, not {}", class_name(object));
+  return ufunc_of(object.ptr());
+}
+
+/// Calls a ufunc without asking its operands, for `_handover`.
+nb::object apply_ufunc(nb::handle ufunc, const nb::args& positional, const nb::kwargs& named) {
+  const UfuncObject& self = checked_ufunc(ufunc);
+  const nb::object all = positional + nb::tuple(named.values());
+  return parse_and_apply(self, items_of(all).data(), std::ssize(positional),
+                         nb::tuple(named.keys()).ptr());
 }
 
 template <std::string_view (*text)(Op)>
@@ -111,11 +132,7 @@ PyMemberDef members[] = {
 
 }  // namespace
 
-Op op_of(nb::handle ufunc) {
-  if (PyVectorcall_Function(ufunc.ptr()) != call)
-    fail<TypeError>("expected a ufunc of striate, not {}", class_name(ufunc));
-  return ufunc_of(ufunc.ptr()).op;
-}
+Op op_of(nb::handle ufunc) { return checked_ufunc(ufunc).op; }
 
 void bind_ufuncs(nb::module_& module) {
   PyType_Slot slots[] = {
@@ -142,6 +159,7 @@ void bind_ufuncs(nb::module_& module) {
     ufunc.arity = arity(ufunc.op);
     ufuncs[nb::cast(name(ufunc.op))] = object;
   }
+  module.def("apply_ufunc", apply_ufunc);
   module.attr("ufunc") = type;
   module.attr("ufuncs") = ufuncs;
 }

@@ -15,31 +15,36 @@ using View = std::type_identity_t<Array(const Array&, Parameters..., const Queue
 
 template <class... Parameters>
 auto plain(View<Parameters...>* view) {
-  return [view](const Array& x, Parameters... arguments) { return view(x, arguments..., {}); };
+  return [view](nb::handle x, Parameters... arguments) {
+    return wrap_from(x, view(viewable(x), arguments..., {}));
+  };
 }
 
-/// Makes a view function give a value for a value, unless it adds axes, as NumPy's do for a scalar.
+/// A value for a value, unless the view adds axes, as NumPy's functions give for a scalar.
+nb::object wrap_like(nb::handle x, Array&& view) {
+  return is_value(x) ? wrap_result(std::move(view)) : wrap_from(x, std::move(view));
+}
+
 template <class... Parameters>
 auto keeping_values(View<Parameters...>* view) {
   return [view](nb::handle x, Parameters... arguments) {
-    Array result = view(viewable(x), arguments..., {});
-    return is_value(x) ? wrap_result(std::move(result)) : wrap(std::move(result));
+    return wrap_like(x, view(viewable(x), arguments..., {}));
   };
 }
 
 nb::object reshaped(nb::handle x, const Shape& shape, std::optional<Order> order,
                     std::optional<bool> copy) {
-  Array result = reshape(viewable(x), shape, {.order = order.value_or(Order::C), .copy = copy});
-  return is_value(x) ? wrap_result(std::move(result)) : wrap(std::move(result));
+  return wrap_like(x,
+                   reshape(viewable(x), shape, {.order = order.value_or(Order::C), .copy = copy}));
 }
 
-Array raveled(const Array& x, std::optional<Order> order) {
-  return ravel(x, order.value_or(Order::C));
+nb::object raveled(nb::handle x, std::optional<Order> order) {
+  return wrap_from(x, ravel(viewable(x), order.value_or(Order::C)));
 }
 
-Array swapped(const Array& x, nb::handle first, nb::handle second) {
-  return swapaxes(x, to_integer<OverflowError>(first, "swapaxes: axis"),
-                  to_integer<OverflowError>(second, "swapaxes: axis"));
+nb::object swapped(nb::handle x, nb::handle first, nb::handle second) {
+  return wrap_from(x, swapaxes(viewable(x), to_integer<OverflowError>(first, "swapaxes: axis"),
+                               to_integer<OverflowError>(second, "swapaxes: axis")));
 }
 
 Shape common_shape(const nb::args& objects) {

@@ -30,11 +30,11 @@ class CompoundArray(ndarray):
     _bytes: ndarray
     _element: Element
 
-    @property
+    @property  # type: ignore[misc]
     def dtype(self) -> Any:
         return self._element
 
-    @property
+    @property  # type: ignore[misc]
     def shape(self) -> tuple[int, ...]:
         return self._bytes.shape[:-1]
 
@@ -45,9 +45,8 @@ class CompoundArray(ndarray):
     @property
     def flags(self) -> Flags:
         flags = self._bytes.flags
-        return Flags(
-            flags.c_contiguous, self.T._bytes.flags.c_contiguous, flags.writeable, flags.owndata
-        )
+        fortran = self.T._bytes.flags.c_contiguous
+        return Flags((flags.c_contiguous, fortran, flags.writeable, flags.owndata), self)
 
     @property
     def T(self) -> CompoundArray:
@@ -108,12 +107,12 @@ class CompoundArray(ndarray):
         if isinstance(element, Union) or element.names:
             remedy = "a kernel" if isinstance(element, Union) else "a field, x[name], or a kernel"
             raise TypeError(f"array functions take numbers, not {element}: use {remedy}")
-        return _view(self._bytes.copy("C"), element)
+        return view_as(self._bytes.copy("C"), element)
 
     def _field(self, name: str) -> ndarray:
         if isinstance(self._element, Union) or not self._element.names:
             raise IndexError(f"only records have fields, but this array holds {self._element}")
-        return _view(*_elements.field(self._bytes, self._element, name))
+        return view_as(*_elements.field(self._bytes, self._element, name))
 
     def _key_of_bytes(self, items: tuple[Any, ...]) -> tuple[Any, ...]:
         count = sum(item is not None and item is not ... for item in items)
@@ -186,7 +185,7 @@ def create(
         raise ValueError(f"order must be 'C', 'F', 'A' or 'K', not {order!r}")
     extents = _core.broadcast_shapes(shape)[:: -1 if order == "F" else 1]
     data = allocate((*extents, element.itemsize), np.uint8, device, "C", memory)
-    return _view(_reversed_axes(data) if order == "F" else data, element)
+    return view_as(_reversed_axes(data) if order == "F" else data, element)
 
 
 def create_like(
@@ -226,7 +225,7 @@ def asarray(
         return obj
     if data.strides[-1] != 1:
         data = data.copy("C")
-    return _view(_reversed_axes(data) if order == "F" else data, element)
+    return view_as(_reversed_axes(data) if order == "F" else data, element)
 
 
 def to_numpy(x: Any) -> np.ndarray[Any, Any]:
@@ -258,7 +257,7 @@ def view_of(data: ndarray, element: Element, shape: tuple[int, ...] | None) -> n
             f"memory has {len(data)}"
         )
     extents = (count,) if shape is None else shape
-    return _view(data[: count * element.itemsize].reshape(*extents, element.itemsize), element)
+    return view_as(data[: count * element.itemsize].reshape(*extents, element.itemsize), element)
 
 
 def sides_of_copy(destination: Any, source: Any) -> tuple[Any, ...]:
@@ -288,12 +287,20 @@ def _memory_over(data: Memory, element: Element) -> Memory:
     return memory
 
 
-def _view(data: ndarray, element: Element) -> ndarray:
+def view_as(data: ndarray, element: Element) -> ndarray:
     """An ordinary array where one can show these elements."""
     if isinstance(element, Union) or element.names:
         return _array_over(data, element)
     numbers = _core.numbers_in(data, element)
     return _array_over(data, element) if numbers is None else numbers
+
+
+def bytes_of_numbers(function: str, x: ndarray) -> ndarray:
+    """A view of the bytes along one more axis."""
+    if isinstance(x.dtype, Union) or x.dtype.names:
+        raise TypeError(f"{function}: takes numbers, not {x.dtype}")
+    data: ndarray = _view_of_bytes(x)
+    return data
 
 
 def _view_of_bytes(x: Any) -> Any:
@@ -341,7 +348,7 @@ def _reshape(
 ) -> ndarray:
     """The same elements, in C order, with another shape."""
     extents = shape[0] if len(shape) == 1 and np.iterable(shape[0]) else shape
-    return _view(self._bytes.reshape(*extents, self.itemsize, copy=copy), self.dtype)
+    return view_as(self._bytes.reshape(*extents, self.itemsize, copy=copy), self.dtype)
 
 
 @scheduled

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ._core import ndarray
+from ._core import is_value, ndarray
 from ._devices import default_device
+from ._handover import lives_on_host, on_host
 
 _MODULES = {
     "numpy": "striate",
@@ -19,13 +20,13 @@ _MODULES = {
     "numpy.fft": "striate.fft",
     "numpy.linalg": "striate.linalg",
 }
+_NUMPYS_HOOK = np.ndarray.__array_function__
 
 
 def array_ufunc(self: ndarray, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
     name = ufunc.__name__
-    known = any(
-        getattr(sys.modules.get(home), name, None) is ufunc for home in ("numpy", "scipy.special")
-    )
+    homes = ("numpy", "scipy.special", "striate")
+    known = any(getattr(sys.modules.get(home), name, None) is ufunc for home in homes)
     ours = getattr(getattr(sys.modules["striate"], name, None), method, None)
     targets = (*keywords.get("out", ()), *inputs[: method == "at"])
     if not known or ours is None or any(map(_overrides, inputs)):
@@ -41,7 +42,7 @@ def array_ufunc(self: ndarray, ufunc: np.ufunc, method: str, *inputs: Any, **key
 def array_function(
     self: ndarray,
     function: Callable[..., Any],
-    types: Collection[type],
+    types: Collection[Any],
     args: tuple[Any, ...],
     keywords: Mapping[str, Any],
 ) -> Any:
@@ -49,9 +50,13 @@ def array_function(
         return _broadcast_where_they_are(args, **keywords)
     home = _MODULES.get(function.__module__)
     ours = None if home is None else getattr(sys.modules[home], function.__name__, None)
-    plain = all(issubclass(kind, ndarray) or kind in (np.ndarray, np.memmap) for kind in types)
-    if ours is None or not plain:
+    others = [kind for kind in types if not issubclass(kind, ndarray)]
+    if ours is None or any(kind.__array_function__ is not _NUMPYS_HOOK for kind in others):
         return NotImplemented
+    # NumPy's own subclasses take a value for a scalar, as in `matrix * value`.
+    arrays = [x for x in args if isinstance(x, ndarray)]
+    if set(others) - {np.ndarray, np.memmap} and arrays and all(map(is_value, arrays)):
+        return function(*on_host(args), **on_host(dict(keywords)))
     with default_device(self.device):
         return ours(*args, **keywords)
 
@@ -74,4 +79,5 @@ def _broadcast_where_they_are(operands: tuple[Any, ...], subok: bool = False) ->
 def _overrides(operand: object) -> bool:
     """Whether it is another library's array, which should have its turn."""
     protocol = getattr(type(operand), "__array_ufunc__", ndarray.__array_ufunc__)
-    return protocol not in (ndarray.__array_ufunc__, np.ndarray.__array_ufunc__)
+    # A library of the host gets its turn from our function, with copies that it can use.
+    return protocol is not ndarray.__array_ufunc__ and not lives_on_host(operand)

@@ -1,6 +1,11 @@
 """What `ndarray.flags` gives."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ._core import ndarray, set_writeable
 
 _KEYS = {
     "C": "c_contiguous",
@@ -20,9 +25,12 @@ _KEYS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Flags:
-    """Facts about an array's layout, as attributes and under NumPy's keys."""
+    """Facts about an array's layout, as attributes and under NumPy's keys.
+
+    Only `writeable` can be assigned, which changes the array as `setflags` does.
+    """
 
     c_contiguous: bool
     """Whether the elements lie in C's order, with no gaps."""
@@ -31,7 +39,18 @@ class Flags:
     writeable: bool
     """Whether it can be assigned to."""
     owndata: bool
-    """Whether it is all of some memory of striate's, as a reshaped view may be too."""
+    """Whether it has memory of its own, and is no view."""
+    _array: ndarray = field(repr=False, compare=False)
+
+    def __init__(self, facts: Sequence[bool], array: ndarray) -> None:
+        for name, given in zip(Flags.__match_args__, (*facts, array), strict=True):
+            object.__setattr__(self, name, given)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name != "writeable":
+            raise AttributeError(f"flags: only writeable can be set, not {name}")
+        set_writeable(self._array, bool(value))
+        object.__setattr__(self, name, bool(value))
 
     @property
     def contiguous(self) -> bool:
@@ -59,6 +78,13 @@ class Flags:
         return self.f_contiguous or self.c_contiguous
 
     def __getitem__(self, key: str) -> bool:
-        if key not in _KEYS:
-            raise KeyError(f"unknown flag {key!r}: the flags are {', '.join(_KEYS)}")
-        return bool(getattr(self, _KEYS[key]))
+        return bool(getattr(self, _attribute(key)))
+
+    def __setitem__(self, key: str, value: bool) -> None:
+        setattr(self, _attribute(key), value)
+
+
+def _attribute(key: str) -> str:
+    if key not in _KEYS:
+        raise KeyError(f"unknown flag {key!r}: the flags are {', '.join(_KEYS)}")
+    return _KEYS[key]

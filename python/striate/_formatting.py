@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from typing import Any
 
@@ -9,7 +10,6 @@ import numpy as np
 
 from ._core import ndarray, to_numpy
 
-_PREFIX = "array("
 _IMPLIED_DTYPES = (np.bool, np.int64, np.float64, np.complex128)
 
 
@@ -24,14 +24,16 @@ def array_str(x: ndarray) -> str:
 
 
 def array_repr(x: ndarray) -> str:
+    name = "array" if type(x) is ndarray else type(x).__name__
     if not _is_summarised(x):
-        return repr(to_numpy(x))
-    elements = np.array2string(_edges(x), separator=", ", prefix=_PREFIX, suffix=")", threshold=0)
-    head = f"{_PREFIX}{elements},"
+        return repr(to_numpy(x).view(_named(name)))
+    prefix = f"{name}("
+    elements = np.array2string(_edges(x), separator=", ", prefix=prefix, suffix=")", threshold=0)
+    head = f"{prefix}{elements},"
     dtype = "" if x.dtype in _IMPLIED_DTYPES else f", dtype={x.dtype}"
     tail = f"shape={x.shape}{dtype})"
     fits = len(head.rpartition("\n")[2]) + 1 + len(tail) <= np.get_printoptions()["linewidth"]
-    return head + (" " if fits else "\n" + " " * len(_PREFIX)) + tail
+    return head + (" " if fits else "\n" + " " * len(prefix)) + tail
 
 
 def array_html(x: ndarray) -> str:
@@ -41,6 +43,12 @@ def array_html(x: ndarray) -> str:
     kind = "" if x.memory_kind == "device" else f", in {x.memory_kind} memory"
     caption = f"{x.dtype} {x.shape} on {x.device.filter}{kind}"
     return f'<small style="opacity: 0.7">{escape(caption)}</small><pre>{escape(str(x))}</pre>'
+
+
+@functools.lru_cache
+def _named(name: str) -> type[np.ndarray[Any, Any]]:
+    """A class whose instances NumPy prints under this name."""
+    return np.ndarray if name == "array" else type(name, (np.ndarray,), {})
 
 
 def _is_summarised(x: ndarray) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import inspect
 import operator
 import sys
@@ -11,10 +12,11 @@ from typing import Any, SupportsIndex, TypeVar, cast, overload
 
 import numpy as np
 
-from . import _core, _dispatch, _formatting
+from . import _bytes, _core, _dispatch, _formatting, _subclasses, _values
 from ._core import Queue, ndarray, scheduled
 from ._flags import Flags
 from ._library import (
+    conversion,
     creation,
     cumulative,
     editing,
@@ -61,11 +63,16 @@ def astype(
     queue: Queue | None = None,
     depends: Depends = (),
 ) -> ndarray:
-    """A copy cast to the dtype. With `copy=False`, this array if nothing changes."""
+    """A copy cast to the dtype. With `copy=False`, this array if nothing changes.
+
+    No device holds the other byte order, so such a dtype gives a NumPy array.
+    """
     dtype = np.dtype(dtype)
-    if not _core.can_cast(self, dtype, casting):
+    if not (_core.can_cast if dtype.isnative else np.can_cast)(self.dtype, dtype, casting):
         raise TypeError(f"astype: the rule {casting!r} forbids a cast from {self.dtype} to {dtype}")
-    return _core.astype(self, dtype, None, order, bool(copy))
+    if not dtype.isnative:
+        return creation.in_other_order(self, dtype, order)
+    return _core.astype(self if subok else _subclasses.plain(self), dtype, None, order, bool(copy))
 
 
 @scheduled
@@ -183,7 +190,7 @@ def tofile(
     depends: Depends = (),
 ) -> None:
     """Writes the elements in C order: as raw bytes, or as text if there is a separator."""
-    _core.to_numpy(self).tofile(fid, sep, format)
+    creation.to_numpy(self).tofile(fid, sep, format)
 
 
 @scheduled
@@ -254,35 +261,62 @@ def view(self: ndarray, dtype: DTypeLike | None = None) -> ndarray: ...
 def view(self: ndarray, dtype: Any = None, type: Any = None) -> Any:
     """The same bytes as another dtype, or as an instance of a subclass.
 
-    If the sizes of the dtypes differ, the last axis changes its length. Operations on an instance
-    of a subclass give plain arrays.
+    If the sizes of the dtypes differ, the last axis changes its length. The other byte order gives
+    a view of `numpy.asarray(x)`.
     """
     if inspect.isclass(dtype) and issubclass(dtype, ndarray):
         dtype, type = None, dtype
-    result = _core.reinterpret(self, self.dtype if dtype is None else dtype)
-    if type is not None:
-        return _core.array_as(result, type)
-    return result[()] if _core.is_value(self) else result
+    dtype = self.dtype if dtype is None else np.dtype(dtype)
+    if type is None and not dtype.isnative:
+        return np.asarray(self).view(dtype)
+    own = ndarray if _core.is_compound(self) else builtins.type(self)
+    result = _core.reinterpret(self, dtype, own if type is None else type)
+    return result[()] if type is None and _core.is_value(self) else result
+
+
+def setflags(self: ndarray, write: bool | None = None) -> None:
+    """Makes the array read-only, or writeable again. Its earlier views stay as they are."""
+    if write is not None:
+        _core.set_writeable(self, bool(write))
+
+
+@scheduled
+def choose(
+    self: ndarray,
+    *choices: Any,
+    out: Out = None,
+    mode: str = "raise",
+    queue: Queue | None = None,
+    depends: Depends = (),
+) -> ndarray:
+    """As `striate.choose`. The choices may be separate arguments."""
+    return selecting.choose(self, choices[0] if len(choices) == 1 else choices, out, mode)
 
 
 def _new(
     cls: type[_Array],
     shape: ShapeLike,
     dtype: DTypeLike = float,
-    buffer: object = None,
+    buffer: Any = None,
     offset: int = 0,
-    strides: object = None,
+    strides: Any = None,
     order: Order | None = None,
 ) -> _Array:
-    """Calling the class is as `empty`. It refuses `buffer`, `offset` and `strides`."""
-    if buffer is not None or offset or strides is not None:
-        raise TypeError("ndarray: takes no buffer or strides; use frombuffer and as_strided")
-    array = creation.empty(shape, dtype, order or "C")
-    return cast(_Array, array if cls is ndarray else view(array, type=cls))
+    """Calling the class is as `empty`, or with a buffer as `frombuffer`."""
+    if buffer is not None:
+        # The view holds the export, so that the buffer cannot be resized or closed.
+        whole = np.frombuffer(buffer, np.uint8)
+        host = np.ndarray(shape, dtype, whole, offset, strides, order)
+        array = conversion.over_host_memory(host, None)
+    elif offset or strides is not None:
+        raise TypeError("ndarray: offset and strides need a buffer; use as_strided")
+    else:
+        array = creation.empty(shape, dtype, order or "C")
+    return cast(_Array, array if cls is ndarray else _subclasses.new_instance(cls, array))
 
 
 def _set_flat(self: ndarray, value: ArrayLike) -> None:
-    values = _core.asarray(value, self.dtype, self.device, None, None, None)
+    values = _core.to_array(value, self.dtype, self.device).to_device(self.device)
     if values.size > 0:
         self[...] = joining.resize(values, self.shape)
 
@@ -307,35 +341,6 @@ def _reversed(self: ndarray) -> Iterator[ndarray]:
 
 def _contains(self: ndarray, value: Any) -> bool:
     return bool(reductions.any(self == value))
-
-
-def _complex(self: ndarray) -> complex:
-    _require_no_axes("complex", self)
-    return complex(_core.item(self))
-
-
-def _round(self: ndarray, ndigits: SupportsIndex | None = None) -> int | ndarray:
-    _require_no_axes("round", self)
-    return round(_core.item(self)) if ndigits is None else elementwise.round(self, ndigits)
-
-
-def _format(self: ndarray, spec: str) -> str:
-    if self.ndim == 0:
-        return format(_core.to_numpy(self)[()], spec)
-    return object.__format__(self, spec)
-
-
-def _hash(self: ndarray) -> int:
-    if not _core.is_value(self):
-        raise TypeError("unhashable type: 'striate.ndarray': only scalar results never change")
-    number = _core.item(self)
-    # Python hashes NaN by identity, and each read makes a new object.
-    return hash(number) if number == number else object.__hash__(self)
-
-
-def _require_no_axes(function: str, x: ndarray) -> None:
-    if x.ndim != 0:
-        raise TypeError(f"{function}: only a 0-d array is a number, not one of shape {x.shape}")
 
 
 _export_dlpack = ndarray.__dlpack__
@@ -365,6 +370,9 @@ def _array_namespace(self: ndarray, /, *, api_version: str | None = None) -> Mod
 
 
 def _reduce(self: ndarray) -> tuple[Any, ...]:
+    if type(self) is not ndarray:
+        state = getattr(self, "__dict__", None)
+        return _subclasses.new_instance, (type(self), _subclasses.plain(self)), state
     device = saved_device(self.device)
     return _unpickle, (_core.to_numpy(self), device, self.memory_kind, _core.is_value(self))
 
@@ -378,7 +386,7 @@ def _unpickle(
 
 _MEMBERS = {
     "itemsize": property(lambda self: self.dtype.itemsize, doc="The bytes in one element."),
-    "flags": property(lambda self: Flags(*_core.flags(self)), doc="Facts about the layout."),
+    "flags": property(lambda self: Flags(_core.flags(self), self), doc="Facts about the layout."),
     "T": property(_core.transpose, doc="A view with the axes reversed."),
     "mT": property(_core.matrix_transpose, doc="A view with the last two axes swapped."),
     "real": property(_core.real, _set_real, doc="A view of the real parts."),
@@ -392,7 +400,7 @@ _MEMBERS = {
     "argpartition": sorting.argpartition,
     "argsort": sorting.argsort,
     "astype": astype,
-    "choose": selecting.choose,
+    "choose": choose,
     "clip": elementwise.clip,
     "compress": compress,
     "conj": conj,
@@ -417,6 +425,7 @@ _MEMBERS = {
     "reshape": reshape,
     "round": elementwise.round,
     "searchsorted": sorting.searchsorted,
+    "setflags": setflags,
     "sort": sort,
     "squeeze": views.squeeze,
     "std": reductions.std,
@@ -435,24 +444,21 @@ _MEMBERS = {
     "view": view,
     "__array_namespace__": _array_namespace,
     "__array_function__": _dispatch.array_function,
+    "__array_finalize__": _subclasses.array_finalize,
+    "__array_wrap__": _subclasses.array_wrap,
     "__array_priority__": 100.0,
     "_array_ufunc": _dispatch.array_ufunc,
     "_repr_html_": _formatting.array_html,
     "_new": classmethod(_new),
     "__class_getitem__": classmethod(GenericAlias),
-    "__complex__": _complex,
     "__contains__": _contains,
     "__copy__": lambda self: copy(self, "K"),
     "__deepcopy__": lambda self, memo: copy(self, "K"),
     "__dlpack__": _dlpack,
-    "__format__": _format,
-    "__hash__": _hash,
     "__iter__": _iter,
     "__reduce__": _reduce,
     "__repr__": _formatting.array_repr,
     "__reversed__": _reversed,
-    "__round__": _round,
     "__str__": _formatting.array_str,
-    "__trunc__": lambda self: int(self),
 }
-add_members(ndarray, _MEMBERS)
+add_members(ndarray, _MEMBERS | _bytes.MEMBERS | _values.MEMBERS)

@@ -37,10 +37,15 @@ def borrow(obj: object, /) -> Iterator[ndarray]:
 
     obj offers a buffer, DLPack or the CUDA array interface. Nothing else may touch its memory
     inside the `with` block. Leaving the block waits for the work on it, and the array is shared
-    from then on. An array of striate's own is given as it is.
+    from then on. After Ctrl-C the work goes on in the background instead, and `wait(x)` waits for
+    it. An array of striate's own is given as it is.
     """
     loan = _core.Loan(obj)
+    end = loan.end
     try:
         yield loan.array()
+    except KeyboardInterrupt:
+        end = loan.end_without_waiting
+        raise
     finally:
-        loan.end()
+        end()

@@ -18,6 +18,10 @@ class SupportsCudaInterface(Protocol):
     def __cuda_array_interface__(self) -> Any: ...
 
 
+class SupportsArray(Protocol):
+    def __array__(self) -> np.ndarray[Any, Any]: ...
+
+
 class SupportsBuffer(Protocol):
     def __buffer__(self, flags: int, /) -> memoryview: ...
 
@@ -26,7 +30,7 @@ _AnyArray: TypeAlias = (
     ndarray | Memory | np.ndarray[Any, Any] | SupportsDLPack | SupportsCudaInterface
 )
 Number: TypeAlias = complex | np.generic | ndarray
-ArrayLike: TypeAlias = Number | _AnyArray | Sequence[Any]
+ArrayLike: TypeAlias = Number | _AnyArray | SupportsArray | Sequence[Any]
 BufferLike: TypeAlias = _AnyArray | SupportsBuffer
 DTypeLike: TypeAlias = np.dtype[Any] | type | str
 ElementType: TypeAlias = DTypeLike | list[Any] | dict[str, Any] | Union

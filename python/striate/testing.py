@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._core import is_value, ndarray
-from ._library.creation import to_numpy
+from ._handover import on_host
 
 __all__ = [
     "assert_allclose",
@@ -21,19 +20,11 @@ __all__ = [
 ]
 
 
-def _on_host(obj: Any) -> Any:
-    if isinstance(obj, ndarray):
-        return to_numpy(obj)[()] if is_value(obj) else to_numpy(obj)
-    if isinstance(obj, list | tuple):
-        return [_on_host(item) for item in obj]
-    return {key: _on_host(item) for key, item in obj.items()} if isinstance(obj, dict) else obj
-
-
 def _assertion(name: str) -> Callable[..., Any]:
     def check(*args: Any, **keywords: Any) -> Any:
         __tracebackhide__ = True
         # NumPy imports its testing module only now, which keeps `import striate` quick.
-        return getattr(np.testing, name)(*_on_host(args), **_on_host(keywords))
+        return getattr(np.testing, name)(*on_host(args), **on_host(keywords))
 
     check.__name__ = check.__qualname__ = name
     check.__doc__ = f"As `numpy.testing.{name}`, with its arguments, on host copies of arrays."

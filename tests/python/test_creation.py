@@ -185,7 +185,7 @@ def test_calling_the_type_gives_an_empty_array(device):
     assert (x.shape, x.dtype, x.strides, x.device) == ((2, 3), np.int16, (2, 4), device)
     assert st.ndarray(4).dtype == np.float64
     assert type(Tagged(2)) is Tagged
-    with pytest.raises(TypeError, match="frombuffer"):
-        st.ndarray(1, "uint8", b"a")
+    with pytest.raises(TypeError, match="need a buffer"):
+        st.ndarray(1, "uint8", strides=(2,))
     with pytest.raises(TypeError):
         object.__new__(st.ndarray)

@@ -259,7 +259,8 @@ def test_buffer_requests_are_answered_as_by_numpy(reachable, name):
         x, host = st.broadcast_to(x, (2, 4, 6)), np.broadcast_to(host, (2, 4, 6))
     else:
         x, host = VIEWS[name](x), VIEWS[name](host)
-    for layout in (0, ND, STRIDES, C_CONTIGUOUS, F_CONTIGUOUS, ANY_CONTIGUOUS, INDIRECT):
+    # The last is the request of `np.ndarray(buffer=x)`, whose export lasts.
+    for layout in (0, ND, STRIDES, C_CONTIGUOUS, F_CONTIGUOUS, INDIRECT, ANY_CONTIGUOUS):
         for flags in (layout, layout | WRITABLE, layout | FORMAT):
             try:
                 expected = request_buffer(host, flags)
@@ -268,7 +269,7 @@ def test_buffer_requests_are_answered_as_by_numpy(reachable, name):
                     request_buffer(x, flags)
             else:
                 assert request_buffer(x, flags) == expected, hex(flags)
-    assert not st._core.is_shared(x)
+        assert layout == ANY_CONTIGUOUS or not st._core.is_shared(x)
 
 
 def test_buffers_serve_the_standard_library(reachable, tmp_path):

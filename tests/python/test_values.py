@@ -1,10 +1,11 @@
 """Where NumPy gives a scalar, striate gives an array without axes that behaves as a value."""
 
+import numbers
 import operator
 
 import numpy as np
 import pytest
-from support import assert_same
+from support import DTYPES, assert_same
 
 import striate as st
 
@@ -121,3 +122,75 @@ def test_flip_of_no_axes_does_not_follow_later_writes(device):
     flipped = st.flip(x[1, ...])
     x[1] = 7
     assert flipped == 1
+
+
+KINDS = (float, int, complex, bool, np.generic, np.floating, np.integer, np.bool, np.float32)
+KINDS += (numbers.Number, numbers.Real, numbers.Integral, np.ndarray)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_value_answers_isinstance_as_a_scalar_without_being_read(device, dtype):
+    x, scalar = st.ones(1000, dtype), np.ones(1, dtype)[0]
+    launches = st.stats().launches
+    value = x.max()
+    assert [isinstance(value, kind) for kind in KINDS] == [isinstance(scalar, k) for k in KINDS]
+    assert hasattr(value, "is_integer") == hasattr(scalar, "is_integer")
+    assert st.stats().launches == launches
+    assert isinstance(x[0], type(scalar)) and not isinstance(x[0, ...], KINDS)
+    assert type(value) is st.ndarray and value.__array_namespace__() is st
+
+
+@pytest.mark.parametrize("scalar", [np.float64(2.5), np.float32(3), np.int8(-7), np.True_])
+def test_members_of_scalars(scalar):
+    x = st.asarray([scalar])
+    for name in ("as_integer_ratio", "bit_count", "hex", "is_integer", "numerator", "denominator"):
+        assert hasattr(x[0], name) == hasattr(scalar, name) and not hasattr(x, name)
+        if hasattr(scalar, name):
+            ours, theirs = getattr(x[0], name), getattr(scalar, name)
+            assert ours() == theirs() if callable(theirs) else ours == theirs
+
+
+@pytest.mark.lazy
+def test_value_as_an_argument_is_not_read(device):
+    value = st.arange(1000.0).mean()
+    launches = st.stats().launches
+    st.logspace(0, 1, 3, base=value), st.full(3, value), st.clip(st.ones(3), value, value)
+    st.isclose(value, 1), st.r_[value, 1], st.asarray([value, 1]), st.zeros(3, int).fill(value)
+    assert st.stats().launches == launches
+
+
+def store_element(xp, target, value):
+    target[0] = value
+
+
+def store_list(xp, target, value):
+    target[:] = [1, value]
+
+
+@pytest.mark.parametrize("store", [store_element, store_list])
+@pytest.mark.parametrize("computed", [False, True])
+@pytest.mark.parametrize(
+    ("scalar", "dtype"),
+    [
+        (np.float64("nan"), "int64"),
+        (np.float16("-inf"), "int64"),
+        (np.float64(2**63), "int64"),
+        (np.float64(-(2**63)), "int64"),
+        (np.uint64(2**63), "int64"),
+        (np.float32(-128.5), "int8"),
+        (np.float32(128), "int8"),
+        (np.int64(-129), "int8"),
+        (np.uint8(127), "int8"),
+        (np.int64(300), "uint8"),
+    ],
+)
+def test_store_into_integers_is_checked(device, store, computed, scalar, dtype):
+    def outcome(xp):
+        source, target = xp.asarray(np.full(20_000, scalar)), xp.ones(2, dtype)
+        try:
+            store(xp, target, source.max() if computed else source[0])
+            return target.tolist()
+        except (ValueError, OverflowError) as error:
+            return type(error)
+
+    assert outcome(st) == outcome(np)

@@ -34,8 +34,11 @@ vars(op).update(_core.ufuncs)
 
 
 def to_array(obj: Any, dtype: DTypeLike | None = None, device: DeviceLike | None = None) -> ndarray:
-    """The object as an array. Only data that is not ours yet goes to `device`."""
-    return _core.asarray(obj, dtype, None if isinstance(obj, ndarray) else device, None, None, None)
+    """An operand as a plain array. Only data that is not ours yet goes to `device`.
+
+    It refuses what means more than its numbers, and a copy of another library's array is read-only.
+    """
+    return _core.to_array(obj, dtype, device)
 
 
 def device_among(*objects: Any) -> Device | None:
@@ -63,6 +66,13 @@ def to_arrays(*objects: Any) -> list[ndarray]:
             device = device_among(*objects)
             return [to_array(x, device=device) for x in objects]
     return list(objects)
+
+
+def items_of(sequence: Any) -> list[Any]:
+    """Several operands in one argument. Iterating over a data frame would give its labels."""
+    if _core.has_protocols(sequence):
+        return [sequence[position] for position in range(len(sequence))]
+    return list(sequence)
 
 
 def is_weak(obj: object) -> bool:
@@ -102,7 +112,7 @@ def copy_rule(function: str, copy: object) -> bool | None:
 
 def to_host(obj: Any, dtype: DTypeLike | None = None) -> np.ndarray[Any, Any]:
     """For an argument that decides a shape, which the host must know."""
-    _core.check_nesting(obj)
+    _core.require_plain(obj)
     return np.asarray(_core.to_numpy(obj) if isinstance(obj, ndarray) else obj, dtype)
 
 

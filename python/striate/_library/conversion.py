@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from .._core import Queue, ndarray, scheduled
-from .._types import ArrayLike, Depends, DeviceLike, DTypeLike, Order
-from .arguments import choice, op
+from .. import _compounds, _core, _elements
+from .._core import Device, Queue, ndarray, scheduled
+from .._types import ArrayLike, Depends, DeviceLike, DTypeLike, ElementType, MemoryKind, Order
+from .arguments import choice, device_for, op
 from .creation import asarray
 
 __all__ = [
@@ -41,7 +43,23 @@ _FLAGS = {
     "ENSUREARRAY": "E",
 }
 
-asanyarray = asarray
+
+@scheduled
+def asanyarray(
+    a: ArrayLike,
+    dtype: ElementType | None = None,
+    order: Order = None,
+    *,
+    device: DeviceLike | None = None,
+    copy: bool | None = None,
+    memory: MemoryKind | None = None,
+    like: object = None,
+    queue: Queue | None = None,
+    depends: Depends = (),
+) -> ndarray:
+    """As `asarray`, but an instance of a subclass stays one."""
+    x = asarray(a, dtype, order, device=device, copy=copy, memory=memory, like=like)
+    return a if isinstance(a, ndarray) and _core.has_protocols(a) and x.base is not None else x
 
 
 @scheduled
@@ -126,8 +144,21 @@ def frombuffer(
     queue: Queue | None = None,
     depends: Depends = (),
 ) -> ndarray:
-    """A copy of the elements in a buffer's bytes."""
-    return asarray(np.frombuffer(buffer, dtype, count, offset), device=device, like=like)
+    """The elements in a buffer's bytes: shared where the device can, or else a read-only copy."""
+    return over_host_memory(np.frombuffer(buffer, dtype, count, offset), device_for(device, like))
+
+
+def over_host_memory(host: np.ndarray[Any, Any], device: DeviceLike | None) -> ndarray:
+    """An array through which a write reaches the host's memory, or is refused."""
+    device = Device(device)
+    # Nothing can change a `bytes`, and work on a copy fuses.
+    if device == Device("cpu") and not isinstance(host.base, bytes):
+        with contextlib.suppress(ValueError):  # The layout or the byte order needs a copy.
+            return asarray(host, copy=False)
+    if host.dtype.names is None:
+        return _core.to_array(host, None, device)
+    _elements.check(host.dtype)
+    return _compounds.view_as(_core.to_array(_elements.host_bytes(host), None, device), host.dtype)
 
 
 @scheduled

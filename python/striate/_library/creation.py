@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from typing import Any, Literal, SupportsIndex, overload
+from typing import Any, Literal, SupportsIndex, cast, overload
 
 import numpy as np
 
@@ -102,8 +102,14 @@ def astype(
     queue: Queue | None = None,
     depends: Depends = (),
 ) -> ndarray:
-    """A copy of x cast to the dtype. With `copy=False`, x itself if nothing changes."""
-    return _core.astype(x, np.dtype(dtype), device, None, bool(copy))
+    """A copy of x cast to the dtype. With `copy=False`, x itself if nothing changes.
+
+    No device holds the other byte order, so such a dtype gives a NumPy array.
+    """
+    dtype = np.dtype(dtype)
+    if not dtype.isnative:
+        return in_other_order(x, dtype, "K")
+    return _core.astype(x, dtype, device, None, bool(copy))
 
 
 @scheduled
@@ -353,6 +359,12 @@ def linspace(
     if not retstep:
         return samples
     return samples, _core.linspace_step(start, stop, count - bool(endpoint), samples.device)
+
+
+def in_other_order(x: ArrayLike, dtype: np.dtype[Any], order: Order) -> ndarray:
+    """x, cast on its device and then swapped. It is a NumPy array that stands in for ours."""
+    native = _core.astype(x, dtype.newbyteorder("="), None, order, False)
+    return cast(ndarray, _core.to_numpy(native).astype(dtype))
 
 
 def _model(x: ArrayLike, shape: ShapeLike | None, order: Order) -> ArrayLike:

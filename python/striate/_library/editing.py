@@ -109,6 +109,7 @@ def put(
     """Stores the values, over and over if they are few, at these places of the flattened array."""
     _require_array("put", a)
     indices = wrap_indices("put", ind, a.size, mode, a)
+    _core.require_plain(indices)
     indices = indices.reshape(-1) if isinstance(indices, ndarray) else np.ravel(indices)
     values = to_array(v, a.dtype, a.device)
     if values.size > 0 and indices.size > 0:

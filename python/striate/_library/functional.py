@@ -84,7 +84,7 @@ def piecewise(
         shape_of(condlist[0] if isinstance(condlist, list | tuple) else condlist) == ()
         and values.ndim > 0
     )
-    if isinstance(condlist, ndarray | np.ndarray | bool | np.bool_):
+    if not isinstance(condlist, list | tuple):
         single = len(shape_of(condlist)) <= values.ndim
     conditions = [
         to_array(each, bool, values.device) for each in ([condlist] if single else condlist)

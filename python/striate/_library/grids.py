@@ -42,7 +42,7 @@ def logspace(
     depends: Depends = (),
 ) -> ndarray:
     """Powers of the base, whose exponents are evenly spaced from start to stop."""
-    if not isinstance(base, int | float):
+    if not issubclass(type(base), int | float):
         ends = to_arrays(start, stop, base)
         ndim = max(x.ndim for x in ends)
         start, stop, bases = (x.reshape((1,) * (ndim - x.ndim) + x.shape) for x in ends)

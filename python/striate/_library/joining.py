@@ -14,6 +14,7 @@ from .._core import Queue, ndarray, scheduled
 from .._types import ArrayLike, Axes, Casting, Depends, DTypeLike, Out, ShapeLike
 from .arguments import (
     flat_or_axis,
+    items_of,
     promoted,
     to_array,
     to_array_beside,
@@ -54,7 +55,7 @@ def concat(
     depends: Depends = (),
 ) -> ndarray:
     """Joins arrays along an axis that they have, or flattened if it is None."""
-    given = list(arrays)
+    given = arrays if type(arrays) is list else items_of(arrays)
     parts = to_arrays(*given)
     if axis is None:
         parts, axis = [x.reshape(-1) for x in promoted(given, parts)], 0

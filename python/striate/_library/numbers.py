@@ -72,6 +72,11 @@ def nan_to_num(
 ) -> ndarray:
     """Replaces NaN by zero, and infinities by the largest finite numbers, or as given."""
     result = to_array(x).copy("K") if copy else to_array(x)
+    if not isinstance(x, ndarray) and not result.flags.writeable:
+        raise TypeError(
+            f"nan_to_num: copy=False needs a striate array, not {type(x).__name__}: assign the "
+            "result instead"
+        )
     _core.replace_non_finite(result, nan, posinf, neginf)
     return deliver("nan_to_num", result, None)
 

@@ -10,6 +10,7 @@ from .._core import Queue, deliver, ndarray, scheduled
 from .._types import ArrayLike, Axes, Depends, Out
 from .arguments import (
     flat_or_axis,
+    items_of,
     promoted,
     to_array,
     to_array_beside,
@@ -106,7 +107,7 @@ def choose(
     depends: Depends = (),
 ) -> ndarray:
     """For each element of a, the matching element of the choice that it names."""
-    given = [choices] if isinstance(choices, ndarray) else list(choices)
+    given = [choices] if isinstance(choices, ndarray) else items_of(choices)
     x, *options = to_arrays(a, *given)
     if not isinstance(choices, ndarray):
         choices = promoted(given, options)

@@ -14,6 +14,7 @@ from .._types import ArrayLike, Depends, ShapeLike
 from .arguments import (
     choice,
     flat_or_axis,
+    items_of,
     shape_of,
     to_array,
     to_array_beside,
@@ -70,7 +71,7 @@ def argsort(
 @scheduled
 def sort_complex(a: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
     """A sorted copy, as complex numbers."""
-    x = sort(a)
+    x = sort(to_array(a))
     small = x.dtype.kind in "iu" and x.itemsize <= 2
     return x if x.dtype.kind == "c" else x.astype(np.complex64 if small else np.complex128)
 
@@ -116,7 +117,7 @@ def lexsort(
     depends: Depends = (),
 ) -> ndarray:
     """The positions that sort by the last key, with ties broken by the ones before."""
-    return deliver("lexsort", _core.lexsort(to_arrays(*keys), operator.index(axis)), None)
+    return deliver("lexsort", _core.lexsort(to_arrays(*items_of(keys)), operator.index(axis)), None)
 
 
 @scheduled
