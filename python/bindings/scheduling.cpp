@@ -130,6 +130,7 @@ PyObject* call_scheduled(PyObject* function, PyObject* const* arguments,
   const auto forward = [&] {
     return PyObject_Vectorcall(function, arguments, count_and_flags, keywords);
   };
+  const runtime::LibraryCall call;
   if (keywords == nullptr) return forward();
   return guarded([&] {
     PyObject* const* values = arguments + PyVectorcall_NARGS(count_and_flags);

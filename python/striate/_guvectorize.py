@@ -184,8 +184,7 @@ def _as_arrays(
     """The operands, and their common dtype, which Python's numbers of its kind take."""
 
     def convert(x: Any, dtype: np.dtype[Any] | None) -> ndarray:
-        place = None if isinstance(x, ndarray | _core.Memory) else device
-        return _core.asarray(x, dtype, place, None, None, None)
+        return _core.to_array(x, dtype, None if isinstance(x, _core.Memory) else device)
 
     mixed = [x if type(x) in (bool, int, float, complex) else convert(x, None) for x in operands]
     common = _core.result_type(*mixed)

@@ -16,6 +16,7 @@ UNSCHEDULED = {
     *("as_strided", "sliding_window_view", "may_share_memory", "shares_memory"),
     *("array2string", "array_repr", "array_str", "errstate", "geterr", "seterr"),
     *("get_printoptions", "printoptions", "set_printoptions"),
+    *(".dump", ".dumps", ".getfield", ".setflags"),
     *("function", "guvectorize", "kernel", "vectorize"),
     *("clz", "fma", "local_array", "popcount", "private_array"),
     *("base_repr", "format_float_positional", "format_float_scientific"),
@@ -33,6 +34,7 @@ ARGUMENTS = {
     "3, 7": "full",
     "x, 'int16'": "astype .astype",
     "x, 2": "divmod full_like .fill .item",
+    "x, 2, 'int32'": ".setfield",
     "x, 6": "reshape .reshape",
     "x, 0, 1": "clip moveaxis swapaxes .clip .swapaxes",
     "x, (4, 2, 3)": "broadcast_to",
@@ -51,7 +53,7 @@ COMPOSED = {
         nanargmax nanargmin nancumprod nancumsum nanmax nanmean nanmedian nanmin nanprod nanstd
         nansum nanvar packbits proj real_if_close reduce_hypot require rot90 sinc sort
         sort_complex stack trace trapezoid tril triu unstack unwrap vstack .argsort .cumprod
-        .cumsum .diagonal .sort .trace""",
+        .byteswap .cumsum .diagonal .sort .trace""",
     "x[0]": "cumlogsumexp cumulative_prod cumulative_sum ix_ meshgrid poly polyder polyint vander",
     "3": "bartlett blackman diag_indices eye hamming hanning identity tri",
     "x, x": "append cross inner isclose isin kron outer tensordot vdot vecdot",

@@ -90,7 +90,7 @@ def test_subclass_is_a_view_with_attributes_of_its_own(device):
     view = x.view(Subclass)
     view.itself = view
     view[0] = 7
-    assert (type(view), type(view + 1), x[0].item()) == (Subclass, st.ndarray, 7)
+    assert (type(view), type(view + 1), x[0].item()) == (Subclass, Subclass, 7)
     gone = weakref.ref(view)
     del view
     gc.collect()
