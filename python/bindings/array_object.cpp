@@ -1,11 +1,13 @@
 #include "array_object.h"
 
+#include <nanobind/stl/string_view.h>
 #include <structmember.h>
 
 #include <algorithm>
 #include <cstddef>
 #include <list>
 #include <memory>
+#include <string_view>
 
 #include "core/error.h"
 #include "dtypes.h"
@@ -32,10 +34,18 @@ PyMemberDef members[] = {
     {},
 };
 
+/// xarray keeps any array as it is, but would bring what it takes for a scalar to the host.
+bool xarray_is_asking() {
+  PyObject* globals = PyEval_GetGlobals();
+  const nb::handle name = globals != nullptr ? PyDict_GetItemString(globals, "__name__") : nullptr;
+  std::string_view text;
+  return name && nb::try_cast(name, text) && text.starts_with("xarray.");
+}
+
 // `isinstance` asks for this when the real type does not match. A value must not really derive from
 // `float`, whose number C code would read without asking.
 PyObject* get_class(PyObject* self, void* /*closure*/) {
-  if (!is_value(self)) return Py_NewRef(Py_TYPE(self));
+  if (!is_value(self) || xarray_is_asking()) return Py_NewRef(Py_TYPE(self));
   const ArrayObject& value = object_of(self);
   const DType dtype = value.holding == Holding::Number ? value.number.dtype : value.array.dtype();
   return scalar_type(dtype).inc_ref().ptr();

@@ -10,6 +10,7 @@
 #include "dtypes.h"
 #include "elements.h"
 #include "host.h"
+#include "runtime/library_call.h"
 
 namespace striate::python {
 namespace {
@@ -56,6 +57,8 @@ Scalar numpy_scalar_value(PyObject* scalar, DType dtype) {
 }
 
 Array apply_with_host_data(Op op, std::span<PyObject* const> objects, const ApplyOptions& options) {
+  // With the uploads inside the call, a check of them raises at once.
+  const runtime::LibraryCall call;
   std::optional<Device> device = first_device(objects);
   if (!device && options.out) device = options.out->device();
   if (!device && options.where) device = options.where->device();

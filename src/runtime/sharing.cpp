@@ -127,8 +127,8 @@ void* expose(const Array& array) {
     runtime::end_borrows_over(storage);
     const bool watched = runtime::is_watched(storage);
     hand_over(storage, watched);
-    runtime::resolve_doubts(storage);
     if (watched) runtime::after_wait();
+    runtime::resolve_doubts(storage);
     const EngineLock lock(engine);
     engine.provide_memory(storage, nullptr);
     storage.foreign_work = used_by_streams(storage);
@@ -169,6 +169,7 @@ void Borrow::end() {
     throw;
   }
   runtime::after_wait();
+  runtime::resolve_doubts(*array_.storage());
 }
 
 void Borrow::end_without_waiting() {

@@ -237,6 +237,22 @@ def test_store_into_shared_memory_raises_at_the_call(device):
     assert host.tolist() == [1] * 4
 
 
+@pytest.mark.devices("cpu")
+def test_failed_store_into_borrowed_memory_raises_at_the_end(device):
+    host = np.ones(4)
+    with pytest.raises(IndexError), st.borrow(host) as a:
+        a += gathered_badly(4)
+    assert host.tolist() == [1] * 4
+
+
+def test_value_that_does_not_fit_is_not_stored(device):
+    counts = st.ones(2, dtype="int8")
+    with pytest.raises(OverflowError):
+        counts[0] = st.full(1000, 3).sum()
+        counts.tolist()
+    assert counts.tolist() == [1, 1]
+
+
 def test_copy_to_the_host_of_a_spoiled_array_writes_nothing(device):
     host = np.ones(4)
     with pytest.raises(IndexError):

@@ -18,11 +18,8 @@ def stored(a):
 
 
 def on_table(operation):
-    """The call that applies an operation to a table with gaps, and gives the results' data.
-
-    xarray takes a value for one of NumPy's scalars, so a result without axes is on the host.
-    """
-    return lambda gaps: [r.data if r.ndim else r.data[()] for r in operation(table(gaps))]
+    """The call that applies an operation to a table with gaps, and gives the results' data."""
+    return lambda gaps: [result.data for result in operation(table(gaps))]
 
 
 OPERATIONS = {
