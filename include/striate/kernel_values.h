@@ -98,7 +98,7 @@ Val apply(Op op, std::initializer_list<Term> operands);
   UPDATE(<<=, BitwiseLeftShift) UPDATE(>>=, BitwiseRightShift)
 // clang-format on
 
-/// A variable. Its dtype is the promotion of all that is assigned to it, and a copy is a new one.
+/// A variable. Its dtype is the promotion of the assignments that reach it. A copy is a new one.
 class Var {
  public:
   template <ValueOrLiteral T>

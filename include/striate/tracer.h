@@ -117,7 +117,7 @@ class Tracer {
   Number clz(Number x);
 
   /// `key` is the same in each trace, and differs between variables, also those of two calls of one
-  /// helper. Asking again gives the same variable. It takes the promotion of all its assignments.
+  /// helper. Asking again gives the same variable. A read promotes the assignments that reach it.
   Variable variable(std::uint64_t key);
   void assign(Variable variable, Number value);
   /// Throws if no assignment has been traced before it.

@@ -53,6 +53,7 @@ class Splitter {
           ? target_.buffer(buffer.type)
           : target_.local_buffer(buffer.type,
                                  buffer.local_size * (buffer.per_item ? source_.group_size : 1));
+      kernel.buffers.back().label = buffer.label;
     }
     std::vector<Value> arguments;
     for (const DType type : source_.arguments) arguments.push_back(target_.argument(type));

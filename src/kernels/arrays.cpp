@@ -1,5 +1,6 @@
 // Views, their bounds checks, and access to their elements.
 
+#include "backends/cpu/race_detector.h"
 #include "core/error.h"
 #include "core/layout.h"
 #include "kernels/state.h"
@@ -160,6 +161,17 @@ View new_array(State& state, const Shape& shape, DType dtype, bool per_item) {
   return result;
 }
 
+/// A load by all the items, of which the race detector sees only those that have not stopped.
+Value load_checking_live_items(State& state, int buffer, Value index, Value mask) {
+  ir::Builder& builder = state.builder;
+  const Value seen = builder.load(buffer, index, both(mask, state.mask()));
+  // The store keeps that load from being dead code.
+  builder.store(builder.local_buffer(seen.type(), 1), builder.constant(DType::Int32, 0), seen);
+  const Value element = builder.load(buffer, index, mask);
+  builder.kernel().instructions[element.id].site = cpu::kUncheckedSite;
+  return element;
+}
+
 }  // namespace
 
 const ViewInfo& element_of(const State& state, View view) {
@@ -258,8 +270,14 @@ Number Tracer::load(View element) {
   const Value attended = state.attended.present() ? state.builder.read(state.attended) : Value{};
   const Value mask =
       both(info.valid, own ? state.mask() : both(state.scopes.back().mask, attended));
+  // Items that have stopped hold no lock, so once atomics are in play their loads look like races.
+  const bool misleads =
+      !own && state.alive.present() && !state.signals.empty() && state.is_checked();
   const auto part = [&](int which) {
-    return ir::from_memory(state.builder.load(info.buffer, address(info, which), mask), info.dtype);
+    const Value index = address(info, which);
+    const Value element = misleads ? load_checking_live_items(state, info.buffer, index, mask)
+                                   : state.builder.load(info.buffer, index, mask);
+    return ir::from_memory(element, info.dtype);
   };
   ir::Number value{info.dtype, part(0)};
   if (is_complex(info.dtype)) value.im = part(1);

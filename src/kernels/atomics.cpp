@@ -89,12 +89,15 @@ Number Tracer::atomic(Atomic kind, View element, Number value, std::optional<Num
   ir::Number old{info.dtype, part(0, given.re)};
   if (given.im.present()) old.im = part(1, given.im);
   if (order != MemoryOrder::Relaxed && order != MemoryOrder::Release) fence(scope);
+  state.signals.insert(old.re.id);
+  state.signals_host |= scope == MemoryScope::System;
   return state.add(old);
 }
 
 void Tracer::fence(MemoryScope scope) {
   state_->require_kernel("a fence");
   state_->builder.fence(static_cast<ir::Scope>(scope));
+  state_->signals.insert(state_->builder.kernel().instructions.size() - 1);
 }
 
 }  // namespace striate::trace

@@ -24,12 +24,14 @@ Scope& push(State& state, Kind kind, int construct = -1) {
               static_cast<int>(state.open_blocks.size())};
   if (!state.scopes.empty()) scope.mask = state.scopes.back().mask;
   state.open_blocks.push_back(true);
+  state.ended_if.reset();
   return state.scopes.emplace_back(std::move(scope));
 }
 
 /// Ends the innermost scope that is no guard, with the guards in it.
 Scope pop(State& state, Kind kind) {
   bool jumped = false;
+  state.ended_if.reset();
   while (true) {
     Scope scope = std::move(state.scopes.back());
     state.scopes.pop_back();
@@ -88,11 +90,19 @@ std::size_t innermost(const State& state, Kind kind) {
   return at;
 }
 
-/// Leaves the scope at `target`, or with `continues` only this turn of it.
-void jump(State& state, std::size_t target, bool continues) {
+/// Sends the path being traced, with its variables' types, to a place where paths meet.
+void depart(State& state, Types& destination) {
+  destination.join(state.types);
+  state.types.reached = false;
+  state.ended_if.reset();
+}
+
+/// Records that the scope at `target` is left, or with `continues` only this turn of it.
+void set_flag(State& state, std::size_t target, bool continues) {
   Facts::OfConstruct& fact = facts_of(state, state.scopes[target]);
   const bool diverges = state.diverges(target + 1);
   state.scopes.back().jumped = true;
+  depart(state, continues ? state.scopes[target].at_repeat : state.scopes[target].at_end);
   // At the end of its own block there is nothing to skip. A loop must still be told to end.
   const bool last =
       std::all_of(state.scopes.begin() + static_cast<std::ptrdiff_t>(target) + 1,
@@ -113,6 +123,13 @@ void jump(State& state, std::size_t target, bool continues) {
   if (!flag.present()) return;
   const Value mask = state.scopes.back().mask;
   state.builder.assign(flag, mask.present() ? mask | state.builder.read(flag) : flag.like(1));
+}
+
+void jump(State& state, std::size_t target, bool continues) {
+  set_flag(state, target, continues);
+  // A C++ body goes on after a jump, and what it does then must not run.
+  state.builder.begin_if(state.builder.constant(DType::Bool, 0));
+  push(state, Kind::Guard, state.scopes.back().construct).opened = true;
 }
 
 void open_branch(State& state, Number condition, int construct, bool is_else) {
@@ -147,6 +164,7 @@ void begin_turn(State& state, Value left) {
   forget_values(state);
   const Value returned = state.scopes[innermost(state, Kind::Body)].left;
   Scope& scope = push(state, Kind::Loop);
+  state.begin_types(scope);
   const Facts::OfConstruct fact = facts_of(state, scope);
   scope.opened = true;
   scope.diverges = fact.diverges;
@@ -180,6 +198,12 @@ void call_roll(State& state, Value turns) {
   builder.exit_if(builder.read(deserted));
 }
 
+/// A range may end at the top of any turn.
+void mark_as_range(State& state) {
+  state.scopes.back().is_range = true;
+  state.scopes.back().at_end = state.types;
+}
+
 /// The counter of a range, with what its ends say of it.
 Number counter_of(State& state, Value value, const Limits& start, const Limits& stop,
                   const Limits& step, int direction) {
@@ -196,6 +220,8 @@ Number counter_of(State& state, Value value, const Limits& start, const Limits& 
 }
 
 }  // namespace
+
+bool State::is_checked() const { return setting.device.backend == "cpu" && cpu::checking(); }
 
 Value State::mask() {
   return both(alive.present() ? builder.read(alive) : Value{}, scopes.back().mask);
@@ -216,7 +242,7 @@ void State::open_kernel(Value in_range) {
     alive =
         builder.variable(in_range.present() ? in_range : builder.constant(DType::Bool, 1), true);
   }
-  if (facts.loses_items && setting.device.backend == "cpu" && cpu::checking())
+  if (facts.loses_items && is_checked())
     attended = builder.variable(builder.constant(DType::Bool, 1), false);
   tracer.begin_call();
   scopes.back().opened = skips;
@@ -256,18 +282,29 @@ void State::abandon_loops(Value bad) {
   }
 }
 
-void Tracer::begin_if(Number condition) { open_branch(*state_, condition, -1, false); }
+void Tracer::begin_if(Number condition) {
+  State& state = *state_;
+  std::optional<EndedIf> last = std::move(state.ended_if);
+  // An if on the opposite of the last one's condition is its else: no path goes through both.
+  const bool is_opposite = last && (~state.truth(last->condition)).id == state.truth(condition).id;
+  open_branch(state, condition, -1, false);
+  Scope& scope = state.scopes.back();
+  if (is_opposite) state.types = std::move(last->at_start);
+  scope.at_start = state.types;
+  scope.at_end = is_opposite ? std::move(last->after_body) : state.types;
+}
 
 void Tracer::begin_else() {
   Scope first = pop(*state_, Kind::If);
   open_branch(*state_, first.condition, first.construct, true);
   state_->scopes.back().exits = std::move(first.exits);
   state_->scopes.back().then_jumped = first.jumped;
+  state_->scopes.back().at_end = std::exchange(state_->types, std::move(first.at_start));
 }
 
 void Tracer::end_if() {
   State& state = *state_;
-  const Scope scope = pop(state, Kind::If);
+  Scope scope = pop(state, Kind::If);
   const NumberInfo& condition = state[scope.condition];
   const bool then_jumped = scope.is_else ? scope.then_jumped : scope.jumped;
   const bool else_jumped = scope.is_else && scope.jumped;
@@ -276,6 +313,9 @@ void Tracer::end_if() {
   if (!state.alive.present() && then_jumped != else_jumped)
     relations = then_jumped ? condition.if_false : condition.if_true;
   guard(state, scope.exits, std::move(relations));
+  scope.at_end.join(state.types);
+  if (!scope.is_else) state.ended_if = {scope.condition, std::move(scope.at_start), state.types};
+  state.types.resume(std::move(scope.at_end));
 }
 
 void Tracer::begin_loop() {
@@ -289,8 +329,14 @@ void Tracer::begin_loop() {
   const Value turns = may_be_deserted && !is_split(state)
                           ? builder.variable(builder.constant(DType::UInt32, 0), false)
                           : Value{};
+  const Value watch = state.facts.watched.contains(state.construct_count)
+                          ? builder.variable(builder.constant(DType::UInt32, 0))
+                          : Value{};
   builder.begin_loop();
+  const auto instruction = static_cast<ir::Id>(builder.kernel().instructions.size() - 1);
+  state.open_ended_loops[instruction] = state.construct_count;
   begin_turn(state, left);
+  if (watch.present()) state.watch_loop(watch);
   if (turns.present()) {
     call_roll(state, turns);
   } else if (may_be_deserted) {
@@ -303,7 +349,10 @@ void Tracer::loop_while(Number condition) {
   State& state = *state_;
   ensure(state.scopes.back().kind == Kind::Loop, "a loop's condition comes first");
   exit_loop(state, ~state.truth(condition));
-  state.scopes.back().relations = state[condition].if_true;
+  Scope& loop = state.scopes.back();
+  loop.relations = state[condition].if_true;
+  const std::optional<Scalar> literal = known(condition);
+  if (!literal || literal->real() == 0) loop.at_end.join(state.types);
 }
 
 Number Tracer::begin_range(Number start, Number stop, Number step) {
@@ -339,7 +388,7 @@ Number Tracer::begin_range(Number start, Number stop, Number step) {
   if (counted) {
     const Value counter = builder.begin_for(ends[0], ends[1], ends[2]);
     begin_turn(state, {});
-    state.scopes.back().is_range = true;
+    mark_as_range(state);
     return counter_of(state, counter, first, last, stride, direction);
   }
   // Between barriers a uniform variable is the whole group's, so it cannot count a few items'
@@ -347,7 +396,8 @@ Number Tracer::begin_range(Number start, Number stop, Number step) {
   const Value next = builder.variable(
       ends[0], varies(ends[0]) || varies(ends[2]) || (fact.diverges && state.facts.cooperative));
   begin_loop();
-  state.scopes.back().is_range = true;
+  state.open_ended_loops.erase(state.open_ended_loops.rbegin()->first);
+  mark_as_range(state);
   const Value counter = builder.read(next);
   const Value rising = counter < ends[1];
   const Value falling = counter > ends[1];
@@ -361,7 +411,8 @@ Number Tracer::begin_range(Number start, Number stop, Number step) {
 }
 
 void Tracer::end_loop() {
-  const Scope scope = pop(*state_, Kind::Loop);
+  Scope scope = pop(*state_, Kind::Loop);
+  state_->end_types(scope);
   forget_values(*state_);
   guard(*state_, scope.exits);
 }
@@ -381,7 +432,9 @@ void Tracer::begin_call() {
 
 void Tracer::end_call() {
   const int block = state_->scopes[innermost(*state_, Kind::Body)].block;
-  pop(*state_, Kind::Body);
+  Scope scope = pop(*state_, Kind::Body);
+  scope.at_end.join(state_->types);
+  state_->types.resume(std::move(scope.at_end));
   state_->open_blocks[block] = true;
 }
 
@@ -391,6 +444,7 @@ void Tracer::return_() {
   // A predicated if parts the items even in a trace that has yet to find that its condition varies.
   const bool parts = state.diverges() || state.scopes.back().mask.present();
   if (target > 0 || !state.facts.cooperative || !parts) return jump(state, target, false);
+  depart(state, state.scopes[target].at_end);
   state.facts.learn(state.facts.loses_items);
   for (const Scope& scope : state.scopes) {
     if (scope.kind == Kind::Loop) state.facts.learn(facts_of(state, scope).has_return);

@@ -97,6 +97,12 @@ void State::report(Value bad, Sender sender, std::span<const Number> integers) {
   });
 }
 
+Value State::has_faulted() {
+  const Value zero = builder.constant(DType::UInt32, 0);
+  const Value word = builder.constant(DType::Int32, kFaultState);
+  return builder.atomic(AtomicKind::Or, reports, word, zero) != zero;
+}
+
 void Tracer::check(Number condition, const std::string& message) {
   State& state = *state_;
   state.require_kernel("assert");

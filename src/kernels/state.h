@@ -9,6 +9,7 @@
 #include "ir/number.h"
 #include "kernels/reports.h"
 #include "kernels/signature.h"
+#include "kernels/type_flow.h"
 
 /// The tracer's insides. Its members are spread over files by topic.
 namespace striate::trace {
@@ -69,8 +70,8 @@ struct ViewInfo {
 /// for what `trace` forgets when it turns out to be overstated, or to belong elsewhere.
 struct Facts {
   struct OfVariable {
-    std::optional<DType> dtype;
-    bool weak = true;
+    /// Those that it is read in. It has storage for each.
+    std::set<DType> dtypes = {};
     bool varying = false;
     bool reassigned = false;
     /// Whether it is used after the block of its first assignment has ended.
@@ -94,6 +95,10 @@ struct Facts {
 
   std::unordered_map<std::uint64_t, OfVariable> variables;
   std::map<int, OfConstruct> constructs;
+  /// By a loop's number and a variable's key: its type at the top, if earlier turns change that.
+  std::map<std::pair<int, std::uint64_t>, HeldType> carried;
+  /// The loops that may wait for other items, on a device where that must not go on for ever.
+  std::set<int> watched;
   /// Launch words whose values are compiled in.
   std::set<int> frozen;
   /// Whether it has barriers, local arrays or collectives.
@@ -138,12 +143,26 @@ struct Scope {
   /// For a loop: whether it runs over a range, and so is sure to end.
   bool is_range = false;
   bool holds_barrier = false;
+
+  /// The variables' types at its start; for a loop, at the top of any turn.
+  Types at_start = {};
+  /// Along the paths traced so far that go to its end, and that go back to a loop's top.
+  Types at_end = {};
+  Types at_repeat = {};
+};
+
+/// An if with no else, which nothing has followed yet.
+struct EndedIf {
+  Number condition;
+  Types at_start, after_body;
 };
 
 struct VariableInfo {
   std::uint64_t key;
-  /// Where it lives. Absent until its dtype is known.
-  ir::Number slots;
+  /// Where it lives, in each dtype. An assignment fills all those that its value promotes to.
+  std::map<DType, ir::Number> slots = {};
+  /// That of its last assignment.
+  std::optional<HeldType> last = {};
   int assignments = 0;
   /// Its value, while `current_block` is open and no loop has begun that may change it.
   std::optional<Number> current = {};
@@ -178,6 +197,9 @@ struct State {
   std::unordered_map<std::uint64_t, int> variable_ids;
   std::vector<std::variant<Number, View>> arguments;
   std::vector<Scope> scopes;
+  /// At the place being traced.
+  Types types = {.reached = true};
+  std::optional<EndedIf> ended_if;
   std::vector<bool> open_blocks = {true};
   int construct_count = 0;
   /// The depth of the IR block that variables are declared in.
@@ -200,6 +222,12 @@ struct State {
   std::vector<Sender> senders;
   std::optional<DType> result;
   bool has_grid_barrier = false;
+  /// The results of the user's atomics, and the user's fences: what an item can wait with.
+  std::set<ir::Id> signals;
+  /// Whether any atomic has the system's scope, so that the host may be what an item waits for.
+  bool signals_host = false;
+  /// The number of each `while` loop, by its instruction.
+  std::map<ir::Id, int> open_ended_loops;
 
   [[noreturn]] void fail(const std::string& message) const { tracer.fail(message); }
   void require_kernel(std::string_view what) const;
@@ -226,6 +254,8 @@ struct State {
   bool is_below(const Limits& x, const Limits& extent);
 
   // control.cpp
+  /// Whether the kernel is for the CPU's checked mode.
+  bool is_checked() const;
   /// False for items that must have no effect here; absent if there are none.
   Value mask();
   bool diverges(std::size_t from = 0) const;
@@ -237,10 +267,24 @@ struct State {
   /// for a value that a skipped access never gives.
   void abandon_loops(Value bad);
 
+  // variables.cpp
+  /// Gives the variables, at the top of a loop, the types that earlier turns are known to leave.
+  void begin_types(Scope& loop);
+  /// Learns those types, and goes on from the loop's exits.
+  void end_types(Scope& loop);
+
+  // waiting.cpp
+  /// At the top of a `while` loop: ends it, with a fault, if it waits for what will never come.
+  void watch_loop(Value turns);
+  /// Makes the waits of a finished kernel safe on its device. It may learn facts.
+  void provide_for_waits(ir::Kernel& kernel);
+
   // messages.cpp
   std::string place() const;
   /// Sends a fault, with these integers, from the items in which `bad` holds.
   void report(Value bad, Sender sender, std::span<const Number> integers = {});
+  /// Whether any item has sent one.
+  Value has_faulted();
 
   // arrays.cpp
   View add(ViewInfo info);

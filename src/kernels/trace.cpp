@@ -49,9 +49,10 @@ struct Outline {
 };
 
 void forget_places(Facts& facts) {
-  for (auto& [key, variable] : facts.variables)
-    variable = {.dtype = {}, .reassigned = variable.reassigned};
+  for (auto& [key, variable] : facts.variables) variable = {.reassigned = variable.reassigned};
   facts.constructs.clear();
+  facts.carried.clear();
+  facts.watched.clear();
   facts.changed = true;
 }
 
@@ -250,12 +251,11 @@ Traced trace(const Setting& setting, const std::function<void(Tracer&)>& body) {
     if (facts.changed) continue;
     if (setting.is_function && !state.result)
       state.fail("a vectorized function must return a number");
-    return {std::move(state.builder).finish(),
-            std::move(state.conditions),
-            std::move(state.senders),
-            facts.cooperative,
-            state.has_grid_barrier,
-            state.result};
+    ir::Kernel kernel = std::move(state.builder).finish();
+    state.provide_for_waits(kernel);
+    if (facts.changed) continue;
+    return {std::move(kernel), std::move(state.conditions), std::move(state.senders),
+            facts.cooperative, state.has_grid_barrier,      state.result};
   }
   fail<KernelError>("kernel '{}': the types of its variables do not settle", setting.name);
 }

@@ -100,6 +100,75 @@ TEST_P(Kernels, FollowControlFlow) {
             (Integers{37, -1, 0, 6, 7, 37, 0, 0, 6, 7, 36, 1, 1, 5, 0, 34, 7, 0, 3, 7}));
 }
 
+TEST_P(Kernels, GiveVariablesTheTypesThatReachThem) {
+  std::vector<DType> seen;
+  const auto retype = kernel([&](Item, Val n, View out) {
+    seen.clear();
+    Var x = n;
+    const auto look = [&] { seen.push_back(Val(x).dtype()); };
+    const auto half = [] { return cast(0.5, DType::Float32); };
+    if_(n < 0, [&] { x = half(); }).else_([&] {
+      look();
+      out(0) = x % 2;
+    });
+    look();
+    x = n;
+    for_(3, [&](Val i) {
+      look();
+      out(1) += x % 2;
+      if_(i == 1, [&] {
+        x = half();
+        break_();
+      });
+    });
+    look();
+    out(2) = x * 4;
+    x = cast(1, DType::Int8);
+    for_(2, [&](Val) {
+      look();
+      x = cast(x, DType::Int16) * 100;
+    });
+    out(3) = x;
+  });
+  const Array out = blank({4});
+  retype.launch({1}, (std::int64_t{1} << 53) + 1, out);
+  EXPECT_EQ(integers(out), (Integers{1, 2, 2, 10000}));
+  using enum DType;
+  EXPECT_EQ(seen, (std::vector{Int64, Float32, Int64, Float32, Int16}));
+}
+
+TEST_P(Kernels, RunNothingAfterAJump) {
+  const auto leave = kernel([](Item, View out) {
+    for_(3, [&](Val) {
+      out(0) += 1;
+      break_();
+      out(1) = 7;
+    });
+    out(2) = helper([] {
+      return_(1);
+      return Val(2);
+    })();
+    return_();
+    out(3) = 7;
+  });
+  const Array out = blank({4});
+  leave.launch({1}, out);
+  EXPECT_EQ(integers(out), (Integers{1, 0, 1, 0}));
+}
+
+TEST_P(Kernels, LetItemsWaitForLaterOnes) {
+  if (device.info().backend == "opencl") GTEST_SKIP() << "OpenCL promises no progress";
+  const auto relay = kernel([](Item item, View turn, View order) {
+    const auto i = item.global_id(0);
+    const auto mine = order.shape(0) - 1 - i;
+    while_([&] { return atomic::load(turn(0)) != mine; }, [] {});
+    order(i) = atomic::add(turn(0), 1);
+  });
+  const Array order = blank({6});
+  relay.launch({6}, blank({1}), order, {.group = Shape{2}});
+  EXPECT_EQ(integers(order), (Integers{5, 4, 3, 2, 1, 0}));
+}
+
 TEST_P(Kernels, ComputeWithBitsAndFunctions) {
   const auto compute = kernel([](Item, View x, View whole, View real_numbers) {
     const Val twelve = x(12);

@@ -6,6 +6,7 @@
 #include "backends/cpu/atomics.h"
 #include "backends/cpu/isa.h"
 #include "backends/cpu/race_detector.h"
+#include "backends/cpu/resident_groups.h"
 #include "core/error.h"
 
 namespace striate::cpu {
@@ -59,6 +60,14 @@ class Evaluator {
       }
       detector_.barrier();
     }
+    detector_.end_group();
+  }
+
+  /// For a resumable kernel, which has no barriers and keeps nothing in registers between runs.
+  void resume_group(std::int64_t group) {
+    group_ = group;
+    detector_.begin_group(group);
+    for (local_ = 0; local_ < kernel_.group_size; ++local_) run_to_barrier(0);
   }
 
  private:
@@ -178,7 +187,20 @@ void run_checked(const ir::Kernel& kernel, std::int64_t groups,
 
   RaceDetector detector(kernel, addresses);
   Evaluator evaluator(kernel, addresses, words, detector);
-  for (std::int64_t group = 0; group < groups; ++group) evaluator.run_group(group);
+  if (ir::resume_buffers(kernel)) {
+    const auto run = [&](std::int64_t group, std::span<void* const> own) {
+      std::ranges::transform(own, addresses.begin(),
+                             [](void* buffer) { return static_cast<std::byte*>(buffer); });
+      evaluator.resume_group(group);
+    };
+    const auto meet = [&](bool ends) {
+      detector.barrier();
+      if (ends) detector.end_group();
+    };
+    ResidentGroups(kernel, groups, buffers).work({run, meet});
+  } else {
+    for (std::int64_t group = 0; group < groups; ++group) evaluator.run_group(group);
+  }
   if (!detector.finding().empty()) throw CheckError(detector.finding());
 }
 

@@ -6,6 +6,7 @@
 #include "backends/cpu/c_compiler.h"
 #include "backends/cpu/checked_run.h"
 #include "backends/cpu/isa.h"
+#include "backends/cpu/resident_groups.h"
 #include "codegen/printer.h"
 #include "core/error.h"
 
@@ -55,6 +56,7 @@ Executable::Executable(ir::Kernel source) : native_(std::make_shared<Native>(std
   const ir::Kernel& kernel = native_->kernel;
   if (kernel.by_user && kernel.group_size > 0) return;
   thread_bytes_ = program_.emplace(kernel).bytes;
+  resumable_ = ir::resume_buffers(kernel).has_value();
   calls_.resize(kernel.instructions.size());
   ir::walk(kernel, kernel.body, [&](ir::Id id) { calls_[id] = block_function(kernel, id); });
   for (const ir::Buffer& buffer : std::span(kernel.buffers).subspan(kernel.passed_buffers)) {
@@ -122,6 +124,27 @@ void Executable::run_here(std::span<void* const> buffers, const std::uint64_t* w
   account(kShortRunsPerSample * nanoseconds_of(run));
 }
 
+inline void Executable::execute(bool may_compile, std::byte* memory, void* const* buffers,
+                                const std::uint64_t* words, std::int64_t first, std::int64_t end) {
+  if (const Function function = may_compile ? native_->function.load() : nullptr)
+    return function(buffers, words, calls_.data(), first, end);
+  const std::int64_t spent =
+      nanoseconds_of([&] { interpret(*program_, memory, buffers, words, first, end); });
+  if (may_compile) account(spent);
+}
+
+void Executable::run_resumable(ThreadPool& pool, bool may_compile, std::int64_t groups,
+                               std::span<const device::Pointer> buffers,
+                               std::span<const std::uint64_t> words) {
+  ResidentGroups residents(native_->kernel, groups, buffers);
+  pool.parallel_for(std::min<std::int64_t>(groups, pool.size()), [&](std::int64_t, std::int64_t) {
+    std::byte* memory = thread_memory(program_->bytes);
+    residents.work({[&](std::int64_t group, std::span<void* const> pointers) {
+      execute(may_compile, memory, pointers.data(), words.data(), group, group + 1);
+    }});
+  });
+}
+
 void Executable::run(ThreadPool& pool, Tier tier, std::int64_t groups,
                      std::span<const device::Pointer> buffers,
                      std::span<const std::uint64_t> words) {
@@ -130,19 +153,14 @@ void Executable::run(ThreadPool& pool, Tier tier, std::int64_t groups,
   if (tier == Tier::Compiled) native_->load(true);
   if (tier == Tier::Auto && awaited_ && !attempted_.exchange(true)) await_compiler();
   const bool may_compile = tier == Tier::Auto || tier == Tier::Compiled;
+  if (resumable_) return run_resumable(pool, may_compile, groups, buffers, words);
   const auto run_groups = [&](std::int64_t first, std::int64_t end) {
     std::byte* memory = thread_memory(thread_bytes_);
     thread_local std::vector<void*> pointers;
     pointers.clear();
     for (const device::Pointer& pointer : buffers) pointers.push_back(pointer.address());
     for (const std::int64_t offset : local_offsets_) pointers.push_back(memory + offset);
-
-    if (const Function function = may_compile ? native_->function.load() : nullptr) {
-      return function(pointers.data(), words.data(), calls_.data(), first, end);
-    }
-    const std::int64_t spent = nanoseconds_of(
-        [&] { interpret(*program_, memory, pointers.data(), words.data(), first, end); });
-    if (may_compile) account(spent);
+    execute(may_compile, memory, pointers.data(), words.data(), first, end);
   };
   pool.parallel_for(groups, std::cref(run_groups));
 }

@@ -41,6 +41,13 @@ class Executable final : public device::Executable {
     void try_load(bool compile);
   };
 
+  /// Runs groups on this thread, as machine code if that is ready. `buffers` has the local ones
+  /// too.
+  void execute(bool may_compile, std::byte* memory, void* const* buffers,
+               const std::uint64_t* words, std::int64_t first, std::int64_t end);
+  void run_resumable(ThreadPool& pool, bool may_compile, std::int64_t groups,
+                     std::span<const device::Pointer> buffers,
+                     std::span<const std::uint64_t> words);
   void account(std::int64_t nanoseconds);
   void await_compiler();
 
@@ -48,6 +55,8 @@ class Executable final : public device::Executable {
   Brevity brevity_{native_->kernel};
   /// Absent in the checked mode.
   std::optional<Program> program_;
+  /// Whether its items may wait for each other.
+  bool resumable_ = false;
   std::vector<BlockFunction> calls_;
   /// Where each local buffer lies in a thread's memory, after the registers.
   std::vector<std::int64_t> local_offsets_;

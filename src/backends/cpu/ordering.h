@@ -6,8 +6,8 @@
 
 namespace striate::cpu {
 
-/// Which accesses of a launch happen before which, for items that run one at a time, group after
-/// group. Items are numbered through the whole launch.
+/// Which accesses of a launch happen before which, for items that run one at a time. Items are
+/// numbered through the whole launch.
 ///
 /// Barriers and fences are the nodes of a graph, each pointing to those that happen before it. A
 /// fence follows another if an atomic before it has read what an atomic after the other wrote.
@@ -16,11 +16,13 @@ class Ordering {
   /// The number of nodes so far: those from this number on come later.
   using Time = std::int32_t;
 
-  explicit Ordering(int group_size) : items_(group_size) {}
+  explicit Ordering(int group_size) : group_size_(group_size) {}
 
   Time now() const { return static_cast<Time>(nodes_.size()); }
 
-  void begin_group(std::int64_t group);
+  /// Makes it the running group. False if it has run before.
+  bool begin_group(std::int64_t group);
+  void end_group();
   void barrier();
   void fence(std::int64_t item);
   void atomic(std::int64_t item, const void* element, bool writes);
@@ -47,6 +49,12 @@ class Ordering {
     Time released = kNever;
     /// What its atomics have read, which its next fence acquires.
     Time observed = kNever;
+    /// The last part of that. An item that spins reads the same many times.
+    Time last_read = kNever;
+  };
+  struct Group {
+    std::vector<Item> items;
+    Time last_barrier = kNever;
   };
 
   Time add(const Node& node);
@@ -54,10 +62,11 @@ class Ordering {
 
   std::vector<Node> nodes_;
   std::unordered_map<const void*, Time> published_;
-  // Of the running group.
-  std::vector<Item> items_;
+  int group_size_;
+  /// Those that have begun and not ended.
+  std::unordered_map<std::int64_t, Group> groups_;
+  Group* running_ = nullptr;
   std::int64_t first_item_ = 0;
-  Time last_barrier_ = kNever;
 };
 
 }  // namespace striate::cpu

@@ -20,7 +20,7 @@ RaceDetector::RaceDetector(const ir::Kernel& kernel, std::span<std::byte* const>
 }
 
 void RaceDetector::begin_group(std::int64_t group) {
-  ordering_.begin_group(group);
+  if (!ordering_.begin_group(group)) return;
   for (std::size_t i = kernel_.passed_buffers; i < buffers_.size(); ++i) {
     const ir::Buffer& buffer = kernel_.buffers[i];
     if (buffer.label.empty() || buffer.per_item) continue;
@@ -50,6 +50,7 @@ void RaceDetector::access(std::int64_t item, ir::Id id, std::int64_t element) {
   const ir::Instruction& instruction = kernel_[id];
   const ir::Buffer& buffer = kernel_.buffers[instruction.attribute];
   if (!finding_.empty() || buffer.label.empty() || buffer.per_item) return;
+  if (instruction.site == kUncheckedSite) return;
   const int size = itemsize(buffer.type);
   const std::byte* address = buffers_[instruction.attribute] + element * size;
   const Access access{item, ordering_.now(), id};

@@ -10,6 +10,9 @@
 
 namespace striate::cpu {
 
+/// The site of an access that the detector passes over.
+inline constexpr int kUncheckedSite = -2;
+
 /// Watches the accesses of one launch, whose items run one at a time, for data races and for reads
 /// of unwritten local memory. It goes by address, and passes over buffers that have no label.
 class RaceDetector {
@@ -17,9 +20,11 @@ class RaceDetector {
   /// `buffers` includes the local ones.
   RaceDetector(const ir::Kernel& kernel, std::span<std::byte* const> buffers);
 
+  /// Also resumes one that has not ended. The local buffers must be its own by now.
   void begin_group(std::int64_t group);
-  /// Also ends a group.
+  /// It also comes before the end of a group.
   void barrier();
+  void end_group() { ordering_.end_group(); }
   void fence(std::int64_t item) { ordering_.fence(item); }
   /// For a Load, Store or Atomic that is not masked off.
   void access(std::int64_t item, ir::Id id, std::int64_t element);
