@@ -1,6 +1,5 @@
-// Launching kernels, and applying traced functions to arrays.
+// Launching kernels.
 
-#include <deque>
 #include <span>
 #include <string_view>
 
@@ -10,6 +9,7 @@
 #include "operands.h"
 #include "owner.h"
 #include "specialiser.h"
+#include "vectorized.h"
 
 namespace striate::python {
 namespace {
@@ -79,41 +79,6 @@ PyMethodDef methods[] = {
     fast_method<&TracedKernel::inspect>("_inspect", nullptr),
 };
 
-nb::object apply_function(Specialiser& self, const nb::tuple& tuple, nb::handle out) {
-  const Output output(out);
-  const ApplyOptions options = {.out = output.array()};
-  const Objects objects = items_of(tuple);
-  std::optional<Device> device = first_device(objects);
-  if (!device && options.out) device = options.out->device();
-
-  Signature signature;
-  std::deque<AnyOperand> converted;
-  std::vector<Operand> operands;
-  for (std::size_t i = 0; i < objects.size(); ++i) {
-    const nb::handle object = objects[i];
-    if (self.is_constant(i) || (!is_operand(object) && is_static(object))) {
-      signature.push_back({Token::Kind::Static, nb::borrow(object)});
-    } else {
-      signature.emplace_back();
-      operands.push_back(*converted.emplace_back(object, device));
-    }
-  }
-  const auto entry = self.function(signature);
-  return output.finish(std::get<TracedFunction>(entry->traced).apply(operands, options));
-}
-
-nb::object reduce_with(Specialiser& self, nb::handle x, const std::optional<Dims>& axis,
-                       bool keepdims, nb::handle initial, nb::handle out) {
-  const Output output(out);
-  const Array array = to_array(x, first_device(std::array{out.ptr()}));
-  const ReduceOptions options = {.axis = axis,
-                                 .keepdims = keepdims,
-                                 .out = output.array(),
-                                 .initial = unless_none<Scalar, to_scalar>(initial)};
-  const auto entry = self.function(Signature(2));
-  return output.finish(std::get<TracedFunction>(entry->traced).reduce(array, options));
-}
-
 Event launch_raw(const RawKernel& kernel, const std::string& name, const Shape& range,
                  const nb::tuple& objects, const std::optional<Shape>& group, int local_bytes,
                  nb::handle queue, nb::handle depends) {
@@ -150,8 +115,7 @@ void bind_kernels(nb::module_& module) {
     type.attr(method.ml_name) =
         checked(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(type.ptr()), &method));
   }
-  module.def("apply_function", apply_function);
-  module.def("reduce_with", reduce_with);
+  bind_vectorized(module);
   module.def("may_share_memory", may_share_memory);
 
   nb::class_<RawKernel>(module, "RawKernel")

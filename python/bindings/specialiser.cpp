@@ -113,6 +113,8 @@ std::shared_ptr<Specialiser::Entry> Specialiser::add(const Signature& signature,
     auto merged = std::make_shared<Dependencies>(*self->dependencies);
     merged->add(read, absent);
     self->dependencies = std::move(merged);
+    if (nb::object results = read.attr("results"); !results.is_none())
+      self->results = std::move(results);
   };
   entry->traced.template emplace<Traced>(name_, body, options);
 
@@ -144,6 +146,7 @@ int Specialiser::traverse(PyObject* self, visitproc visit, void* arg) {
   const Specialiser& specialiser = *nb::inst_ptr<Specialiser>(self);
   Py_VISIT(specialiser.trace_.ptr());
   for (const auto& entry : specialiser.entries_) {
+    Py_VISIT(entry->results.ptr());
     for (const Token& token : entry->signature) Py_VISIT(token.value.ptr());
     for (const Watch& watch : entry->dependencies->watches) {
       Py_VISIT(watch.container.ptr());

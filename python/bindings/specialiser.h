@@ -25,6 +25,8 @@ class Specialiser {
     /// Replaced rather than changed, since another thread may be checking it.
     std::shared_ptr<const Dependencies> dependencies;
     std::variant<std::monostate, TracedKernel, TracedFunction> traced = {};
+    /// What the last trace had to say of a function's results, if anything.
+    nb::object results = {};
   };
 
   /// `trace(tracer, signature)` makes a tracer's calls, and returns what they depend on.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,14 +10,12 @@ import numpy as np
 
 from . import _core
 from ._core import Device, Queue, ndarray, scheduled
+from ._core_axes import Cores
 from ._kernels import Kernel, require_function
 from ._language import Helper, Item
 from ._types import ArrayLike, Depends, DTypeLike
 
 __all__ = ["guvectorize"]
-
-_CORE = r"\((?:\w+(?:,\w+)*)?\)"
-_SIGNATURE = re.compile(rf"{_CORE}(?:,{_CORE})*->{_CORE}(?:,{_CORE})*")
 
 
 def _for_each(item: Item, function: Any, arrays: Any) -> None:
@@ -43,16 +40,13 @@ class Generalized:
         functools.update_wrapper(self, function)
         self._function = Helper(function)
         self._name = function.__name__
-        self.signature = "".join(signature.split())
-        if not _SIGNATURE.fullmatch(self.signature):
-            raise ValueError(f"guvectorize: {signature!r} is no signature such as '(n),(n)->()'")
-        self._inputs, self._outputs = (
-            [re.findall(r"\w+", core) for core in re.findall(_CORE, side)]
-            for side in self.signature.split("->")
-        )
+        self._cores = Cores("guvectorize", signature)
+        self.signature = self._cores.text
+        self._inputs, self._outputs = self._cores.inputs, self._cores.outputs
         self._dtypes: Any = dtype if isinstance(dtype, list | tuple) else [dtype] * self.nout
         if len(self._dtypes) != self.nout:
             raise ValueError(f"guvectorize: got {len(self._dtypes)} dtypes for {self.nout} outputs")
+        self._fastmath = fastmath
         self._kernel = Kernel(_named(_for_each, self._name), fastmath=fastmath)
 
     @property
@@ -100,8 +94,11 @@ class Generalized:
     def __repr__(self) -> str:
         return f"<generalized {self._name} {self.signature}>"
 
-    def __reduce__(self) -> str:
-        return self._function.function.__qualname__
+    def __reduce__(self) -> tuple[Any, ...]:
+        from ._language.shipping import reduce_wrapper
+
+        options = {"signature": self.signature, "dtype": self._dtypes, "fastmath": self._fastmath}
+        return reduce_wrapper(self, self._function.function, options)
 
     def _given_outputs(self, operands: tuple[Any, ...], out: Any) -> tuple[ndarray | None, ...]:
         if len(operands) not in (self.nin, self.nin + self.nout):
@@ -129,18 +126,11 @@ class Generalized:
         """The broadcast shape of the outer axes, and the length of each core axis."""
         cores = self._inputs + self._outputs
         sizes = {name: int(name) for core in cores for name in core if name.isdigit()}
-        outer = []
-        for position, (array, core) in enumerate(zip((*inputs, *given), cores, strict=True)):
-            if array is None:
-                continue
-            split = array.ndim - len(core)
-            problem = f"{self._name}: argument {position} has shape {array.shape}, but in"
-            if split < 0:
-                raise ValueError(f"{problem} {self.signature} it has {len(core)} core axes")
-            for name, size in zip(core, array.shape[split:], strict=True):
-                if sizes.setdefault(name, size) != size:
-                    raise ValueError(f"{problem} {self.signature} {name} is {sizes[name]}")
-            outer.append(array.shape[:split])
+        outer = [
+            self._cores.outer_shape(self._name, position, array.shape, sizes)
+            for position, array in enumerate((*inputs, *given))
+            if array is not None
+        ]
         if unknown := [name for core in self._outputs for name in core if name not in sizes]:
             raise ValueError(f"{self._name}: no input gives the length of {unknown[0]}: pass out")
         return _core.broadcast_shapes(*outer), sizes

@@ -83,13 +83,14 @@ class Kernel(_core.Specialiser):
         require_function("kernel", function)
         super().__init__(
             function.__name__,
-            functools.partial(trace, trace_kernel, function),
-            constant_parameters(function)[1:],
+            functools.partial(_trace, function),
+            list(constant_parameters(function).values())[1:],
             bool(masked),
             bool(fastmath),
             bool(bounds_check),
         )
         functools.update_wrapper(self, function)
+        self._options = {"masked": masked, "fastmath": fastmath, "bounds_check": bounds_check}
 
     def inspect(
         self,
@@ -109,9 +110,10 @@ class Kernel(_core.Specialiser):
     def __repr__(self) -> str:
         return f"<kernel {vars(self)['__qualname__']}>"
 
-    def __reduce__(self) -> str:
-        # A string tells pickle to look the object up under that name.
-        return str(vars(self)["__qualname__"])
+    def __reduce__(self) -> tuple[Any, ...]:
+        from ._language.shipping import reduce_wrapper
+
+        return reduce_wrapper(self, vars(self)["__wrapped__"], self._options)
 
 
 @overload
@@ -190,7 +192,7 @@ def require_function(decorator: str, function: object) -> None:
         raise TypeError(f"{decorator}: expected a Python function, not {type(function).__name__}")
 
 
-def constant_parameters(function: Callable[..., Any]) -> list[bool]:
+def constant_parameters(function: Callable[..., Any]) -> dict[str, bool]:
     """Whether each positional parameter is annotated with `Constant`."""
 
     def is_constant(annotation: Any) -> bool:
@@ -204,18 +206,17 @@ def constant_parameters(function: Callable[..., Any]) -> list[bool]:
 
     code = function.__code__
     names = code.co_varnames[: code.co_argcount]
-    return [is_constant(function.__annotations__.get(name)) for name in names]
+    return {name: is_constant(function.__annotations__.get(name)) for name in names}
 
 
-def trace(
-    run: Callable[..., Dependencies],
+def _trace(
     function: Callable[..., Any],
     tracer: _core.Tracer,
     signature: list[tuple[str, Any]],
 ) -> Dependencies:
-    """Traces a function for the signature that `_core` made of a call's arguments."""
+    """Traces a kernel for the signature that `_core` made of a call's arguments."""
     tokens, indices = iter(signature), itertools.count()
-    return run(tracer, function, [_parameter(token, tokens, indices) for token in tokens])
+    return trace_kernel(tracer, function, [_parameter(token, tokens, indices) for token in tokens])
 
 
 def _parameter(

@@ -3,39 +3,171 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Iterable
 from typing import Any, overload
 
+import numpy as np
+
 from . import _core
-from ._core import Queue, ndarray, scheduled
-from ._kernels import constant_parameters, require_function, trace
-from ._language import Helper, trace_function
-from ._types import ArrayLike, Axes, Depends, Number, Out
+from ._core import Device, KernelError, Queue, ndarray, scheduled
+from ._core_axes import Cores, map_over_outer_axes
+from ._kernels import constant_parameters
+from ._language import Call, Helper, Results, Static, trace_vectorized
+from ._types import ArrayLike, Axes, Depends, DTypeLike, Number, Out
 
 __all__ = ["vectorize"]
+
+# An array that is excluded becomes a tuple in the code, and an index chooses among its elements.
+_LARGEST_TABLE = 1024
+_UINT64 = np.dtype(np.uint64)
 
 
 class Vectorized(Helper[..., Any]):
     """A function of numbers as an elementwise operation. Kernels can call it on numbers."""
 
-    def __init__(self, function: Callable[..., Any], *, fastmath: bool = False) -> None:
-        require_function("vectorize", function)
-        super().__init__(function)
-        self._traced = _core.Specialiser(
-            function.__name__,
-            functools.partial(trace, trace_function, function),
-            constant_parameters(function),
-            False,
-            bool(fastmath),
-            True,
-        )
+    def __init__(
+        self,
+        pyfunc: Callable[..., Any],
+        otypes: str | Iterable[DTypeLike] | None = None,
+        doc: str | None = None,
+        excluded: Iterable[int | str] | None = None,
+        cache: bool = False,
+        signature: str | None = None,
+        *,
+        fastmath: bool = False,
+    ) -> None:
+        if not callable(pyfunc):
+            raise TypeError(
+                f"vectorize: expected a function, not {type(pyfunc).__name__}; as a decorator it "
+                "takes its options by keyword"
+            )
+        functools.update_wrapper(self, pyfunc, updated=())
+        self.__name__ = self._name = str(getattr(pyfunc, "__name__", type(pyfunc).__name__))
+        vars(self).setdefault("__qualname__", self._name)
+        self.function = self.pyfunc = pyfunc
+        self.otypes = _result_dtypes(otypes)
+        self.excluded = set(() if excluded is None else excluded)
+        self.cache, self.signature = cache, signature
+        if doc is not None:
+            self.__doc__ = doc
+        self._doc, self._fastmath = doc, bool(fastmath)
+        self._cores = None if signature is None else Cores("vectorize", signature)
+
+        parameters = constant_parameters(pyfunc) if inspect.isfunction(pyfunc) else {}
+        self._constants: set[int | str] = set()
+        for position, (name, is_constant) in enumerate(parameters.items()):
+            self._constants.update((position, name) if is_constant else ())
+        self._needs_uint64 = False
+        self._describing = self._specialiser("describe")
+        self._fused = self._specialiser("one_result")
+        self._kernel = self._specialiser("all_results")
+
+    def _specialiser(self, trace: str) -> _core.Specialiser:
+        run = functools.partial(trace_vectorized, trace, self.function)
+        return _core.Specialiser(self._name, run, [True], False, self._fastmath, True)
 
     @scheduled
     def __call__(
-        self, *operands: Any, out: Out = None, queue: Queue | None = None, depends: Depends = ()
-    ) -> ndarray:
+        self,
+        /,
+        *args: Any,
+        out: Any = None,
+        queue: Queue | None = None,
+        depends: Depends = (),
+        **keywords: Any,
+    ) -> Any:
         """Applies the function to each element of the broadcast operands."""
-        return _core.apply_function(self._traced, operands, out)
+        values: dict[int | str, Any] = {**dict(enumerate(args)), **keywords}  # type: ignore[dict-item]
+        keys = [key for key, value in values.items() if self._is_operand(key, value)]
+        outs = out if isinstance(out, tuple) else (out,)
+        given = next((each for each in outs if each is not None), None)
+        operands = _core.as_operands(tuple(values[key] for key in keys), given)
+        if not operands:
+            return self.function(*args, **keywords)
+        arrays = [x for x in (*operands, given) if isinstance(x, ndarray)]
+        device = arrays[0].device if arrays else queue.device if queue else Device(None)
+
+        if self._cores:
+
+            def run(*parts: Any) -> Any:
+                filled = list((values | dict(zip(keys, parts, strict=True))).values())
+                named = dict(zip(keywords, filled[len(args) :], strict=True))
+                return self.function(*filled[: len(args)], **named)
+
+            inputs = [_core.asarray(x, None, device, None, None, None) for x in operands]
+            computed = map_over_outer_axes(self._name, run, self._cores, inputs, self.otypes)
+            checked: list[Any] = [None] * len(computed)
+        else:
+            has_float64 = device.has("float64")
+            operands = [_as_numpy_takes(x, has_float64) for x in operands]
+            dtypes = {key: x.dtype for key, x in zip(keys, operands, strict=True)}
+            arguments = [
+                dtypes[k] if k in dtypes else Static(_frozen(x)) for k, x in values.items()
+            ]
+            call = Call(tuple(arguments), tuple(keywords), self._otypes(), has_float64)
+            call, results = self._describe(call)
+            computed = self._compute(call, results, operands, device)
+            checked = [each.dtype if each.is_checked else None for each in results.each]
+
+        if out is None:
+            outs *= len(computed)
+        elif len(outs) != len(computed):
+            raise ValueError(f"{self._name}: out must hold {len(computed)} arrays, not {len(outs)}")
+        finished = [
+            _core.finish_result(self._name, *parts)
+            for parts in zip(computed, checked, outs, strict=True)
+        ]
+        return finished[0] if len(finished) == 1 else tuple(finished)
+
+    def _is_operand(self, key: int | str, value: Any) -> bool:
+        if key in self.excluded or key in self._constants:
+            return False
+        return not (value is None or callable(value) or isinstance(value, str | np.dtype))
+
+    def _otypes(self) -> tuple[np.dtype[Any], ...] | None:
+        return None if self.otypes is None else tuple(self.otypes)
+
+    def _describe(self, call: Call) -> tuple[Call, Results]:
+        if not self._needs_uint64 and any(x is _UINT64 for x in call.arguments):
+            signed = call._replace(signs_uint64=True)
+            try:
+                return signed, _core.function_results(self._describing, (signed,))
+            except KernelError:
+                # Such as a hash, whose constants do not fit an int64.
+                described = call, _core.function_results(self._describing, (call,))
+                self._needs_uint64 = True
+                return described
+        try:
+            results: Results = _core.function_results(self._describing, (call,))
+        except KernelError as error:
+            error.add_note(
+                "striate.vectorize compiles its function. To call it in Python for each element, "
+                "on the host, use numpy.vectorize on striate.to_numpy(x)"
+            )
+            raise
+        return call, results
+
+    def _compute(
+        self, call: Call, results: Results, operands: list[Any], device: Device
+    ) -> list[ndarray]:
+        if len(operands) <= _core.most_function_operands and not results.needs_reports:
+            return [
+                _core.apply_function(self._fused, (call, results, position), operands, device)
+                for position in range(len(results.each))
+            ]
+        shape = _core.broadcast_shapes(*(x.shape for x in operands))
+        outputs = [
+            _core.empty(shape, np.int64 if each.is_checked else each.dtype, device, "C", None)
+            for each in results.each
+        ]
+        inputs = [
+            _core.asarray(x, None, None if isinstance(x, ndarray) else device, None, None, None)
+            for x in operands
+        ]
+        views = [_core.broadcast_to(x, shape)[None] for x in inputs] + [x[None] for x in outputs]
+        self._kernel.launch((1, *shape), (call, results), *views)
+        return outputs
 
     @scheduled
     def reduce(
@@ -55,26 +187,114 @@ class Vectorized(Helper[..., Any]):
         The function must be associative, and give the dtype of its operands. `initial` comes
         first, and is needed if there are no elements.
         """
-        return _core.reduce_with(self._traced, x, axis, bool(keepdims), initial, out)
+        array = _core.asarray(_core.as_operands((x,), out)[0], None, None, None, None, None)
+        call = Call((array.dtype,) * 2, (), self._otypes(), array.device.has("float64"))
+        call, results = self._describe(call)
+        if self._cores or len(results.each) != 1 or results.needs_reports:
+            raise KernelError(
+                f"{self._name}.reduce: the function must give one number, and cannot have a "
+                "signature, print, assert, index a tuple or raise an integer to a variable power"
+            )
+        # As in a ufunc's reduction, integers wrap.
+        request = (call, results._replace(each=(results.each[0]._replace(is_checked=False),)), 0)
+        return _core.reduce_with(self._fused, request, array, axis, bool(keepdims), initial, out)
 
     def __repr__(self) -> str:
-        return f"<vectorized {self.function.__qualname__}>"
+        return f"<vectorized {vars(self)['__qualname__']}>"
 
-    def __reduce__(self) -> str:
-        # A string tells pickle to look the object up under that name.
-        return self.function.__qualname__
+    def __reduce__(self) -> tuple[Any, ...]:
+        from ._language.shipping import reduce_wrapper
+
+        options = {
+            name: getattr(self, name) for name in ("otypes", "excluded", "cache", "signature")
+        }
+        options |= {"doc": self._doc, "fastmath": self._fastmath}
+        return reduce_wrapper(self, self.function, options)
 
 
 @overload
-def vectorize(function: Callable[..., Any], /) -> Vectorized: ...
-@overload
-def vectorize(*, fastmath: bool = False) -> Callable[[Callable[..., Any]], Vectorized]: ...
 def vectorize(
-    function: Callable[..., Any] | None = None, /, *, fastmath: bool = False
+    pyfunc: Callable[..., Any],
+    otypes: str | Iterable[DTypeLike] | None = None,
+    doc: str | None = None,
+    excluded: Iterable[int | str] | None = None,
+    cache: bool = False,
+    signature: str | None = None,
+    *,
+    fastmath: bool = False,
+) -> Vectorized: ...
+@overload
+def vectorize(
+    *,
+    otypes: str | Iterable[DTypeLike] | None = None,
+    doc: str | None = None,
+    excluded: Iterable[int | str] | None = None,
+    cache: bool = False,
+    signature: str | None = None,
+    fastmath: bool = False,
+) -> Callable[[Callable[..., Any]], Vectorized]: ...
+def vectorize(
+    pyfunc: Callable[..., Any] | None = None,
+    otypes: str | Iterable[DTypeLike] | None = None,
+    doc: str | None = None,
+    excluded: Iterable[int | str] | None = None,
+    cache: bool = False,
+    signature: str | None = None,
+    *,
+    fastmath: bool = False,
 ) -> Vectorized | Callable[[Callable[..., Any]], Vectorized]:
-    """Makes a function of up to eight numbers an operation that broadcasts and fuses.
+    """Compiles a function of numbers into an operation that broadcasts and fuses.
+
+    As in NumPy, the function sees Python's numbers. `otypes` has a dtype for each of its results,
+    and `excluded` the positions and names of the arguments that it gets whole. With a `signature`
+    it is called in Python, on arrays. `cache` has no effect, since no element is computed twice.
 
     The result also takes `out`, `queue` and `depends`, and its `reduce` method is a reduction.
     """
-    make = functools.partial(Vectorized, fastmath=fastmath)
-    return make if function is None else make(function)
+
+    def make(function: Callable[..., Any]) -> Vectorized:
+        return Vectorized(function, otypes, doc, excluded, cache, signature, fastmath=fastmath)
+
+    return make if pyfunc is None else make(pyfunc)
+
+
+def _result_dtypes(otypes: str | Iterable[DTypeLike] | None) -> list[np.dtype[Any]] | None:
+    if otypes is None:
+        return None
+    if not isinstance(otypes, Iterable):
+        raise ValueError(f"vectorize: otypes must list a dtype for each result, as in [{otypes!r}]")
+    if isinstance(otypes, str) and not set(otypes) <= set(np.typecodes["All"]):
+        raise ValueError(f"vectorize: {otypes!r} is no string of type codes, such as 'fd'")
+    dtypes = [np.dtype(each) for each in otypes]
+    for dtype in dtypes:
+        if dtype.kind not in "biufc":
+            raise TypeError(
+                f"vectorize: striate has no arrays of {dtype}; use numpy.vectorize on "
+                "striate.to_numpy(x)"
+            )
+    return [_core.promote_types(dtype, dtype) for dtype in dtypes]
+
+
+def _as_numpy_takes(operand: Any, has_float64: bool) -> Any:
+    """Python's numbers are not weak here: NumPy makes an array of each operand."""
+    if isinstance(operand, ndarray | np.generic):
+        return operand
+    number = np.asarray(operand)
+    if number.dtype.kind == "O":
+        raise OverflowError(f"vectorize: {operand} does not fit 64 bits; pass it as a float")
+    if number.dtype.kind in "fc" and not has_float64:
+        number = number.astype("F" if number.dtype.kind == "c" else "f")
+    return number[()]
+
+
+def _frozen(value: Any) -> Any:
+    """An argument that is compiled in. Equal lists and arrays become equal tuples."""
+    if isinstance(value, ndarray | np.ndarray):
+        if value.size > _LARGEST_TABLE:
+            raise TypeError(
+                f"vectorize: an excluded array may have {_LARGEST_TABLE} elements, not "
+                f"{value.size}; use guvectorize or a kernel, which take arrays"
+            )
+        value = _core.to_numpy(value) if isinstance(value, ndarray) else value
+        return tuple(map(_frozen, value)) if value.ndim else value[()]
+    return tuple(map(_frozen, value)) if type(value) in (list, tuple) else value

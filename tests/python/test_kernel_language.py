@@ -425,7 +425,7 @@ def test_views_and_unions_without_source(device):
     check_unions(without_source(unions))
 
 
-def test_a_variable_takes_the_promotion_of_all_its_assignments(device):
+def test_a_variable_has_the_type_of_its_last_assignment(device):
     @st.kernel
     def mix(item, small, single, out):
         x = small[0]
@@ -438,7 +438,7 @@ def test_a_variable_takes_the_promotion_of_all_its_assignments(device):
 
     out = st.zeros(3)
     mix.launch(1, st.asarray([100], dtype=st.int8), st.asarray([1.5], dtype=st.float32), out)
-    assert st.to_numpy(out).tolist() == [10_000, float(np.float32(0.1)), 1.5]
+    assert st.to_numpy(out).tolist() == [16, 0.1, 1.5]
 
 
 def test_print_and_assert(device, capsys):

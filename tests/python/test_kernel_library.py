@@ -64,7 +64,7 @@ def test_vectorized_function_takes_out_host_operands_queue_and_depends(device):
 def test_vectorized_function_follows_numpy_in_dtypes_and_copies_host_data(device):
     host = Y.astype(np.int8)
     results = gcd(host, 6), gcd(host, np.int16(6)), gcd([4, 9], 6), gcd(12, 18)
-    expected = np.gcd(host, 6), np.gcd(host, np.int16(6)), [2, 3], 6
+    expected = np.gcd(host, np.int64(6)), np.gcd(host, np.int16(6)), [2, 3], 6
     host[:] = 0
     for result, right in zip(results, expected, strict=True):
         assert_same(result, right)

@@ -12,7 +12,9 @@ from random_kernels.runner import require
 @pytest.mark.programs(interpreted=100, compiled=4)
 def test_results_are_pythons(device, device_id, seeds, tmp_path):
     for seed in seeds:
-        require(generate(seed), device_id=device_id, folder=tmp_path)
+        require(
+            generate(seed, locks=device.backend != "opencl"), device_id=device_id, folder=tmp_path
+        )
 
 
 @pytest.mark.devices("cpu-interpreter")

@@ -22,10 +22,11 @@ from .names import (
     random_normal,
     random_uniform,
 )
-from .parameters import Group, Packed, Parameter, Plain, Records, Static, Tagged
+from .parameters import Call, Group, Packed, Parameter, Plain, Records, Results, Static, Tagged
 
 __all__ = [
     "ABSENT",
+    "Call",
     "Constant",
     "Dependencies",
     "Group",
@@ -35,6 +36,7 @@ __all__ = [
     "Parameter",
     "Plain",
     "Records",
+    "Results",
     "Static",
     "Tagged",
     "atomic",
@@ -46,8 +48,8 @@ __all__ = [
     "random_bits",
     "random_normal",
     "random_uniform",
-    "trace_function",
     "trace_kernel",
+    "trace_vectorized",
 ]
 
 
@@ -60,10 +62,11 @@ def trace_kernel(
     return run_kernel(tracer, function, parameters)
 
 
-def trace_function(
-    tracer: Tracer, function: Callable[..., Any], parameters: Sequence[Parameter]
+def trace_vectorized(
+    name: str, function: Callable[..., Any], tracer: Tracer, signature: list[tuple[str, Any]]
 ) -> Dependencies:
-    """Traces a function of numbers, and gives the tracer its result."""
-    from .entry import run_function
+    """Runs the function of `vectorized` that has this name, on the request in the signature."""
+    from . import vectorized
 
-    return run_function(tracer, function, parameters)
+    run: Callable[..., Dependencies] = getattr(vectorized, name)
+    return run(tracer, function, *signature[0][1])

@@ -19,7 +19,7 @@ from .arrays import Array, NumberArray, PackedArray
 from .frame import Closure, Frame, adopt, available, static_attribute
 from .joins import Slot
 from .names import Helper
-from .numbers import cast, dtype_of, to_dtype
+from .numbers import as_python, cast, dtype_of, to_dtype
 from .source import definition_of
 from .values import Method, Trace, Value, describe, is_static
 
@@ -49,6 +49,8 @@ def call(trace: Trace, function: Value, arguments: list[Value], keywords: dict[s
             return _builtin(trace, _BUILTINS[function], arguments, keywords)
         if is_static((*arguments, *keywords.values())) and _is_foldable(function):
             return trace.fold(function, *arguments, **keywords)
+        if trace.python_float and _is_from_math(function):
+            arguments = [as_python(trace, x) for x in arguments]
         if function in scalars.MATH:
             return _builtin(trace, scalars.MATH[function], arguments, keywords)
         if function in operators.SYNTAX and not keywords:
@@ -69,7 +71,8 @@ def _call_object(
     if not callable(function):
         trace.fail(f"cannot call {describe(function)}")
     if isinstance(function, Helper):
-        return call(trace, function.function, arguments, keywords)
+        result = call(trace, function.function, arguments, keywords)
+        return _with_otypes(trace, result, getattr(function, "otypes", None))
     if isinstance(function, FunctionType):
         if _is_traceable(function):
             return call_closure(trace, closure_of(trace, function), arguments, keywords)
@@ -85,21 +88,38 @@ def _call_object(
     )
 
 
+def _with_otypes(trace: Trace, result: Value, otypes: list[np.dtype[Any]] | None) -> Value:
+    """What a vectorized function gives where it is called as a helper."""
+    if otypes is None:
+        return result
+    values = result if isinstance(result, tuple) else (result,)
+    if len(values) != len(otypes):
+        trace.fail(f"it gives {len(values)} results, but otypes has {len(otypes)}")
+    converted = tuple(cast(trace, *pair) for pair in zip(values, otypes, strict=True))
+    return converted if isinstance(result, tuple) else converted[0]
+
+
 def _is_foldable(function: Value) -> bool:
     """Whether a call on static values can be made now, since it has no effect."""
     if function in scalars.MATH or function in library.REPLACEMENTS:
         return True
     owner = getattr(function, "__self__", None)
     return isinstance(function, BuiltinFunctionType) and (
-        any(owner is module for module in _MATH_MODULES)
-        or isinstance(owner, int | float | complex | np.generic | str)
+        _is_from_math(function) or isinstance(owner, int | float | complex | np.generic | str)
     )
+
+
+def _is_from_math(function: Value) -> bool:
+    return any(getattr(function, "__self__", None) is module for module in _MATH_MODULES)
 
 
 def _is_traceable(function: FunctionType) -> bool:
     """The array functions of NumPy and striate are written in Python too, but not for kernels."""
-    module = function.__module__ or ""
-    return module == library.__name__ or module.partition(".")[0] not in ("numpy", "striate")
+    return function.__module__ == library.__name__ or is_users(function)
+
+
+def is_users(function: FunctionType) -> bool:
+    return (function.__module__ or "").partition(".")[0] not in ("numpy", "striate")
 
 
 def _builtin(
@@ -147,7 +167,7 @@ def closure_of(trace: Trace, function: Any) -> Closure:
     if function.__kwdefaults__:
         trace.dependencies.snapshot(lambda: function.__kwdefaults__)
     try:
-        definition = definition_of(code, function.__globals__)
+        definition = definition_of(function)
     except SyntaxError as error:
         trace.tracer.locate(code.co_filename, error.lineno or code.co_firstlineno, "", 0, 0)
         trace.fail(error.msg)

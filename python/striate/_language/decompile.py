@@ -202,6 +202,7 @@ class _Structurer:
             edges = self._step(index, stack, node.body)
         # What remains leads back to the top, which is where the end of the body goes.
         self._run(edges, node.body)
+        node.body.append(self._machine.at(Arrival(index)))
         self._loops.pop()
         body.append(node)
         return self._leave(loop.exits, body)

@@ -18,6 +18,8 @@ class Dependencies:
     def __init__(self) -> None:
         self.watched: list[tuple[Any, str | None, Any]] = []
         self.snapshots: list[Callable[[], bool]] = []
+        # What a vectorized function gives, where that was asked. It is as current as the rest.
+        self.results: Any = None
         self._seen: set[tuple[int, str | None]] = set()
 
     def watch(self, container: Any, key: str | None, value: Any) -> None:

@@ -11,7 +11,6 @@ from .arrays import Array, NumberArray, PackedArray, RecordArray, UnionArray
 from .dependencies import Dependencies
 from .frame import Closure, Frame, adopt
 from .names import Helper
-from .numbers import handle
 from .parallel import ITEM
 from .parameters import Group, Packed, Parameter, Plain, Records, Static
 from .values import Trace, Value
@@ -20,16 +19,8 @@ from .values import Trace, Value
 def run_kernel(tracer: Tracer, function: Any, parameters: Sequence[Parameter]) -> Dependencies:
     trace = Trace(tracer, is_kernel=True)
     closure = _open(trace, function)
-    arguments = [ITEM, *_arguments(trace, closure, parameters, first=1)]
+    arguments = [ITEM, *_arguments(trace, closure, parameters)]
     statements.run_function(Frame(trace, closure, calls.bind(trace, closure, arguments, {}), None))
-    return trace.dependencies
-
-
-def run_function(tracer: Tracer, function: Any, parameters: Sequence[Parameter]) -> Dependencies:
-    trace = Trace(tracer, is_kernel=False)
-    closure = _open(trace, function)
-    result = calls.call_closure(trace, closure, _arguments(trace, closure, parameters, first=0), {})
-    tracer.set_result(handle(trace, result))
     return trace.dependencies
 
 
@@ -41,11 +32,9 @@ def _open(trace: Trace, function: Any) -> Closure:
     return closure
 
 
-def _arguments(
-    trace: Trace, closure: Closure, parameters: Sequence[Parameter], *, first: int
-) -> list[Value]:
+def _arguments(trace: Trace, closure: Closure, parameters: Sequence[Parameter]) -> list[Value]:
     signature = closure.definition.node.args
-    names = [argument.arg for argument in (*signature.posonlyargs, *signature.args)][first:]
+    names = [argument.arg for argument in (*signature.posonlyargs, *signature.args)][1:]
     rest = signature.vararg.arg if signature.vararg else "arguments"
     names += [f"{rest}[{index}]" for index in range(len(parameters) - len(names))]
     return [_value(trace, *pair) for pair in zip(parameters, names, strict=False)]

@@ -14,7 +14,7 @@ import numpy as np
 
 from .. import _core
 from .dependencies import ABSENT
-from .joins import Join, Slot
+from .joins import Join, Passage, Slot
 from .numbers import narrowed
 from .source import Definition
 from .values import STATIC_NUMBERS, Narrowing, Trace, Unavailable, Value, like_tuple
@@ -35,10 +35,14 @@ class Closure:
 
 @dataclass
 class Loop:
-    # The variable that records a `break`, if anything depends on that.
-    broke: int | None
+    # If an `else` or another copy of the body follows, a `break` must pass that by. These are the
+    # variable that records it, and where its values wait meanwhile.
+    broke: int | None = None
+    exits: Join | None = None
+    # Where the turns begin and end.
     join: Join = field(init=False)
     has_break: bool = False
+    has_continue: bool = False
 
 
 @dataclass
@@ -54,7 +58,7 @@ class Frame:
     # The blocks that are open in this function.
     depth: int = 0
     loops: list[Loop] = field(default_factory=list)
-    departures: set[int] = field(default_factory=set)
+    departures: dict[int, Passage] = field(default_factory=dict)
     declared: dict[str, np.dtype[Any]] = field(default_factory=dict)
 
     @property

@@ -10,11 +10,11 @@ import ast
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .syntax import FUNCTIONS, assigned_names, is_endless, own_nodes, read_names
+from .syntax import FUNCTIONS, Arrival, assigned_names, is_endless, own_nodes, read_names
 
 
 class Effects(NamedTuple):
-    """What a branch, a loop or the `else` of a loop does."""
+    """What a branch or a loop does."""
 
     assigned: frozenset[str]
     # Those of the assigned names that may be read afterwards, or in the next iteration.
@@ -27,9 +27,12 @@ class Liveness:
 
     def __init__(self, body: list[ast.stmt]) -> None:
         self.effects: dict[ast.stmt, Effects] = {}
-        self.else_effects: dict[ast.stmt, Effects] = {}
+        # Of each loop together with its `else`.
+        self.whole_effects: dict[ast.stmt, Effects] = {}
         # For each loop, the names that an iteration may take over from the one before.
         self.inherited: dict[ast.stmt, set[str]] = {}
+        # For each block of rebuilt bytecode, the function's own names that it may read.
+        self.entering: dict[int, list[str]] = {}
         # A nested function may be called at any time.
         nested = [node for node in own_nodes(body) if isinstance(node, FUNCTIONS)]
         self._captured = set().union(*map(read_names, nested))
@@ -55,6 +58,9 @@ class Liveness:
                 live = self._loop(node, live, loop)
             elif isinstance(node, ast.Break | ast.Continue):
                 live = loop[isinstance(node, ast.Continue)]
+            elif isinstance(node, Arrival):
+                names = {*live, *self._captured, *self.entering.get(node.block, ())}
+                self.entering[node.block] = sorted(filter(str.isidentifier, names))
             elif isinstance(node, ast.Return):
                 live = read_names(node)
             elif isinstance(node, ast.AugAssign):
@@ -70,7 +76,7 @@ class Liveness:
     def _loop(
         self, node: ast.For | ast.While, after: set[str], outer: tuple[set[str], set[str]]
     ) -> set[str]:
-        self.else_effects[node] = self._effects(node.orelse, after)
+        self.whole_effects[node] = self._effects([node], after)
         counted = isinstance(node, ast.For)
         targets = assigned_names([node.target]) if isinstance(node, ast.For) else set()
         header = read_names(node.iter if isinstance(node, ast.For) else node.test)

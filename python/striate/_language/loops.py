@@ -12,7 +12,7 @@ from .joins import Join
 from .numbers import handle, negate
 from .sequences import as_sequence
 from .syntax import has_jump, indexed_by, is_endless
-from .values import Number, Sequence, Trace, Unavailable, Value
+from .values import Number, Sequence, Unavailable, Value
 
 _LoopNode: TypeAlias = ast.For | ast.While
 
@@ -53,16 +53,31 @@ def _forget_temporaries(frame: Frame, node: ast.For) -> None:
 
 def _unroll_with_jumps(frame: Frame, node: ast.For, elements: tuple[Value, ...]) -> bool:
     """Each copy of the body is a loop that runs once, or not at all after a `break`."""
-    trace = frame.trace
+    trace, tracer = frame.trace, frame.trace.tracer
+    effects = frame.closure.definition.liveness.effects[node]
     loop = _prepare(frame, node, flagged=True)
     for element in elements:
         _forget_temporaries(frame, node)
-        _count(frame, node, loop, _once(trace, element))
+        loop.join = Join(trace, trace.key(node), effects.carried)
+        loop.has_continue = False
+        frame.locate(node.iter)
+        tracer.begin_range(*(handle(trace, bound) for bound in (0, 1, 1)))
+        frame.loops.append(loop)
+        with frame.block():
+            if loop.has_break and loop.broke is not None:
+                tracer.begin_if(tracer.read(loop.broke))
+                tracer.break_()
+                tracer.end_if()
+            statements.assign(frame, node.target, element)
+            goes_on = statements.execute(frame, node.body)
+            if goes_on:
+                loop.join.arrive(frame.names)
+        frame.loops.pop()
+        tracer.end_loop()
+        if not (goes_on or loop.has_continue):
+            return _leave(frame, node, loop)
+        frame.replace(effects.assigned, loop.join.merged())
     return _finish(frame, node, loop)
-
-
-def _once(trace: Trace, element: Value) -> Sequence:
-    return Sequence(trace, (0, 1, 1), lambda _: element)
 
 
 def _count(frame: Frame, node: ast.For, loop: Loop, sequence: Sequence) -> None:
@@ -71,10 +86,6 @@ def _count(frame: Frame, node: ast.For, loop: Loop, sequence: Sequence) -> None:
     counter: list[int] = []
 
     def start() -> bool:
-        if loop.has_break and loop.broke is not None:
-            tracer.begin_if(tracer.read(loop.broke))
-            tracer.break_()
-            tracer.end_if()
         statements.assign(frame, node.target, sequence.element(trace.number(counter[0])))
         return True
 
@@ -83,7 +94,7 @@ def _count(frame: Frame, node: ast.For, loop: Loop, sequence: Sequence) -> None:
 
 def while_(frame: Frame, node: ast.While) -> bool:
     trace, tracer = frame.trace, frame.trace.tracer
-    loop = _prepare(frame, node, flagged=bool(node.orelse))
+    loop = _prepare(frame, node, flagged=bool(node.orelse) and not is_endless(node))
 
     def start() -> bool:
         test = expressions.condition(frame, node.test)
@@ -100,12 +111,13 @@ def while_(frame: Frame, node: ast.While) -> bool:
 
 def _prepare(frame: Frame, node: _LoopNode, *, flagged: bool) -> Loop:
     trace = frame.trace
-    statements.prepare(frame, frame.closure.definition.liveness.effects[node])
-    broke = None
-    if flagged and has_jump(node.body, (ast.Break,)):
-        broke = trace.variable(trace.key(node))
-        trace.tracer.assign(broke, handle(trace, False))
-    return Loop(broke)
+    effects = frame.closure.definition.liveness.whole_effects[node]
+    statements.prepare(frame, effects)
+    if not (flagged and has_jump(node.body, (ast.Break,))):
+        return Loop()
+    broke = trace.variable(trace.key(node))
+    trace.tracer.assign(broke, handle(trace, False))
+    return Loop(broke, Join(trace, trace.key(node), effects.carried))
 
 
 def _repeat(
@@ -141,21 +153,33 @@ def _repeat(
 
 
 def _finish(frame: Frame, node: _LoopNode, loop: Loop) -> bool:
-    if loop.broke is None or not loop.has_break or not node.orelse:
+    if loop.broke is None or not loop.has_break:
         return statements.execute(frame, node.orelse)
     trace = frame.trace
     completed = negate(trace, trace.number(trace.tracer.read(loop.broke)))
-    effects = frame.closure.definition.liveness.else_effects[node]
-    return statements.branch(frame, node, completed, node.orelse, [], effects)
+    trace.tracer.begin_if(handle(trace, completed))
+    statements.arm(frame, node.orelse, (), loop.exits)
+    trace.tracer.end_if()
+    return _leave(frame, node, loop)
+
+
+def _leave(frame: Frame, node: _LoopNode, loop: Loop) -> bool:
+    """Goes on from where the `break`s lead, if there were any."""
+    if loop.exits:
+        effects = frame.closure.definition.liveness.whole_effects[node]
+        frame.replace(effects.assigned, loop.exits.merged())
+    return loop.has_break
 
 
 def jump(frame: Frame, node: ast.Break | ast.Continue) -> bool:
     tracer, loop = frame.trace.tracer, frame.loops[-1]
     frame.locate(node)
-    loop.join.arrive(frame.names)
     if isinstance(node, ast.Continue):
+        loop.join.arrive(frame.names)
+        loop.has_continue = True
         tracer.continue_()
         return False
+    (loop.exits or loop.join).arrive(frame.names)
     loop.has_break = True
     if loop.broke is not None:
         tracer.assign(loop.broke, handle(frame.trace, True))

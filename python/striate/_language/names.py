@@ -29,7 +29,12 @@ class Helper(Generic[_Parameters, _Result]):
         return self.function(*args, **kwargs)
 
     def __repr__(self) -> str:
-        return f"<kernel function {self.function.__qualname__}>"
+        return f"<kernel function {vars(self)['__qualname__']}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from .shipping import reduce_wrapper
+
+        return reduce_wrapper(self, self.function, {})
 
 
 class Constant:

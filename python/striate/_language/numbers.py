@@ -121,6 +121,17 @@ def cast(trace: Trace, value: Value, dtype: Any, *, weak: bool = False) -> Value
     return trace.fold(_PYTHON_TYPES[dtype.kind] if weak else dtype.type, value)
 
 
+def as_python(trace: Trace, value: Value) -> Value:
+    """What NumPy's `item` makes of a number. A uint64 stays, since an int64 cannot hold it."""
+    if isinstance(value, np.generic):
+        return value.item()
+    if not isinstance(value, Number) or (dtype := dtype_of(trace, value)) == np.uint64:
+        return value
+    real: Any = trace.python_float
+    wide = {"b": np.bool_, "f": real, "c": np.result_type(real, np.complex64)}
+    return cast(trace, value, wide.get(dtype.kind, np.int64), weak=True)
+
+
 def _saturates(value: Value, dtype: np.dtype[Any]) -> bool:
     """Whether it is a float that an integer cannot hold, which NumPy leaves to the processor."""
     if not isinstance(value, np.floating) or dtype.kind not in "iu":

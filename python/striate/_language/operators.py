@@ -7,10 +7,24 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from . import parallel, scalars
 from .arrays import Array, NumberArray, PackedArray, RecordArray
 from .frame import static_attribute
-from .numbers import Condition, apply, as_number, every, holds, negate, some, truth
+from .numbers import (
+    Condition,
+    apply,
+    as_number,
+    cast,
+    dtype_of,
+    every,
+    holds,
+    negate,
+    some,
+    truth,
+    type_of,
+)
 from .sequences import pick, size
 from .values import Method, Number, Trace, Traced, Value, Variant, describe, is_static
 
@@ -52,7 +66,24 @@ def operate(trace: Trace, kind: type[ast.AST], *operands: Value) -> Value:
     if kind in (ast.Eq, ast.NotEq) and len(tuples) == 2:
         equal = _equal_tuples(trace, *tuples)
         return equal if kind is ast.Eq else negate(trace, equal)
+    if trace.python_float:
+        operands = _as_python_takes(trace, kind, operands)
     return apply(trace, op, *operands)
+
+
+def _as_python_takes(
+    trace: Trace, kind: type[ast.AST], operands: tuple[Value, ...]
+) -> tuple[Value, ...]:
+    """Where Python's numbers part from NumPy's in a vectorized function."""
+    last = as_number(trace, operands[-1])
+    if not isinstance(last, Number):
+        return operands
+    if kind is ast.Invert and type_of(trace, last) is bool:
+        return (cast(trace, last, np.int64, weak=True),)
+    if kind is ast.Pow and dtype_of(trace, last).kind == "i":
+        # An integer's negative power would be a float, so the kernel reports it.
+        trace.needs_reports |= dtype_of(trace, operands[0]).kind in "biu"
+    return operands
 
 
 def _equal_tuples(trace: Trace, a: tuple[Value, ...], b: tuple[Value, ...]) -> Condition:

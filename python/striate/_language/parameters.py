@@ -48,3 +48,29 @@ class Tagged(NamedTuple):
 
 
 Parameter: TypeAlias = Plain | Static | Group | Packed | Records | Tagged
+
+
+class Call(NamedTuple):
+    """All that a trace needs to know of one call of a vectorized function."""
+
+    # The dtype of each that is an operand. The last are passed under the `keywords`.
+    arguments: tuple[np.dtype[Any] | Static, ...]
+    keywords: tuple[str, ...]
+    otypes: tuple[np.dtype[Any], ...] | None
+    has_float64: bool
+    # Whether uint64 operands become int64s where they all fit, so that they can be subtracted.
+    signs_uint64: bool = False
+
+
+class Result(NamedTuple):
+    """One result of a vectorized function."""
+
+    dtype: np.dtype[Any]
+    # Whether the dtype may be too small for it. It is then computed as an int64, and checked.
+    is_checked: bool
+
+
+class Results(NamedTuple):
+    each: tuple[Result, ...]
+    # Whether it can fail or print as it runs, so that it needs a kernel of its own.
+    needs_reports: bool

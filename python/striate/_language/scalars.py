@@ -21,6 +21,7 @@ from .numbers import (
     Condition,
     apply,
     as_number,
+    as_python,
     cast,
     compute,
     dtype_of,
@@ -58,6 +59,8 @@ def _part(imaginary: bool, trace: Trace, x: Value, /) -> Value:
 def _complex(trace: Trace, real: Value = 0, imag: Value = None) -> Value:
     if is_static((real, imag)):
         return trace.fold(complex, real, imag or 0)
+    if trace.python_float:
+        real, imag = as_python(trace, real), as_python(trace, imag)
     if imag is None and dtype_of(trace, real).kind == "c":
         return as_number(trace, real)
     parts = [handle(trace, _real(trace, x)) for x in (real, 0 if imag is None else imag)]
@@ -206,7 +209,13 @@ def _ufunc(op: str) -> Callable[..., Value]:
     def run(trace: Trace, *operands: Value) -> Value:
         if is_static(operands) and hasattr(np, op):
             return trace.fold(lambda: getattr(np, op)(*operands)[()])
-        return traced(trace, *operands)
+        if not trace.python_float:
+            return traced(trace, *operands)
+        # Even of Python's numbers, a ufunc gives one of NumPy's.
+        if all(trace.tracer.weak(handle(trace, x)) for x in operands):
+            operands = tuple(cast(trace, x, dtype_of(trace, x)) for x in operands)
+        result = traced(trace, *operands)
+        return cast(trace, result, dtype_of(trace, result))
 
     return run
 

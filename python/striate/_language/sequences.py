@@ -36,8 +36,8 @@ def pick(trace: Trace, elements: tuple[Value, ...], index: Value) -> Value:
     if trace.tracer.dtype(index.handle).kind not in "iu":
         trace.fail(f"a tuple's index must be an integer, not {trace.tracer.dtype(index.handle)}")
     count = len(elements)
-    if trace.is_kernel:
-        # An array of that length reports a bad index. A vectorized function cannot report.
+    if trace.may_report():
+        # An array of that length reports a bad index.
         checker = trace.tracer.private_array([count], "uint8")
         trace.tracer.name(checker, "the tuple")
         trace.tracer.index(checker, [index.handle])

@@ -10,7 +10,7 @@ import linecache
 import tokenize
 import warnings
 from collections.abc import Iterator
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any, TypeAlias
 
 from .liveness import Liveness
@@ -20,6 +20,11 @@ FunctionNode: TypeAlias = ast.FunctionDef | ast.Lambda
 
 # How a method call is compiled depends on the module's imports, which are not recompiled here.
 _UNCOMPARED = {"EXTENDED_ARG", "NOP", "PUSH_NULL"}
+# The attribute in which a function that came in a pickle has its text, as its file may be absent.
+RECEIVED = "_striate_excerpts"
+
+# A file, and the lines of one function in it.
+Excerpt: TypeAlias = tuple[str, tuple[str, ...]]
 
 
 class Definition:
@@ -55,15 +60,34 @@ class Definition:
         return self.file, node.lineno, text, start, end
 
 
-def definition_of(code: CodeType, namespace: dict[str, Any]) -> Definition:
+def definition_of(function: FunctionType) -> Definition:
     """Raises SyntaxError if there is no source, and the bytecode is not that of a kernel."""
-    linecache.lazycache(code.co_filename, namespace)
+    code = function.__code__
+    linecache.lazycache(code.co_filename, function.__globals__)
     # Code objects compare equal across files.
-    return _definition_of(code, code.co_filename)
+    return _definition_of(code, code.co_filename, vars(function).get(RECEIVED, ()))
+
+
+def excerpt(definition: Definition, first: int) -> Excerpt:
+    """A function's own text from line `first`, in its columns. It must have source."""
+    node: Any = definition.node
+    lines = [line.encode() for line in definition.lines[first - 1 : node.end_lineno]]
+    if isinstance(node, ast.Lambda):
+        lines[-1] = lines[-1][: node.end_col_offset] + b")\n"
+        lines[0] = b" " * node.col_offset + lines[0][node.col_offset :]
+    return definition.file, tuple(line.decode() for line in lines)
+
+
+def _placed(text: tuple[str, ...], code: CodeType) -> list[str]:
+    lines = ["\n"] * (code.co_firstlineno - 1) + list(text)
+    if code.co_name == "<lambda>":
+        # Only the first line can have no line before it, and there no lambda starts at column 0.
+        lines[0] = "(" + (lines[0][1:] or "\n")
+    return lines
 
 
 @functools.lru_cache(maxsize=1024)
-def _definition_of(code: CodeType, file: str) -> Definition:
+def _definition_of(code: CodeType, file: str, received: tuple[Excerpt, ...]) -> Definition:
     # The cached text may be older than the code, and the file newer.
     for refresh in (False, True):
         if refresh:
@@ -71,6 +95,10 @@ def _definition_of(code: CodeType, file: str) -> Definition:
         lines = linecache.getlines(file)
         if node := _find(code, lines):
             return Definition(node, file, lines)
+    for origin, text in received:
+        lines = _placed(text, code)
+        if node := _find(code, lines):
+            return Definition(node, origin, lines)
 
     from .decompile import decompile
 

@@ -9,12 +9,12 @@ from typing import Any
 from . import calls, expressions, loops, operators, text
 from .arrays import Array, NumberArray, RecordArray
 from .frame import Frame
-from .joins import Join
+from .joins import Join, Passage
 from .liveness import Effects
 from .numbers import Condition, handle, negate
 from .sequences import unpack
 from .syntax import Arrival, Departure, jumps_out
-from .values import Narrowing, Number, Value, describe, is_number
+from .values import Narrowing, Number, Value, describe
 
 
 def run_function(frame: Frame) -> Value:
@@ -62,8 +62,6 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
         if target.id in frame.declared:
             frame.locate(target)
             value = calls.conform(trace, value, frame.declared[target.id], f"'{target.id}'")
-        elif frame.is_users and target.id.isidentifier() and is_number(value):
-            value = _promoted(frame, target.id, value)
         if isinstance(value, NumberArray) and value.unnamed and target.id.isidentifier():
             value.unnamed = False
             trace.tracer.name(value.view, target.id)
@@ -72,19 +70,6 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
         _assign_elements(frame, target, value)
     else:
         _place(frame, target).assign(value)
-
-
-def _promoted(frame: Frame, name: str, value: Value) -> Value:
-    """The number in the dtype that all of the name's assignments promote to."""
-    trace, tracer = frame.trace, frame.trace.tracer
-    if isinstance(value, int) and not -(2**63) <= value < 2**63:
-        return value
-    variable = trace.variable((frame.result and frame.result.key, name, "dtype"))
-    given = handle(trace, value)
-    tracer.assign(variable, given)
-    held = tracer.read(variable)
-    # A static number stays static, unless its type has changed.
-    return value if held == given else trace.number(held)
 
 
 def _assign_elements(frame: Frame, node: ast.Tuple | ast.List, value: Value) -> None:
@@ -153,10 +138,10 @@ def _augmented_assignment(frame: Frame, node: ast.AugAssign) -> bool:
 def _if(frame: Frame, node: ast.If) -> bool:
     test = expressions.condition(frame, node.test)
     effects = frame.closure.definition.liveness.effects[node]
-    return branch(frame, node.test, test, node.body, node.orelse, effects)
+    return _branch(frame, node.test, test, node.body, node.orelse, effects)
 
 
-def branch(
+def _branch(
     frame: Frame,
     node: ast.AST,
     test: Condition,
@@ -168,13 +153,13 @@ def branch(
         return execute(frame, body if test else orelse)
     trace, tracer = frame.trace, frame.trace.tracer
     if jumps_out(orelse) and not jumps_out(body):
-        return branch(frame, node, negate(trace, test), orelse, body, effects)
+        return _branch(frame, node, negate(trace, test), orelse, body, effects)
     prepare(frame, effects)
     frame.locate(node)
     if jumps_out(body):
         # What follows an early exit needs no block, and so can leave any value behind.
         tracer.begin_if(test.handle)
-        _arm(frame, body, test.if_true, None)
+        arm(frame, body, test.if_true, None)
         tracer.end_if()
         trace.narrow(test.if_false)
         return execute(frame, orelse)
@@ -196,11 +181,11 @@ def _merge_arms(
         with trace.assuming(test.if_false):
             join.arrive(frame.names)
     tracer.begin_if(test.handle)
-    body_continues = _arm(frame, body, test.if_true, join)
+    body_continues = arm(frame, body, test.if_true, join)
     else_continues = True
     if orelse:
         tracer.begin_else()
-        else_continues = _arm(frame, orelse, test.if_false, join)
+        else_continues = arm(frame, orelse, test.if_false, join)
     tracer.end_if()
     if body_continues != else_continues:
         trace.narrow(test.if_true if body_continues else test.if_false)
@@ -209,7 +194,8 @@ def _merge_arms(
     return body_continues or else_continues
 
 
-def _arm(frame: Frame, block: list[ast.stmt], narrowing: Narrowing, join: Join | None) -> bool:
+def arm(frame: Frame, block: list[ast.stmt], narrowing: Narrowing, join: Join | None) -> bool:
+    """One branch of an `if` that is open. If it reaches its end, it arrives at `join`."""
     with frame.block(narrowing):
         continues = execute(frame, block)
         if continues and join:
@@ -226,7 +212,8 @@ def _assert(frame: Frame, node: ast.Assert) -> bool:
         else:
             message = ast.unparse(node.test) if frame.closure.definition.lines else "assertion"
         frame.locate(node)
-        trace.tracer.check(handle(trace, test), message)
+        if trace.may_report():
+            trace.tracer.check(handle(trace, test), message)
     if isinstance(test, Number):
         trace.narrow(test.if_true)
     return True
@@ -245,14 +232,18 @@ def _definition(frame: Frame, node: ast.FunctionDef) -> bool:
 
 
 def _departure(frame: Frame, node: Departure) -> bool:
-    frame.departures.add(node.block)
+    if node.block not in frame.departures:
+        frame.departures[node.block] = Passage(frame.trace, frame.trace.key(node))
+    live = frame.closure.definition.liveness.entering.get(node.block, ())
+    frame.departures[node.block].depart(frame.names, live)
     return True
 
 
 def _arrival(frame: Frame, node: Arrival) -> bool:
-    reached = node.block in frame.departures
-    frame.departures.discard(node.block)
-    return reached
+    passage = frame.departures.pop(node.block, None)
+    if passage:
+        frame.names |= passage.merged()
+    return passage is not None
 
 
 _EXECUTORS: dict[type[ast.stmt], Callable[[Frame, Any], bool]] = {

@@ -54,7 +54,8 @@ def _emit(trace: Trace, pieces: list[Value]) -> None:
 def print_(
     trace: Trace, *values: Value, sep: str = " ", end: str = "\n", flush: bool = False
 ) -> None:
-    _emit(trace, _flatten(trace, Text(trace, [*_separated(values, sep), end])))
+    if trace.may_report():
+        _emit(trace, _flatten(trace, Text(trace, [*_separated(values, sep), end])))
 
 
 def message(trace: Trace, value: Value) -> str:

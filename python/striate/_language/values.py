@@ -26,9 +26,16 @@ STATIC_NUMBERS = (int, float, complex, np.number, np.bool_)
 class Trace:
     """One run of a kernel's function."""
 
-    def __init__(self, tracer: Tracer, *, is_kernel: bool) -> None:
+    def __init__(
+        self, tracer: Tracer, *, is_kernel: bool, python_float: type[np.floating[Any]] | None = None
+    ) -> None:
         self.tracer = tracer
         self.is_kernel = is_kernel
+        # What stands for Python's float in a vectorized function, which tells Python's numbers from
+        # NumPy's as strictly as Python does. A kernel has None.
+        self.python_float = python_float
+        # Whether the function can fail or print as it runs, which only a kernel can report.
+        self.needs_reports = False
         self.dependencies = Dependencies()
         self.blocks = [object()]
         self.callers: list[tuple[object, ...]] = []
@@ -41,6 +48,11 @@ class Trace:
 
     def fail(self, message: str) -> NoReturn:
         self.tracer.fail(message)
+
+    def may_report(self) -> bool:
+        """Comes before a check or a print, which is left out if this is False."""
+        self.needs_reports = True
+        return self.is_kernel
 
     def key(self, node: object) -> Hashable:
         """Names this visit to a node of the syntax tree, in the same way in each trace."""

@@ -1,7 +1,8 @@
 """Random kernels that have no races, so that every device must give one result.
 
 An item writes only its own rows and its private array. A group's tile changes only between two
-barriers, and each table takes one commutative atomic operation. A variable keeps one type.
+barriers, and each table takes one commutative atomic operation. Where paths meet with different
+types in a variable, it is multiplied by a one of their promotion, which plain Python can follow.
 """
 
 import itertools
@@ -9,6 +10,7 @@ import math
 import random
 from dataclasses import dataclass, replace
 
+import numpy as np
 from support import FLOATS, INTEGERS
 
 from .expressions import SHORTEST, WEAK, Expressions, Name, Scope, convert
@@ -35,7 +37,7 @@ class Statement:
 
 @dataclass(frozen=True)
 class Program:
-    """Its arguments are inputs `x0`... and outputs `y0`... of `dtypes`, `table`, and `n`."""
+    """Its arguments are inputs `x0`... and outputs `y0`... of `dtypes`, `table`, `lock` and `n`."""
 
     seed: int
     dtypes: tuple[str, ...]
@@ -64,12 +66,13 @@ class Place:
     result: str | None = None
 
 
-def generate(seed):
-    return _Generator(seed).program()
+def generate(seed, *, locks=True):
+    """`locks` is for devices on which items can wait for each other."""
+    return _Generator(seed, locks).program()
 
 
 class _Generator:
-    def __init__(self, seed):
+    def __init__(self, seed, locks):
         self.seed = seed
         self.rng = rng = random.Random(seed)
         self.table_dtype = rng.choice(ATOMIC_DTYPES)
@@ -81,6 +84,7 @@ class _Generator:
         self.atomic = rng.choice(ATOMICS)
         self.group = rng.choice(GROUPS)
         self.numbers = itertools.count()
+        self.locks = locks and rng.random() < 0.5
 
     def program(self):
         place, body = self._prologue()
@@ -161,12 +165,15 @@ class _Generator:
         forms = 3 * [self._assignment] + 2 * [self._store] + [self._update, self._atomic]
         if place.depth < 3:
             forms += 3 * [self._if] + [self._for, self._for, self._while, self._guarded_load]
+            forms += [self._retyping, self._retyping]
         if place.depth > 0:
             forms += 2 * [self._jump]
         if self.cooperates and (place.together or place.collects):
             forms += 2 * [self._collective]
         if self.has_tile and place.together:
             forms += 3 * [self._exchange]
+        if self.locks:
+            forms += [self._locked]
         return tuple(self.rng.choice(forms)(place) for _ in range(length))
 
     def _inner(self, place):
@@ -186,6 +193,44 @@ class _Generator:
         scope = place.scope.uniform() if variable.uniform else place.scope
         value = self.rng.choice(("1", "3", self.expressions.number(scope, variable.type, 1)))
         return Statement(f"{variable.text} {self.rng.choice(('+=', '+=', '-='))} {value}")
+
+    def _retyping(self, place):
+        """A name has one type before a branch or loop, another on one way out, and then a third."""
+        rng, expressions = self.rng, self.expressions
+        name = self._fresh("r")
+        first, second = (rng.choice(self.dtypes) for _ in range(2))
+        met, third = np.result_type(first, second).name, expressions.any_type()
+        variable = Name(name, first)
+        inside = _with(place, numbers=(*place.scope.numbers, *[variable] * 6))
+        inside = replace(inside, variables=(*place.variables, variable))
+        form = rng.choice((self._if, self._for, self._while))
+        statement = form(inside)
+
+        # A bad index would end a `while`.
+        scope = replace(inside.scope, risky=False)
+        last = f"{name} = {expressions.number(scope, second, 1)}"
+        if form != self._if:
+            test = expressions.condition(scope.uniform() if self.cooperates else scope)
+            last = f"if {test}:\n    {last}\n    break"
+        a, b = (self._variable(replace(place, together=False)) for _ in range(2))
+        after = (
+            statement.after,
+            f"{a.text} = {convert(f'({name} * st.{met}(1))', met, a.type)}",
+            f"{name} = {expressions.number(place.scope, third, 1)}",
+            f"{b.text} += {convert(f'({name} * {name})', third, b.type)}",
+        )
+        head = f"{name} = {expressions.number(place.scope, first, 1)}\n{statement.head}"
+        return replace(statement, head=head, last=last, after="\n".join(filter(None, after)))
+
+    def _locked(self, place):
+        """A spin lock that all the items want, so that they stop and resume at odd moments."""
+        take = "while st.atomic.compare_exchange(lock, 0, 0, 1) != 0:\n    pass"
+        # A helper might want the lock too.
+        change = self._update(_with(replace(place, together=False), helpers=())).head
+        meets = self.cooperates and place.together and self.rng.random() < 0.8
+        after = "item.barrier()" if meets else ""
+        count = "st.atomic.fence()\nlock[1] += 1\nst.atomic.fence()"
+        return Statement(f"{take}\n{change}\n{count}\nst.atomic.exchange(lock, 0, 0)", after=after)
 
     def _store(self, place):
         rng, expressions = self.rng, self.expressions

@@ -167,7 +167,7 @@ def _library(faults):
     return types.SimpleNamespace(
         **{name: functools.partial(_cast, getattr(np, name)) for name in (*INTEGERS, *FLOATS)},
         atomic=types.SimpleNamespace(
-            **{k: functools.partial(update, f) for k, f in updates.items()}
+            fence=lambda: None, **{k: functools.partial(update, f) for k, f in updates.items()}
         ),
         private_array=allocate,
         local_array=functools.cache(allocate),

@@ -17,7 +17,7 @@ from .oracle import run_on_python
 
 # Each attempt compiles a kernel.
 MOST_SHRINK_ATTEMPTS = 150
-PARAMETERS = ("x0", "x1", "x2", "y0", "y1", "y2", "table", "n")
+PARAMETERS = ("x0", "x1", "x2", "y0", "y1", "y2", "table", "lock", "n")
 
 
 def as_source(program):
@@ -52,7 +52,7 @@ def _arguments(program, launch, place):
         inputs.append(place(values)[::step])
     outputs = [place(whole_numbers((items, COLUMNS), dtype, rng)) for dtype in program.dtypes]
     table = place(whole_numbers(COLUMNS, program.table_dtype, rng))
-    return [*inputs, *outputs, table, int(rng.integers(-2, 9))]
+    return [*inputs, *outputs, table, place(np.zeros(2, "int32")), int(rng.integers(-2, 9))]
 
 
 def _check(program, path):

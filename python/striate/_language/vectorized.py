@@ -1,0 +1,149 @@
+"""The traces of a vectorized function.
+
+NumPy's `vectorize` calls its function once on NumPy's scalars, to learn the dtypes of its results,
+and then on Python's numbers. So do these.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from .._core import Tracer
+from . import calls
+from .arrays import NumberArray
+from .dependencies import Dependencies
+from .frame import adopt
+from .joins import Slot
+from .numbers import apply, as_number, as_python, cast, dtype_of, handle, some
+from .parameters import Call, Result, Results, Static
+from .values import Trace, Value
+
+_INT64 = np.iinfo(np.int64)
+
+
+def describe(tracer: Tracer, function: Any, call: Call) -> Dependencies:
+    """Finds the function's `Results`. The tracer's one argument stands for every operand."""
+    trace = _begin(tracer, function, call, is_kernel=False)
+    unknown = trace.number(tracer.argument(0)[1])
+    operands = [cast(trace, unknown, x) for x in call.arguments if not isinstance(x, Static)]
+    runs = [_run(trace, function, call, each) for each in _as_python(trace, call, operands)]
+    needs_reports = trace.needs_reports
+    dtypes = call.otypes or [dtype_of(trace, x) for x in _run(trace, function, call, operands)]
+    if len(runs[0]) != len(dtypes):
+        trace.fail(f"it gives {len(runs[0])} results, but otypes has {len(dtypes)}")
+    each = tuple(_result(trace, *parts) for parts in zip(dtypes, *runs, strict=True))
+    trace.dependencies.results = Results(each, needs_reports)
+    tracer.set_result(unknown.handle)
+    return trace.dependencies
+
+
+def one_result(
+    tracer: Tracer, function: Any, call: Call, results: Results, position: int
+) -> Dependencies:
+    """As a function that fuses."""
+    trace = _begin(tracer, function, call, is_kernel=False)
+    operands = [trace.number(tracer.argument(index)[1]) for index in range(_count(call))]
+    tracer.set_result(handle(trace, _compute(trace, function, call, results, operands)[position]))
+    return trace.dependencies
+
+
+def all_results(tracer: Tracer, function: Any, call: Call, results: Results) -> Dependencies:
+    """As a kernel, which takes the operands and then the outputs, with the shape of its range."""
+    trace = _begin(tracer, function, call, is_kernel=True)
+    index = tuple(trace.number(tracer.position("global_id", a)) for a in range(tracer.rank()))
+
+    def element(position: int) -> Any:
+        return NumberArray(trace, tracer.argument(position)[1]).select(index)
+
+    count = _count(call)
+    operands = [element(position).read() for position in range(count)]
+    for position, value in enumerate(_compute(trace, function, call, results, operands), count):
+        element(position).assign(value)
+    return trace.dependencies
+
+
+def _begin(tracer: Tracer, function: Any, call: Call, *, is_kernel: bool) -> Trace:
+    real = np.float64 if call.has_float64 else np.float32
+    trace = Trace(tracer, is_kernel=is_kernel, python_float=real)
+    if isinstance(function, FunctionType):
+        code = function.__code__
+        tracer.locate(code.co_filename, code.co_firstlineno, "", 0, 0)
+    return trace
+
+
+def _count(call: Call) -> int:
+    return sum(not isinstance(argument, Static) for argument in call.arguments)
+
+
+def _as_python(trace: Trace, call: Call, operands: list[Value]) -> list[list[Value]]:
+    """The operands as Python's numbers. With uint64s there is a second list, for when they fit."""
+    plain = [as_python(trace, x) for x in operands]
+    if not call.signs_uint64:
+        return [plain]
+    signed = [cast(trace, x, np.int64, weak=True) if _is_uint64(trace, x) else x for x in plain]
+    return [plain, signed]
+
+
+def _is_uint64(trace: Trace, value: Value) -> bool:
+    return bool(dtype_of(trace, value) == np.uint64)
+
+
+def _compute(
+    trace: Trace, function: Any, call: Call, results: Results, operands: list[Value]
+) -> tuple[Value, ...]:
+    def run(numbers: list[Value]) -> tuple[Value, ...]:
+        values = _run(trace, function, call, numbers)
+        return tuple(_converted(trace, *pair) for pair in zip(values, results.each, strict=True))
+
+    tracer, choices = trace.tracer, _as_python(trace, call, operands)
+    if len(choices) == 1:
+        return run(choices[0])
+    large = (apply(trace, "greater", x, _INT64.max) for x in operands if _is_uint64(trace, x))
+    slot = Slot(trace, trace.key(function))
+    tracer.begin_if(handle(trace, some(trace, large)))
+    for numbers, end in zip(choices, (tracer.begin_else, tracer.end_if), strict=True):
+        with trace.block():
+            slot.put(run(numbers))
+        end()
+    return tuple(slot.get())
+
+
+def _run(trace: Trace, function: Any, call: Call, operands: Iterable[Value]) -> list[Value]:
+    rest = iter(operands)
+    values = [
+        adopt(trace, x.value, "an excluded argument") if isinstance(x, Static) else next(rest)
+        for x in call.arguments
+    ]
+    split = len(values) - len(call.keywords)
+    keywords = dict(zip(call.keywords, values[split:], strict=True))
+    result = calls.call(trace, function, values[:split], keywords)
+    return [as_number(trace, x) for x in (result if isinstance(result, tuple) else [result])]
+
+
+def _result(trace: Trace, dtype: np.dtype[Any], *values: Value) -> Result:
+    found = [dtype_of(trace, value) for value in values]
+    if found[0].kind == "c" and dtype.kind not in "bc":
+        trace.fail(f"cannot convert a complex result to {dtype}: use its real part or abs")
+    # The check takes int64s, which have no room for the upper half of a uint64.
+    if dtype.kind not in "iu" or (dtype == np.uint64 and found[0].kind in "uf"):
+        return Result(dtype, False)
+    return Result(dtype, not all(np.can_cast(each, dtype) for each in found))
+
+
+def _converted(trace: Trace, value: Value, result: Result) -> Value:
+    """In the result's dtype, or as the int64 that is checked. Its extremes stand for the rest."""
+    value = trace.number(handle(trace, value))
+    if not result.is_checked:
+        return cast(trace, value, result.dtype)
+    kind = dtype_of(trace, value).kind
+    if kind == "u":
+        value = apply(trace, "minimum", cast(trace, value, np.uint64), _INT64.max)
+    whole = cast(trace, value, np.int64)
+    if kind != "f":
+        return whole
+    whole = apply(trace, "where", apply(trace, "equal", whole, _INT64.min), _INT64.max, whole)
+    return apply(trace, "where", apply(trace, "isnan", value), _INT64.min, whole)
