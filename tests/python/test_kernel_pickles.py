@@ -3,11 +3,12 @@
 import copy
 import pickle
 
-import cloudpickle
 import pytest
 from support import run_python
 
 import striate as st
+
+cloudpickle = pytest.importorskip("cloudpickle")
 
 
 @st.kernel(masked=True)
