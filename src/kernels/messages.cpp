@@ -99,8 +99,9 @@ void State::report(Value bad, Sender sender, std::span<const Number> integers) {
 
 Value State::has_faulted() {
   const Value zero = builder.constant(DType::UInt32, 0);
-  const Value word = builder.constant(DType::Int32, kFaultState);
-  return builder.atomic(AtomicKind::Or, reports, word, zero) != zero;
+  const Value word = builder.constant(DType::Int32, kFaultTicket);
+  return builder.atomic(AtomicKind::Or, fault_slot, word, zero) ==
+         convert(launch_word, DType::UInt32);
 }
 
 void Tracer::check(Number condition, const std::string& message) {

@@ -895,9 +895,19 @@ class RawKernel:
         /,
     ) -> Event: ...
 
-def apply_function(function: Specialiser, operands: tuple[Any, ...], out: Out, /) -> ndarray: ...
+most_function_operands: int
+
+def as_operands(objects: tuple[Any, ...], out: Out, /) -> list[Any]: ...
+def function_results(function: Specialiser, request: tuple[Any, ...], /) -> Any: ...
+def apply_function(
+    function: Specialiser, request: tuple[Any, ...], operands: list[Any], device: Device | None, /
+) -> ndarray: ...
+def finish_result(
+    name: str, result: ndarray, checked: DTypeLike | None, out: Out, /
+) -> ndarray: ...
 def reduce_with(
     function: Specialiser,
+    request: tuple[Any, ...],
     x: ArrayLike,
     axis: Axes | None,
     keepdims: bool,
