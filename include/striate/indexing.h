@@ -12,8 +12,8 @@
 
 /// NumPy's indexing by arrays.
 ///
-/// Indices on a device are checked there. The next wait or read throws IndexError for one that is
-/// out of range, and a result that depends on it can never be read. A store then writes nothing.
+/// Indices on a device are checked there. If one is out of range, a result throws IndexError at
+/// every read. A store writes nothing, and its destination throws once.
 namespace striate {
 
 /// One entry of an index: a basic one, an array of integers, or a mask.

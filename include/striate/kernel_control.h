@@ -60,7 +60,7 @@ auto helper(Function function, const Site& site = Site::current()) {
   };
 }
 
-/// If the condition fails the item goes on, and the next wait throws AssertionError.
+/// If the condition fails the item goes on, and a wait for the launch throws AssertionError.
 void assert_(const Term& condition, const std::string& message = {});
 
 namespace detail {

@@ -17,8 +17,8 @@
 namespace striate::random {
 
 /// A parameter of a distribution: a number, an array, or numbers on the host. A bad value on the
-/// host throws at the call. One in an array is found on its device: the next wait or read throws,
-/// and the result can never be read.
+/// host throws at the call. One in an array is found on its device: every read of the result
+/// then throws.
 class Parameter {
  public:
   Parameter(const Array& array) : array_(array), shape_(array.shape()), dtype_(array.dtype()) {}

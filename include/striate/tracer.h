@@ -183,7 +183,7 @@ class Tracer {
 
   /// The pieces are joined as they are, and appear at the next wait.
   void print(std::span<const std::variant<std::string, Number>> pieces);
-  /// If it fails the item goes on, and the next wait throws AssertionError.
+  /// If it fails the item goes on, and a wait for the launch throws AssertionError.
   void check(Number condition, const std::string& message);
 
   /// For the body of a `Function`: its value, once all blocks are closed.
