@@ -9,11 +9,13 @@ namespace striate::codegen {
 namespace {
 
 using ir::Code;
+using Fences = OpenclDialect::Fences;
 
 constexpr std::string_view kBuiltins =
     R"(size_t __attribute__((overloadable, const)) get_group_id(uint);
 size_t __attribute__((overloadable, const)) get_local_id(uint);
 void __attribute__((overloadable, convergent)) barrier(cl_mem_fence_flags);
+void __attribute__((overloadable)) mem_fence(cl_mem_fence_flags);
 f32 __attribute__((overloadable, pure)) vload_half(size_t, const __private half*);
 void __attribute__((overloadable)) vstore_half_rte(f32, size_t, __private half*);
 )";
@@ -53,14 +55,24 @@ constexpr std::string_view kExtremes = R"(#ifdef cl_nv_pragma_unroll
 #endif
 )";
 
-// NVIDIA's `mem_fence` orders accesses only as the group sees them.
-constexpr std::string_view kFence = R"(#ifdef cl_nv_pragma_unroll
-#define FENCE(level) __asm__ volatile("membar." #level ";" ::: "memory")
-#else
-#define FENCE(level) mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
-#endif
+constexpr std::string_view kBothSpaces = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE";
+
+// `{0}` is the width, `{1}` OpenCL's name of the type, and `{2}` the scope.
+constexpr std::string_view kCompareExchange =
+    R"(static u{0} compare_exchange{0}(volatile __global atomic_{1}* p, u{0} old, u{0} x) {{
+  atomic_compare_exchange_strong_explicit(p, &old, x, memory_order_relaxed, memory_order_relaxed, {2});
+  return old;
+}}
 )";
-constexpr std::string_view kPoclFence = "#define FENCE(level) __sync_synchronize()\n";
+
+ir::Scope widest_fence(const ir::Kernel& kernel) {
+  ir::Scope widest = ir::Scope::Group;
+  walk(kernel, kernel.body, [&](ir::Id id) {
+    if (kernel[id].code == Code::Fence)
+      widest = std::max(widest, static_cast<ir::Scope>(kernel[id].attribute));
+  });
+  return widest;
+}
 
 /// OpenCL's own name of a type, which its vector types and `as_` operators are named after.
 std::string_view builtin_type(DType type) {
@@ -85,7 +97,7 @@ class OpenclPrinter final : public GpuPrinter {
                                       kernel_.aliased ? "" : "restrict ", i);
       if (dialect_.offsets) parameters += fmt::format(", u64 o{}", i);
     }
-    parameters += word_parameters();
+    parameters += word_parameters() + ", u64 first_group";
     line("");
     line("__kernel __attribute__((reqd_work_group_size({}, 1, 1))) void", kernel_.group_size);
     open("{}({})", kernel_.name, parameters.erase(0, 2));
@@ -114,7 +126,10 @@ class OpenclPrinter final : public GpuPrinter {
     if (uses(Code::Shuffle)) text_ += fmt::format(kShuffles, "bfly");
     if (uses(Code::ShuffleFrom)) text_ += fmt::format(kShuffles, "idx");
     if (uses(Code::Match)) text_ += fmt::format(kAlikeInBit, "static", "__asm__");
-    if (uses(Code::Fence)) text_ += dialect_.pocl ? kPoclFence : kFence;
+    if (!scoped_) return;
+    text_ += fmt::format(kCompareExchange, 32, "uint", scope_name(widest_));
+    if (uses_atomic64(kernel_))
+      text_ += fmt::format(kCompareExchange, 64, "ulong", scope_name(widest_));
   }
 
   void declare_builtins() {
@@ -165,19 +180,63 @@ class OpenclPrinter final : public GpuPrinter {
         parameter_list(word, atomic.atomic == ir::AtomicKind::CompareExchange ? 2 : 1));
   }
   std::string atomic_call(const ir::Instruction& atomic, const std::string& values) const override {
+    if (scoped_ && !is_local(atomic)) return scoped_atomic_call(atomic, values);
     return fmt::format("{}(({})&{}, {})", atomic_function(atomic), atomic_pointer(atomic),
                        element(atomic), values);
   }
 
+  /// Fences synchronise only through atomics whose scope is as wide, and those of 1.2 have none.
+  std::string scoped_atomic_call(const ir::Instruction& atomic, const std::string& values) const {
+    constexpr std::string_view names[] = {"fetch_add", "fetch_min", "fetch_max", "fetch_and",
+                                          "fetch_or",  "fetch_xor", "exchange"};
+    const std::string pointer = fmt::format("(volatile __global atomic_{}*)&{}",
+                                            builtin_type(atomic_word(atomic)), element(atomic));
+    if (atomic.atomic == ir::AtomicKind::CompareExchange)
+      return fmt::format("compare_exchange{}({}, {})", 8 * itemsize(atomic.type), pointer, values);
+    return fmt::format("atomic_{}_explicit({}, {}, memory_order_relaxed, {})",
+                       names[static_cast<int>(atomic.atomic)], pointer, values,
+                       scope_name(widest_));
+  }
+
+  /// A device without the widest scope shares no memory with the host while a kernel runs.
+  std::string_view scope_name(ir::Scope scope) const {
+    if (scope == ir::Scope::Group) return "memory_scope_work_group";
+    const bool all = scope == ir::Scope::System && dialect_.fences == Fences::System;
+    return all ? "memory_scope_all_svm_devices" : "memory_scope_device";
+  }
+
+  void print_fence(ir::Scope scope) {
+    constexpr std::string_view levels[] = {"cta", "gl", "sys"};
+    if (dialect_.fences == Fences::Ptx)
+      return line(R"(__asm__ volatile("membar.{};" ::: "memory");)",
+                  levels[static_cast<int>(scope)]);
+    if (dialect_.fences == Fences::Processor) return line("__sync_synchronize();");
+    if (!scoped_) return line("mem_fence({});", kBothSpaces);
+    line("atomic_work_item_fence({}, memory_order_seq_cst, {});", kBothSpaces, scope_name(scope));
+  }
+
+  /// PoCL 7 loads a value again where it is used after a barrier, rather than keep it, even if the
+  /// memory has been written meanwhile. It puts barriers in loops too. It leaves volatile loads
+  /// alone.
+  bool must_be_volatile(const ir::Instruction& load) const {
+    const ir::Buffer& buffer = kernel_.buffers[load.attribute];
+    return guards_loads_ && (buffer.written || buffer.local_size > 0 || kernel_.aliased);
+  }
+
+  std::string volatile_load(const ir::Instruction& load) const {
+    const bool per_item = kernel_.buffers[load.attribute].per_item;
+    const std::string_view space = per_item ? "__private" : is_local(load) ? "__local" : "__global";
+    std::string value =
+        fmt::format("*(const volatile {} {}*)&{}", space, type_name(load.type), element(load));
+    if (load.operands[1] == ir::kNone) return value;
+    return fmt::format("{} ? {} : 0", operand(load, 1), value);
+  }
+
   void print(ir::Id id) override {
     const ir::Instruction& instruction = kernel_[id];
-    if (instruction.code == Code::Barrier) {
-      return line("barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);");
-    }
-    if (instruction.code == Code::Fence) {
-      constexpr std::string_view levels[] = {"cta", "gl", "sys"};
-      return line("FENCE({});", levels[instruction.attribute]);
-    }
+    if (instruction.code == Code::Barrier) return line("barrier({});", kBothSpaces);
+    if (instruction.code == Code::Fence)
+      return print_fence(static_cast<ir::Scope>(instruction.attribute));
     if (instruction.code == Code::For && dialect_.pocl &&
         !reaches(kernel_, instruction.body, Code::Barrier)) {
       return print_private_loop(id);
@@ -199,8 +258,11 @@ class OpenclPrinter final : public GpuPrinter {
 
   std::string expression(const ir::Instruction& instruction) const override {
     switch (instruction.code) {
-      case Code::GroupId: return "get_group_id(0)";
+      case Code::GroupId: return "first_group + get_group_id(0)";
       case Code::ItemId: return "get_local_id(0)";
+      case Code::Load:
+        if (must_be_volatile(instruction)) return volatile_load(instruction);
+        break;
       case Code::Extract:
         return fmt::format("{}.s{:x}", operand(instruction, 0), instruction.attribute);
       case Code::Shuffle:
@@ -265,7 +327,8 @@ class OpenclPrinter final : public GpuPrinter {
     return fmt::format("{}{}", builtin_type(access.type), access.width);
   }
   std::string vector_pointer(const ir::Instruction& access) const override {
-    return fmt::format("__global {}*", vector_type(access));
+    const bool guarded = access.code == Code::LoadVector && must_be_volatile(access);
+    return fmt::format("{}__global {}*", guarded ? "volatile " : "", vector_type(access));
   }
   std::string vector_value(const ir::Instruction& access,
                            const std::string& elements) const override {
@@ -276,7 +339,11 @@ class OpenclPrinter final : public GpuPrinter {
     return fmt::format("as_{}(({}){})", builtin_type(to), type_name(from), value);
   }
 
-  OpenclDialect dialect_;
+  const OpenclDialect dialect_;
+  const ir::Scope widest_ = widest_fence(kernel_);
+  const bool scoped_ = uses_scoped_atomics(kernel_, dialect_);
+  const bool guards_loads_ =
+      dialect_.repeats_loads && (uses(Code::Barrier) || uses(Code::For) || uses(Code::Loop));
 };
 
 }  // namespace
@@ -285,6 +352,11 @@ bool uses_atomic64(const ir::Kernel& kernel) {
   return reaches(kernel, kernel.body, [](const ir::Instruction& each) {
     return each.code == Code::Atomic && itemsize(each.type) == 8;
   });
+}
+
+bool uses_scoped_atomics(const ir::Kernel& kernel, const OpenclDialect& dialect) {
+  return (dialect.fences == Fences::Device || dialect.fences == Fences::System) &&
+         widest_fence(kernel) != ir::Scope::Group;
 }
 
 std::string print_opencl(const ir::Kernel& kernel, OpenclDialect dialect) {

@@ -25,6 +25,21 @@ def in_new_process(device, function, **environment):
     run_python(source, STRIATE_DEVICE=device.filter, **environment)
 
 
+def on_intels_runtime(function, **environment):
+    """Likewise, where there is USM and OpenCL C 3.0."""
+    if not INTEL_RUNTIME.exists():
+        pytest.skip("Intel's runtime comes with dpnp")
+    source = f"""
+        import striate as st
+        import test_opencl
+
+        st.set_default_device(next(d for d in st.devices("opencl") if "Intel" in d.driver_version))
+        test_opencl.{function.__name__}()
+    """
+    paths = {"LD_LIBRARY_PATH": INTEL_RUNTIME.parent, "OCL_ICD_FILENAMES": INTEL_RUNTIME}
+    run_python(source, **paths, **environment)
+
+
 def is_pocl(device):
     return device.driver_version.startswith("Portable Computing Language")
 
@@ -251,18 +266,100 @@ def test_plain_buffers(device):
 
 
 def check_products_that_interleave():
-    st.set_default_device(next(d for d in st.devices("opencl") if "Intel" in d.driver_version))
     a, b = whole_numbers((3, 1, 70, 70), "float32"), whole_numbers((2, 70, 70), "float32", 1)
     assert_same(st.asarray(a) @ st.asarray(b) + 0, a @ b + 0)
 
 
-@pytest.mark.skipif(not INTEL_RUNTIME.exists(), reason="Intel's runtime comes with dpnp")
 def test_clblast_on_usm_keeps_what_lies_between_its_results():
-    run_python(
-        "import test_opencl; test_opencl.check_products_that_interleave()",
-        LD_LIBRARY_PATH=INTEL_RUNTIME.parent,
-        OCL_ICD_FILENAMES=INTEL_RUNTIME,
-    )
+    on_intels_runtime(check_products_that_interleave)
+
+
+@st.kernel
+def hand_on(item, values, tickets, total):
+    """The item that takes the last ticket sees what all the groups have written."""
+    values[item.global_id(0)] = item.global_id(0)
+    if st.atomic.add(tickets, 0, 1, order="acq_rel") == values.size - 1:
+        for value in values:
+            total[0] += value
+        st.atomic.max(tickets, 1, st.atomic.load(tickets, 0, scope="system", order="seq_cst"))
+
+
+def check_fences():
+    for dtype in ("int32", "uint64"):
+        values, tickets, total = (st.zeros(size, dtype) for size in (1024, 2, 1))
+        hand_on.launch(1024, values, tickets, total, group=64)
+        assert (total.tolist(), tickets.tolist()) == ([1024 * 1023 // 2], [1024, 1024])
+    return hand_on.inspect(1024, values, tickets, total, group=64).source
+
+
+def test_fences_order_accesses_between_groups(device):
+    assert "mem_fence(" not in check_fences()
+
+
+def check_scopes():
+    source = check_fences()
+    assert "memory_order_seq_cst, memory_scope_device" in source
+    assert "atomic_fetch_add_explicit" in source
+
+
+def test_fences_and_their_atomics_have_scopes():
+    on_intels_runtime(check_scopes)
+
+
+def check_without_fences():
+    with pytest.raises(TypeError, match="no fence that covers more than a group"):
+        check_fences()
+
+    @st.kernel
+    def count(item, counts, places):
+        st.atomic.add(counts, places[item.global_id(0)], 1, order="acq_rel", scope="group")
+
+    counts = st.zeros(2, "int32")
+    with pytest.raises(IndexError, match="index 2"):
+        count.launch(4, counts, st.asarray([0, 1, 1, 2])).wait()
+
+
+@on_opencl
+def test_fence_that_a_device_lacks_is_refused(device):
+    in_new_process(device, check_without_fences, STRIATE_OPENCL_DISABLE="fences")
+
+
+def check_without_host_atomics():
+    @st.kernel(bounds_check=False)
+    def count(item, total):
+        st.atomic.add(total, 0, 1)
+
+    total = st.zeros(1, "int32")
+    count.launch(5, total)
+    assert total.tolist() == [5]
+    with pytest.raises(TypeError, match="no atomics in memory of kind host"):
+        count.launch(5, st.zeros(1, "int32", memory="host")).wait()
+
+
+def test_atomics_in_memory_that_takes_none_are_refused():
+    on_intels_runtime(check_without_host_atomics, STRIATE_OPENCL_DISABLE="host_atomics")
+
+
+def test_load_keeps_its_value_when_its_element_is_overwritten(device):
+    """PoCL 7 would load it again after the barrier."""
+
+    @st.kernel
+    def rotate(item, x, y):
+        i = item.local_id(0)
+        row = st.local_array(64, "int32")
+        row[i] = x[i]
+        item.barrier()
+        from_row, from_x = row[(i + 1) % 64], x[(i + 2) % 64]
+        item.barrier()
+        row[i], x[i] = from_row, from_x
+        item.barrier()
+        y[i] = row[i] + 100 * from_x
+
+    host = np.arange(64, dtype=np.int32)
+    x, y = st.asarray(host), st.zeros(64, "int32")
+    rotate.launch(64, x, y, group=64)
+    assert_same(y, np.roll(host, -1) + 100 * np.roll(host, -2))
+    assert_same(x, np.roll(host, -2))
 
 
 def check_without_float64():

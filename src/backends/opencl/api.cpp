@@ -15,12 +15,13 @@ std::atomic<bool> abandoned;
 const char* meaning(cl_int result) {
   switch (result) {
     case -2: return "the device is not available";
-    case CL_MEM_OBJECT_ALLOCATION_FAILURE: return "the device is out of memory; try trim()";
+    case CL_MEM_OBJECT_ALLOCATION_FAILURE: return "the device is out of memory";
     case CL_OUT_OF_RESOURCES: return "the device is out of resources, or a kernel faulted";
     case CL_OUT_OF_HOST_MEMORY: return "the driver is out of host memory";
     case -14: return "earlier work has failed";
     case -54:
     case -55: return "the kernel or the device does not take a group of this shape";
+    case -63: return "the device does not take a range of so many items; launch it in parts";
     case -18:
     case -68: return "the device cannot be partitioned in this way";
     default: return "see CL/cl.h";

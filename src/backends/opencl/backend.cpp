@@ -14,6 +14,8 @@
 namespace striate::opencl {
 namespace {
 
+using enum device::Caller;
+
 constexpr std::string_view kRemedy =
     "Install a driver: on Debian or Ubuntu, pocl-opencl-icd for the CPU, intel-opencl-icd for "
     "Intel's GPUs, or ROCm's OpenCL runtime for AMD's. NVIDIA's comes with its GPU driver";
@@ -33,7 +35,9 @@ class OpenclBackend final : public device::Backend {
           "Queue: only CUDA streams can be wrapped, and opencl:{} is not a CUDA device",
           info().index);
     }
-    return opencl::make_stream(context());
+    // A channel makes its default stream in its first task.
+    return device::retry_after_trim(*this, kind == StreamKind::Own ? Submitter : Task,
+                                    [&] { return opencl::make_stream(context()); });
   }
 
   void* allocate(MemoryKind kind, std::int64_t bytes) override {
@@ -54,8 +58,10 @@ class OpenclBackend final : public device::Backend {
     const Context& shared = context();
     std::vector<std::unique_ptr<device::Executable>> built(kernels.size());
     const BlockingRegion region;
-    device::in_parallel(kernels.size(), [&](std::size_t i) {
-      built[i] = std::make_unique<Kernel>(shared, kernels[i]);
+    device::retry_after_trim(*this, Submitter, [&] {
+      device::in_parallel(kernels.size(), [&](std::size_t i) {
+        if (!built[i]) built[i] = std::make_unique<Kernel>(shared, kernels[i]);
+      });
     });
     return built;
   }
@@ -63,11 +69,14 @@ class OpenclBackend final : public device::Backend {
   std::unique_ptr<device::Executable> build_source(
       const std::string& source, const std::string& name,
       const std::vector<std::string>& options) override {
-    return std::make_unique<SourceKernel>(context(), source, name, options);
+    return device::retry_after_trim(*this, Submitter, [&] {
+      return std::make_unique<SourceKernel>(context(), source, name, options);
+    });
   }
 
   std::optional<device::Routine> prepare_gemm(const device::Gemm& job) override {
-    return clblast_.prepare(context(), job);
+    return device::retry_after_trim(*this, Submitter,
+                                    [&] { return clblast_.prepare(context(), job); });
   }
 
   std::vector<Backend*> partition(std::span<const int> counts) override {
@@ -90,7 +99,7 @@ class OpenclBackend final : public device::Backend {
     if (const Context* made = context_) return *made;
     const BlockingRegion region;
     const std::lock_guard lock(context_mutex_);
-    if (context_ == nullptr) context_ = new Context(properties_);
+    if (context_ == nullptr) context_ = new Context(*this, properties_);
     return *context_;
   }
 

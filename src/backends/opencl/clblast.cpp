@@ -3,26 +3,38 @@
 #include "backends/opencl/clblast.h"
 
 #include <bit>
+#include <climits>
 
 #include "backends/opencl/program.h"
 #include "core/blocking.h"
 #include "core/error.h"
+#include "core/layout.h"
 #include "device/libraries.h"
 
 namespace striate::opencl {
 namespace {
 
+using device::Gemm;
+
 /// CLBlast compiles its kernels for seconds in each process, and pads to large tiles.
 constexpr double kSmallProduct = 1 << 18;
+
+/// It may copy all three matrices into one buffer, with their sides rounded up to as much as this,
+/// and indexes that in 32 bits. So a product goes in pieces, whose copies have this many elements.
+constexpr std::int64_t kPadding = 128;
+constexpr std::int64_t kMostElements = 1 << 27;
 
 constexpr int kColumnMajor = 102;
 constexpr int kAsStored = 111;
 constexpr int kTransposed = 112;
 
+/// It counts in words of 32 bits.
 constexpr const char* kCopier = R"(
-kernel void copy(global uint* usm, global uint* buffer, int to_buffer) {
-  size_t i = get_global_id(0);
-  if (to_buffer) buffer[i] = usm[i]; else usm[i] = buffer[i];
+kernel void copy(global uint* matrix, global uint* packed, ulong start, ulong pitch, ulong rows,
+                 ulong unpack) {
+  const ulong i = get_global_id(0);
+  global uint* word = matrix + start + i / rows * pitch + i % rows;
+  if (unpack) *word = packed[i]; else packed[i] = *word;
 })";
 
 void* find_gemm(DType dtype) {
@@ -44,6 +56,9 @@ struct Pair {
   Real im = 0;
 };
 
+/// A product's rows, columns and depth, or a place along them.
+using Sides = std::array<std::int64_t, 3>;
+
 struct Operand {
   cl_mem buffer;
   std::size_t offset;
@@ -51,17 +66,17 @@ struct Operand {
 };
 
 template <class Factor>
-int call_gemm(void* function, const device::Gemm& job, const std::array<Operand, 3>& operands,
-              cl_command_queue queue) {
+int call_gemm(void* function, const Gemm& job, const Sides& sides, bool adds,
+              const std::array<Operand, 3>& operands, cl_command_queue queue) {
   const auto call = [&](auto... arguments) {
     return reinterpret_cast<int (*)(decltype(arguments)...)>(function)(arguments...);
   };
   const auto form = [&](int i) { return job.operands[i].transposed ? kTransposed : kAsStored; };
+  const auto side = [&](int i) { return static_cast<std::size_t>(sides[i]); };
   const auto& [a, b, c] = operands;
-  return call(kColumnMajor, form(0), form(1), static_cast<std::size_t>(job.rows),
-              static_cast<std::size_t>(job.columns), static_cast<std::size_t>(job.depth), Factor{1},
-              a.buffer, a.offset, a.pitch, b.buffer, b.offset, b.pitch, Factor{0}, c.buffer,
-              c.offset, c.pitch, &queue, static_cast<cl_event*>(nullptr));
+  return call(kColumnMajor, form(0), form(1), side(0), side(1), side(2), Factor{1}, a.buffer,
+              a.offset, a.pitch, b.buffer, b.offset, b.pitch, adds ? Factor{1} : Factor{0},
+              c.buffer, c.offset, c.pitch, &queue, static_cast<cl_event*>(nullptr));
 }
 
 auto caller_for(DType dtype) {
@@ -73,73 +88,143 @@ auto caller_for(DType dtype) {
   }
 }
 
-/// From the first element of an operand's first matrix to the end of its last.
-std::size_t reach(const device::Gemm& job, int number) {
-  const device::Gemm::Matrices& matrices = job.operands[number];
-  std::int64_t rows = number == 1 ? job.depth : job.rows;
-  std::int64_t columns = number == 0 ? job.depth : job.columns;
-  if (matrices.transposed) std::swap(rows, columns);
-  return ((job.batch - 1) * matrices.stride + (columns - 1) * matrices.pitch + rows) *
-         itemsize(job.dtype);
-}
-
-/// Whether other elements lie between those of the result.
-bool has_gaps(const device::Gemm& job) {
-  return reach(job, 2) >
-         static_cast<std::size_t>(job.batch) * job.rows * job.columns * itemsize(job.dtype);
+/// The largest piece that one call takes.
+Sides piece_of(const Gemm& job, const DeviceInfo& info) {
+  const std::int64_t most = std::clamp(info.max_allocation_bytes / itemsize(job.dtype),
+                                       3 * kPadding * kPadding, kMostElements);
+  Sides sides{job.rows, job.columns, job.depth};
+  const auto padded = [&](int i) { return ceil_div(sides[i], kPadding) * kPadding; };
+  const auto too_large = [&] {
+    return std::ranges::max(sides) > most ||
+           padded(0) * padded(1) + (padded(0) + padded(1)) * padded(2) > most;
+  };
+  while (too_large()) {
+    std::int64_t& longest = *std::ranges::max_element(sides);
+    longest = ceil_div(longest, 2 * kPadding) * kPadding;
+  }
+  return sides;
 }
 
 }  // namespace
 
-void Clblast::copy_usm(const Context& context, cl_command_queue queue, device::Pointer place,
-                       cl_mem buffer, std::size_t bytes, bool to_buffer) {
-  const std::lock_guard lock(mutex_);
-  if (!copier_)
-    copier_.reset(api().clCreateKernel.create(compile(context, kCopier, "").get(), "copy"));
-  const cl_int direction = to_buffer ? 1 : 0;
-  const std::size_t words = bytes / 4;
-  context.pass(copier_.get(), 0, place);
-  api().clSetKernelArg.checked(copier_.get(), 1, sizeof(cl_mem), &buffer);
-  api().clSetKernelArg.checked(copier_.get(), 2, sizeof direction, &direction);
-  api().clEnqueueNDRangeKernel.checked(queue, copier_.get(), 1, nullptr, &words, nullptr, 0,
-                                       nullptr, nullptr);
-}
+/// One run of a job.
+class Clblast::Product {
+ public:
+  Product(Clblast& owner, const Context& context, cl_command_queue queue, const Gemm& job,
+          std::span<const device::Pointer> places)
+      : owner_(owner), context_(context), queue_(queue), job_(job), places_(places) {}
 
-std::optional<device::Routine> Clblast::prepare(const Context& context, const device::Gemm& job) {
-  if (job.terms() <= kSmallProduct) return {};
-  void* gemm = find_gemm(job.dtype);
-  return device::Routine{[=, this, &context](std::uintptr_t stream,
-                                             std::span<const device::Pointer> places) {
-    const BlockingRegion region;
-    const auto queue = std::bit_cast<cl_command_queue>(stream);
-    const MemoryModel model = context.properties().memory_model;
-    // CLBlast takes only plain buffers. One can lie over SVM, but USM must be copied.
-    std::array<Owned<cl_mem>, 3> made;
+  void run(void* gemm) {
+    for (std::int64_t number = 0; number < job_.batch; ++number) {
+      for (std::int64_t column = 0; column < job_.columns; column += piece_[1]) {
+        for (std::int64_t row = 0; row < job_.rows; row += piece_[0]) {
+          for (std::int64_t level = 0; level < job_.depth; level += piece_[2])
+            multiply(gemm, number, {row, column, level});
+        }
+      }
+    }
+    api().clFlush.checked(queue_);
+  }
+
+ private:
+  /// Part of one operand, as it is stored. All but `operand` count elements.
+  struct Part {
+    int operand;
+    std::int64_t start;
+    std::int64_t rows;
+    std::int64_t columns;
+    std::int64_t pitch;
+  };
+
+  Part part_of(int operand, std::int64_t number, const Sides& corner, const Sides& sides) const {
+    const Gemm::Matrices& matrices = job_.operands[operand];
+    int down = operand == 1 ? 2 : 0;
+    int across = operand == 0 ? 2 : 1;
+    if (matrices.transposed) std::swap(down, across);
+    return {operand, number * matrices.stride + corner[across] * matrices.pitch + corner[down],
+            sides[down], sides[across], matrices.pitch};
+  }
+
+  /// Null unless CLBlast can use it where it lies: in a buffer, and within reach of its indices.
+  std::optional<Operand> in_place(const Part& part) const {
+    const device::Pointer place = places_[part.operand];
+    const std::int64_t offset = place.offset / size_ + part.start;
+    if (place.offset % size_ != 0 || offset + (part.columns + kPadding) * part.pitch > INT_MAX)
+      return {};
+    cl_mem buffer = context_.buffer_over(place.block);
+    if (buffer == nullptr) return {};
+    return Operand{buffer, static_cast<std::size_t>(offset), static_cast<std::size_t>(part.pitch)};
+  }
+
+  Operand staged(const Part& part) {
+    Owned<cl_mem>& stage = stages_[part.operand];
+    if (!stage) {
+      const Part largest = part_of(part.operand, 0, {}, piece_);
+      stage.reset(api().clCreateBuffer.create(context_.handle(), CL_MEM_READ_WRITE,
+                                              largest.rows * largest.columns * size_, nullptr));
+    }
+    return {stage.get(), 0, static_cast<std::size_t>(part.rows)};
+  }
+
+  void copy(const Part& part, cl_mem stage, bool unpack) const {
+    const Api& cl = api();
+    const std::lock_guard lock(owner_.copier_mutex_);
+    if (!owner_.copier_)
+      owner_.copier_.reset(cl.clCreateKernel.create(compile(context_, kCopier, "").get(), "copy"));
+    cl_kernel copier = owner_.copier_.get();
+    const device::Pointer place = places_[part.operand];
+    const std::int64_t words = size_ / 4;
+    context_.pass(copier, 0, {place.block});
+    cl.clSetKernelArg.checked(copier, 1, sizeof(cl_mem), &stage);
+    cl_uint index = 2;
+    for (const std::int64_t number : {place.offset / 4 + part.start * words, part.pitch * words,
+                                      part.rows * words, std::int64_t{unpack}})
+      cl.clSetKernelArg.checked(copier, index++, sizeof number, &number);
+    const std::size_t items = part.rows * part.columns * words;
+    cl.clEnqueueNDRangeKernel.checked(queue_, copier, 1, nullptr, &items, nullptr, 0, nullptr,
+                                      nullptr);
+  }
+
+  void multiply(void* gemm, std::int64_t number, const Sides& corner) {
+    const Sides whole{job_.rows, job_.columns, job_.depth};
+    Sides sides{};
+    for (int i = 0; i < 3; ++i) sides[i] = std::min(piece_[i], whole[i] - corner[i]);
     std::array<Operand, 3> operands{};
     for (int i = 0; i < 3; ++i) {
-      const std::size_t offset = model == MemoryModel::Usm ? 0 : places[i].offset;
-      if (model != MemoryModel::Buffers) {
-        const bool shares = model == MemoryModel::Svm;
-        made[i].reset(api().clCreateBuffer.create(
-            context.handle(), CL_MEM_READ_WRITE | (shares ? CL_MEM_USE_HOST_PTR : 0),
-            offset + reach(job, i), shares ? places[i].block : nullptr));
-        // The whole reach of the result is copied back, so what lies in its gaps must be kept.
-        if (!shares && (i < 2 || has_gaps(job)))
-          copy_usm(context, queue, places[i], made[i].get(), reach(job, i), true);
-      }
-      operands[i] = {made[i] ? made[i].get() : static_cast<cl_mem>(places[i].block),
-                     offset / itemsize(job.dtype), static_cast<std::size_t>(job.operands[i].pitch)};
+      const Part part = part_of(i, number, corner, sides);
+      const std::optional<Operand> direct = in_place(part);
+      operands[i] = direct ? *direct : staged(part);
+      if (!direct && i < 2) copy(part, operands[i].buffer, false);
     }
-    for (int number = 0; number < job.batch; ++number) {
-      const device::HoldExit hold;
-      if (const int status = caller_for(job.dtype)(gemm, job, operands, queue); status != 0)
-        fail<DeviceError>("OpenCL: CLBlast's product failed with status {}", status);
-      for (int i = 0; i < 3; ++i) operands[i].offset += job.operands[i].stride;
-    }
-    if (model == MemoryModel::Usm)
-      copy_usm(context, queue, places[2], made[2].get(), reach(job, 2), false);
-    api().clFlush.checked(queue);
-  }};
+    const device::HoldExit hold;
+    if (const int status =
+            caller_for(job_.dtype)(gemm, job_, sides, corner[2] > 0, operands, queue_))
+      fail<DeviceError>("OpenCL: CLBlast's product failed with status {}", status);
+    if (operands[2].buffer == stages_[2].get() && corner[2] + sides[2] == job_.depth)
+      copy(part_of(2, number, corner, sides), operands[2].buffer, true);
+  }
+
+  Clblast& owner_;
+  const Context& context_;
+  cl_command_queue queue_;
+  const Gemm& job_;
+  const std::span<const device::Pointer> places_;
+  const std::int64_t size_ = itemsize(job_.dtype);
+  const Sides piece_ = piece_of(job_, context_.properties().info);
+  std::array<Owned<cl_mem>, 3> stages_;
+};
+
+std::optional<device::Routine> Clblast::prepare(const Context& context, const Gemm& job) {
+  if (job.terms() <= kSmallProduct) return {};
+  void* gemm = find_gemm(job.dtype);
+  return device::Routine{
+      [=, this, &context](std::uintptr_t stream, std::span<const device::Pointer> places) {
+        const BlockingRegion region;
+        // A second run starts each sum afresh.
+        context.retry([&] {
+          Product(*this, context, std::bit_cast<cl_command_queue>(stream), job, places).run(gemm);
+        });
+      }};
 }
 
 }  // namespace striate::opencl

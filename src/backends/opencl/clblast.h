@@ -13,11 +13,11 @@ class Clblast {
   std::optional<device::Routine> prepare(const Context& context, const device::Gemm& job);
 
  private:
-  void copy_usm(const Context& context, cl_command_queue queue, device::Pointer place,
-                cl_mem buffer, std::size_t bytes, bool to_buffer);
+  class Product;
 
-  std::mutex mutex_;
+  /// Copies between an operand and a buffer that CLBlast can take. It is built at first use.
   Owned<cl_kernel> copier_;
+  std::mutex copier_mutex_;
 };
 
 }  // namespace striate::opencl

@@ -24,8 +24,8 @@ void copy_buffers(cl_command_queue queue, device::Pointer to, device::Pointer fr
 
 }  // namespace
 
-Context::Context(const Properties& properties)
-    : properties_(properties), model_(properties.memory_model) {
+Context::Context(const device::Backend& backend, const Properties& properties)
+    : backend_(backend), properties_(properties), model_(properties.memory_model) {
   if (model_ == MemoryModel::Usm) usm_ = UsmApi{properties.platform};
   const std::intptr_t options[] = {CL_CONTEXT_PLATFORM,
                                    reinterpret_cast<std::intptr_t>(properties.platform), 0};
@@ -39,7 +39,7 @@ void* Context::allocate(MemoryKind kind, std::size_t bytes) const {
   if (model_ == MemoryModel::Buffers) {
     block = cl.clCreateBuffer(handle_, CL_MEM_READ_WRITE, bytes, nullptr, &status);
   } else if (model_ == MemoryModel::Svm) {
-    const cl_ulong grain = kind == MemoryKind::Device ? 0 : CL_MEM_SVM_FINE_GRAIN_BUFFER;
+    const cl_ulong grain = kind == MemoryKind::Device ? 0 : properties_.fine_grain;
     block = cl.clSVMAlloc(handle_, CL_MEM_READ_WRITE | grain, bytes, kDefaultAlignment);
   } else if (kind == MemoryKind::Host) {
     block = usm_->clHostMemAllocINTEL(handle_, nullptr, bytes, kDefaultAlignment, &status);
@@ -53,17 +53,47 @@ void* Context::allocate(MemoryKind kind, std::size_t bytes) const {
     case CL_OUT_OF_RESOURCES:
     case CL_OUT_OF_HOST_MEMORY:
     case CL_INVALID_BUFFER_SIZE: return nullptr;
-    default: check(status, "allocating memory"); return block;
+    default: check(status, "allocating memory");
   }
+  if (block != nullptr && model_ != MemoryModel::Buffers) {
+    const std::lock_guard lock(allocations_mutex_);
+    allocations_[block] = {kind, bytes};
+  }
+  return block;
 }
 
 void Context::release(void* block) const noexcept {
   if (!drivers_alive()) return;
+  {
+    const std::lock_guard lock(allocations_mutex_);
+    allocations_.erase(block);
+  }
   switch (model_) {
     case MemoryModel::Usm: usm_->clMemFreeINTEL(handle_, block); break;
     case MemoryModel::Svm: api().clSVMFree(handle_, block); break;
     case MemoryModel::Buffers: api().clReleaseMemObject(static_cast<cl_mem>(block)); break;
   }
+}
+
+std::optional<MemoryKind> Context::kind_of(void* block) const {
+  const std::lock_guard lock(allocations_mutex_);
+  const auto found = allocations_.find(block);
+  return found == allocations_.end() ? std::nullopt : std::optional(found->second.kind);
+}
+
+cl_mem Context::buffer_over(void* block) const {
+  const Api& cl = api();
+  if (model_ == MemoryModel::Buffers) return static_cast<cl_mem>(block);
+  if (model_ == MemoryModel::Usm) return nullptr;
+  const std::lock_guard lock(allocations_mutex_);
+  const auto found = allocations_.find(block);
+  if (found == allocations_.end()) return nullptr;
+  Allocation& allocation = found->second;
+  if (!allocation.buffer) {
+    allocation.buffer.reset(cl.clCreateBuffer.create(
+        handle_, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, allocation.bytes, block));
+  }
+  return allocation.buffer.get();
 }
 
 void Context::pass(cl_kernel kernel, cl_uint index, device::Pointer buffer) const {

@@ -1,15 +1,18 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
+#include <unordered_map>
 
 #include "backends/opencl/properties.h"
+#include "device/shortage.h"
 
 namespace striate::opencl {
 
 /// A device's context, and its memory in whichever model it has. Thread-safe, and never destroyed.
 class Context {
  public:
-  explicit Context(const Properties& properties);
+  Context(const device::Backend& backend, const Properties& properties);
 
   const Properties& properties() const { return properties_; }
   cl_context handle() const { return handle_; }
@@ -17,6 +20,18 @@ class Context {
   /// Null when memory has run out.
   void* allocate(MemoryKind kind, std::size_t bytes) const;
   void release(void* block) const noexcept;
+
+  /// The kind of a block that `allocate` has given as an address.
+  std::optional<MemoryKind> kind_of(void* block) const;
+  /// A buffer object for the whole block, which lives as long as the block. Null for USM, and for
+  /// SVM that did not come from `allocate`.
+  cl_mem buffer_over(void* block) const;
+
+  /// For a channel's task. Drivers may allocate a command's memory only when it is enqueued.
+  template <class Enqueue>
+  void retry(const Enqueue& enqueue) const {
+    device::retry_after_trim(backend_, device::Caller::Task, enqueue);
+  }
 
   /// Sets a kernel's parameter. A plain buffer goes without its offset.
   void pass(cl_kernel kernel, cl_uint index, device::Pointer buffer) const;
@@ -28,10 +43,20 @@ class Context {
                 bool to_host) const;
 
  private:
+  struct Allocation {
+    MemoryKind kind;
+    std::size_t bytes;
+    /// There is one at most, since commands on buffers that overlap have undefined results.
+    Owned<cl_mem> buffer = {};
+  };
+
+  const device::Backend& backend_;
   const Properties& properties_;
   const MemoryModel model_;
   std::optional<UsmApi> usm_;
   cl_context handle_;
+  mutable std::mutex allocations_mutex_;
+  mutable std::unordered_map<void*, Allocation> allocations_;
 };
 
 }  // namespace striate::opencl

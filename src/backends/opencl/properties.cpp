@@ -1,7 +1,10 @@
 #include "backends/opencl/properties.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <set>
 #include <sstream>
 
@@ -27,9 +30,11 @@ Names names_in(std::string_view text, std::string_view separator) {
 
 Names disabled_features() {
   Names names = names_in(setting("STRIATE_OPENCL_DISABLE"), ",");
+  const Names known{"usm", "svm", "float64", "fences", "host_atomics"};
   for (const std::string& name : names) {
-    if (name != "usm" && name != "svm" && name != "float64") {
-      fail<DeviceError>("STRIATE_OPENCL_DISABLE lists '{}': expected usm, svm or float64", name);
+    if (!known.contains(name)) {
+      fail<DeviceError>("STRIATE_OPENCL_DISABLE lists '{}': expected any of {}", name,
+                        fmt::join(known, ", "));
     }
   }
   return names;
@@ -49,6 +54,7 @@ class Inspector {
     choose_memory_model();
     list_capabilities();
     choose_target();
+    found_.dialect.fences = fences();
     choose_compiler_options();
     return std::move(found_);
   }
@@ -70,6 +76,7 @@ class Inspector {
 
   bool at_least(std::string_view version) const { return version_ >= version; }
   bool nvidia() const { return platform_name_ == "NVIDIA CUDA"; }
+  bool pocl() const { return platform_name_ == "Portable Computing Language"; }
 
   void describe(int index) {
     // The text is "OpenCL <major>.<minor> <anything>".
@@ -135,6 +142,32 @@ class Inspector {
                           : svm_has(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)         ? MemoryModel::Svm
                                                                        : MemoryModel::Buffers;
     found_.dialect.offsets = found_.memory_model == MemoryModel::Buffers;
+    // Without this flag, a running kernel and the host need not see each other's atomics.
+    if (svm_has(CL_DEVICE_SVM_ATOMICS)) found_.fine_grain |= CL_MEM_SVM_ATOMICS;
+    if (found_.memory_model != MemoryModel::Usm) return;
+    for (const auto& [kind, name] :
+         {std::pair{MemoryKind::Host, CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL},
+          std::pair{MemoryKind::Shared, CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL}}) {
+      if (disabled_.contains("host_atomics") ||
+          (get<cl_ulong>(name) & CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL) == 0)
+        found_.without_atomics.push_back(kind);
+    }
+  }
+
+  /// OpenCL C 2.0 has every scope and order, and 3.0 makes them optional.
+  codegen::OpenclDialect::Fences fences() const {
+    using enum codegen::OpenclDialect::Fences;
+    if (disabled_.contains("fences")) return None;
+    if (nvidia()) return Ptx;
+    if (pocl() && found_.info.type == "cpu") return Processor;
+    if (!at_least("3.0"))
+      return text(CL_DEVICE_OPENCL_C_VERSION).starts_with("OpenCL C 2") ? System : None;
+    const auto of_fences = get<cl_ulong>(CL_DEVICE_ATOMIC_FENCE_CAPABILITIES);
+    const cl_ulong of_both = of_fences & get<cl_ulong>(CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES);
+    if ((of_fences & CL_DEVICE_ATOMIC_ORDER_SEQ_CST) == 0 ||
+        (of_both & CL_DEVICE_ATOMIC_SCOPE_DEVICE) == 0)
+      return None;
+    return (of_both & CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES) != 0 ? System : Device;
   }
 
   void list_capabilities() {
@@ -161,7 +194,8 @@ class Inspector {
         .saturating_groups = kGroupsPerComputeUnit * info.compute_units,
         .max_group_size = static_cast<int>(std::bit_floor<unsigned>(info.max_group_size)),
         .local_bytes = static_cast<int>(std::min(info.local_memory_bytes, kMostLocalBytes)),
-        .argument_words = static_cast<int>(bytes(CL_DEVICE_MAX_PARAMETER_SIZE) / 8),
+        // The id of the first group takes a word.
+        .argument_words = static_cast<int>(bytes(CL_DEVICE_MAX_PARAMETER_SIZE) / 8) - 1,
         .words_per_buffer = found_.dialect.offsets ? 2 : 1,
         .shuffles = nvidia(),
         .float_atomics = false,
@@ -171,11 +205,14 @@ class Inspector {
   void choose_compiler_options() {
     std::string& options = found_.build_options;
     // Some drivers would print a count of warnings.
-    options = "-cl-std=CL1.2 -w";
+    options = "-w";
     if ((get<cl_ulong>(CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0) {
       options += " -cl-fp32-correctly-rounded-divide-sqrt";
     }
-    found_.dialect.pocl = platform_name_ == "Portable Computing Language";
+    found_.scoped_build_options = options + (at_least("3.0") ? " -cl-std=CL3.0" : " -cl-std=CL2.0");
+    options += " -cl-std=CL1.2";
+    found_.dialect.pocl = pocl();
+    found_.dialect.repeats_loads = pocl() && std::atoi(text(CL_DRIVER_VERSION).c_str()) >= 7;
     // PoCL parses all of Clang's opencl-c.h for each program, which takes longer than compiling
     // most kernels. This is the header's include guard. Since Clang 14, which PoCL needs for
     // OpenCL 3.0, the header holds nothing but declarations of functions.

@@ -16,7 +16,7 @@ enum class MemoryModel : std::uint8_t {
 };
 
 /// What a device and its driver offer, less the features that `STRIATE_OPENCL_DISABLE` lists: any
-/// of "usm", "svm" and "float64", with commas between them.
+/// of "usm", "svm", "float64", "fences" and "host_atomics", with commas between them.
 struct Properties {
   /// Throws DeviceError for a device that cannot run striate's kernels.
   static Properties of(cl_platform_id platform, cl_device_id device, int index);
@@ -26,8 +26,14 @@ struct Properties {
   DeviceInfo info = {};
   device::Target target = {};
   MemoryModel memory_model = MemoryModel::Buffers;
+  /// The flags of `clSVMAlloc` for memory that the host reaches.
+  cl_ulong fine_grain = CL_MEM_SVM_FINE_GRAIN_BUFFER;
+  /// The kinds of memory in which kernels cannot use atomics.
+  std::vector<MemoryKind> without_atomics = {};
   codegen::OpenclDialect dialect = {};
+  /// For OpenCL C 1.2, and for the later version that scoped atomics need.
   std::string build_options = {};
+  std::string scoped_build_options = {};
   /// All that a program's binary depends on besides its text.
   std::string compiler_identity = {};
 };

@@ -155,12 +155,13 @@ class CommandQueue final : public device::Stream {
 
   void launch_source(device::Executable& kernel, const device::Grid& grid,
                      std::span<const device::Parameter> parameters) override {
-    static_cast<SourceKernel&>(kernel).launch(queue_.get(), grid, parameters);
+    context_.retry(
+        [&] { static_cast<SourceKernel&>(kernel).launch(queue_.get(), grid, parameters); });
     api().clFlush.checked(queue_.get());
   }
 
   void copy(device::Pointer to, device::Pointer from, const device::Rows& rows) override {
-    copier_.copy(to, from, rows);
+    context_.retry([&] { copier_.copy(to, from, rows); });
   }
 
   void prefetch(device::Pointer start, std::int64_t bytes, bool to_host) override {
