@@ -25,9 +25,12 @@ PRELUDE = """
 /* `failing` sets these in a running process. Before that, the environment gives a status. */
 char failing_function[64];
 int failing_status, failures, loading_thread;
+/* A driver's live allocation of 64 MiB or more, and where another library finds that. */
+long large_block, *failing_while;
 
 static int injected(const char* function) {
-  if (strcmp(function, failing_function) == 0) return ++failures, failing_status;
+  if (strcmp(function, failing_function) == 0 && (!failing_while || *failing_while))
+    return ++failures, failing_status;
   return atoi(getenv(function) ?: "0");
 }
 """
@@ -46,19 +49,27 @@ CUDA_BODIES = {
         OUT(int, a0) = values[(int)a1];""",
     "cuDevicePrimaryCtxRetain": "OUT(long, a0) = 8;",
     "cuMemGetInfo_v2": "OUT(long, a0) = OUT(long, a1) = 1 << 30;",
-    "cuMemAlloc_v2": "OUT(void*, a0) = aligned_alloc(256, a1 + 255 & -256);",
+    "cuMemAlloc_v2": """
+        OUT(void*, a0) = aligned_alloc(256, a1 + 255 & -256);
+        if (a1 >= 1 << 26) large_block = OUT(long, a0);""",
     "cuMemHostAlloc": "OUT(void*, a0) = aligned_alloc(256, a1 + 255 & -256);",
-    "cuMemFree_v2": "free((void*)a0);",
+    "cuMemFree_v2": "free((void*)a0); if (a0 == large_block) large_block = 0;",
     "cuMemFreeHost": "free((void*)a0);",
     "cuMemcpyAsync": "memcpy((void*)a0, (void*)a1, a2);",
     "cuModuleLoadData": "loading_thread = gettid();",
-    "cuStreamCreate": "OUT(long, a0) = 16;",
+    "cuStreamCreate": "static long last; OUT(long, a0) = last += 16;",
+    "cuFuncGetAttribute": "OUT(int, a0) = (int)a1 == 0 ? 1024 : 0;",
 }
 NVRTC_BODIES = {
     "nvrtcGetErrorString": 'return (long)"NVRTC_ERROR_MOCK";',
     "nvrtcVersion": "OUT(int, a0) = 13, OUT(int, a1) = 0;",
     "nvrtcGetNumSupportedArchs": "OUT(int, a0) = 1;",
     "nvrtcGetSupportedArchs": 'OUT(int, a0) = atoi(getenv("MOCK_ARCHITECTURE") ?: "90");',
+}
+# These see the real function's `result`.
+OPENCL_BODIES = {
+    "clCreateBuffer": "if (a2 >= 1 << 26) large_block = result;",
+    "clReleaseMemObject": "if (a0 == large_block) large_block = 0;",
 }
 # Preloaded, it makes the loader miss every library whose path has $MOCK_ABSENT, but for those
 # in the folder $MOCK_KEPT.
@@ -112,8 +123,11 @@ def nvrtc():
     return "".join(function(x, NVRTC_BODIES.get(x, "")) for x in declared("nvrtc.cpp", "nvrtc"))
 
 
-def opencl_loader(without=()):
-    """It passes calls on to the system's loader, which this process has loaded."""
+def opencl_loader(without=(), **first):
+    """It passes calls on to the system's loader, which this process has loaded.
+
+    A keyword gives statements that the function of its name begins with.
+    """
     real = re.search(r"/\S*/libOpenCL\.so\S*", Path("/proc/self/maps").read_text())[0]
     header = (BACKENDS / "opencl" / "api.h").read_text()
     source = ""
@@ -125,16 +139,22 @@ def opencl_loader(without=()):
             last = re.sub(r"\(.*?\)", "", parameters).count(",")
             failure = f"if (a{last}) OUT(int, a{last}) = status; {failure}"
         address = f'dlsym(dlopen("{real}", RTLD_NOW | RTLD_DEEPBIND), "{name}")'
-        source += function(
-            name, f"return ((long (*)({PARAMETERS})){address})({ARGUMENTS});", failure
-        )
+        call = f"const long result = ((long (*)({PARAMETERS})){address})({ARGUMENTS});"
+        body = f"{first.get(name, '')} {call} {OPENCL_BODIES.get(name, '')} return result;"
+        source += function(name, body, failure)
     return source
 
 
 @contextlib.contextmanager
-def failing(library, name, status):
-    """Makes a mock's function fail in this process, and requires that it was called."""
+def failing(library, name, status, crowded=None):
+    """Makes a mock's function fail in this process, and requires that it was called.
+
+    With the mock driver `crowded`, it fails only for as long as that holds a large block.
+    """
     mock = ctypes.CDLL(library)
+    ctypes.c_void_p.in_dll(mock, "failing_while").value = crowded and ctypes.addressof(
+        ctypes.c_long.in_dll(ctypes.CDLL(crowded), "large_block")
+    )
     chosen = (ctypes.c_char * 64).in_dll(mock, "failing_function")
     failures = ctypes.c_int.in_dll(mock, "failures")
     ctypes.c_int.in_dll(mock, "failing_status").value = status

@@ -19,7 +19,7 @@ on_opencl = pytest.mark.devices("opencl")
 DRIVER, NVRTC, LOADER = "libcuda.so.1", "libnvrtc.so.13", "libOpenCL.so.1"
 # The first folder in which striate looks for wheels' libraries.
 WHEEL = "nvidia/cu13/lib"
-CUDA_OUT_OF_MEMORY, CUDA_UNKNOWN_ERROR, CL_OUT_OF_RESOURCES = 2, 999, -5
+CUDA_OUT_OF_MEMORY, CUDA_NOT_READY, CUDA_UNKNOWN_ERROR, CL_OUT_OF_RESOURCES = 2, 600, 999, -5
 
 
 @pytest.fixture(scope="module")
@@ -199,6 +199,135 @@ def test_library_of_cuda_that_is_missing_old_or_failing(mock_cuda, run, built, l
     mocks.build(libraries / file, "".join(map(mocks.function, functions)))
     assert f"{create} failed" in run(use_library, "cuda", expression, **{create: 7})
     assert "MemoryError" in run(use_library, "cuda", expression, **{create: out_of_memory})
+
+
+def crowd_each_call(filter, driver, calls):
+    """Each call finds no memory until the pool gives back its free block."""
+    st.set_default_device(filter)
+    host = np.eye(80, dtype=np.float32)
+    for library, name, status, expression in calls:
+        st.wait(st.ones(1 << 26, "int8"))
+        with mocks.failing(library, name, status, crowded=driver), st.Queue():
+            result = st.to_numpy(eval(expression, {"a": st.asarray(host), "st": st}))
+        if st.Device().name != "Mock":
+            assert_same(result, eval(expression, {"a": host, "st": np}), name)
+
+
+def install_toolkit(libraries, **bodies):
+    functions = """
+        cublasCreate_v2 cublasSetStream_v2 cublasSetWorkspace_v2 cublasSgemm_v2 cusolverDnCreate
+        cusolverDnSetStream cusolverDnDestroyParams cusolverDnSgeqrf_bufferSize cusolverDnSgeqrf
+    """
+    names = {*functions.split(), *mocks.declared("cufft.cpp", "cufft")}
+    source = "".join(mocks.function(name, bodies.get(name, "")) for name in names)
+    for file, *_ in TOOLKIT.values():
+        mocks.build(libraries / file, source)
+
+
+def test_pool_makes_way_for_cuda_and_its_libraries(mock_cuda, run, libraries):
+    install_toolkit(libraries)
+    cublas, cusolver, cufft = (str(libraries / file) for file, *_ in TOOLKIT.values())
+    # Handles and plans that lack memory say "not initialized" and "internal error".
+    calls = [
+        (DRIVER, "cuStreamCreate", CUDA_OUT_OF_MEMORY, "a"),
+        (DRIVER, "cuModuleLoadData", CUDA_OUT_OF_MEMORY, "st.sin(a)"),
+        (DRIVER, "cuLaunchKernel", CUDA_OUT_OF_MEMORY, "st.sin(a)"),
+        (cublas, "cublasCreate_v2", 1, "a @ a"),
+        (cublas, "cublasSgemm_v2", 3, "a @ a"),
+        (cusolver, "cusolverDnCreate", 7, "st.linalg.qr(a, 'r')"),
+        (cufft, "cufftMakePlanMany64", 5, "st.fft.fft(a)"),
+        (cufft, "cufftExecC2C", 2, "st.fft.fft(a)"),
+    ]
+    run(crowd_each_call, "cuda", DRIVER, calls)
+
+
+@on_opencl
+def test_pool_makes_way_for_opencl(device, run, libraries):
+    mocks.build(libraries / LOADER, mocks.opencl_loader())
+    calls = [
+        (LOADER, "clCreateCommandQueue", CL_OUT_OF_RESOURCES, "a"),
+        (LOADER, "clBuildProgram", CL_OUT_OF_RESOURCES, "a * a + a"),
+        (LOADER, "clEnqueueNDRangeKernel", CL_OUT_OF_RESOURCES, "a * a + a"),
+        (LOADER, "clEnqueueWriteBuffer", CL_OUT_OF_RESOURCES, "a"),
+    ]
+    run(crowd_each_call, device.filter, LOADER, calls, STRIATE_OPENCL_DISABLE="usm,svm")
+
+
+def print_scratch_of_busy_queues(expression):
+    a = st.asarray(np.eye(80, dtype=np.float32), device="cuda")
+    st.wait()
+    with mocks.failing(DRIVER, "cuEventQuery", CUDA_NOT_READY):
+        queues = [st.Queue(a.device) for _ in range(3)]
+        for queue in 2 * queues:
+            with queue:
+                eval(expression, {"a": a, "st": st})
+                st.flush()
+    ctypes.CDLL(None).fflush(None)
+
+
+@pytest.mark.parametrize(
+    ("name", "function", "scratch"),
+    [("cublas", "cublasSetWorkspace_v2", "a1"), ("cusolver", "cusolverDnSgeqrf", "a0")],
+)
+def test_queues_that_overlap_share_no_scratch(mock_cuda, run, libraries, name, function, scratch):
+    bodies = {
+        "cusolverDnCreate": "OUT(void*, a0) = malloc(1);",
+        function: f'printf("%ld ", {scratch});',
+    }
+    install_toolkit(libraries, **bodies)
+    used = run(print_scratch_of_busy_queues, TOOLKIT[name][1]).split()
+    assert len(set(used)) == 3 and used[:3] == used[3:]
+
+
+def test_size_that_cusolver_refuses_goes_to_the_portable_kernels(mock_cuda, run, libraries):
+    install_toolkit(libraries)
+    refusal = {"cusolverDnSgeqrf_bufferSize": 3, "cusolverDnSgeqrf": 3}
+    kernels = run(print_kernels, "cuda", TOOLKIT["cusolver"][1], **refusal)
+    assert "qr" in kernels and "factorisation" not in kernels
+
+
+def print_kernels(filter, expression):
+    a = st.asarray(np.eye(80, dtype=np.float32), device=filter)
+    with st.profile() as profile:
+        st.to_numpy(eval(expression, {"a": a, "st": st}))
+    print([row.name for row in profile.rows])
+
+
+def launch_in_parts(filter):
+    @st.kernel
+    def mark_the_end(item, x, count):
+        if item.global_id(0) >= count - 3:
+            x[count - 1 - item.global_id(0)] = item.global_id(0)
+
+    x, count = st.zeros(3, "int64", device=filter), 2**32 + 3
+    mark_the_end.launch(count, x, count, group=256)
+    assert x.tolist() == [count - 1, count - 2, count - 3]
+
+
+@on_opencl
+def test_launch_of_more_items_than_rocm_takes(device, run, libraries):
+    # To save time it drops the parts that are whole, in which the kernel does nothing.
+    rocm = "if (OUT(long, a4) >> 32) return -63; if (OUT(long, a4) >= 1 << 30) return 0;"
+    mocks.build(libraries / LOADER, mocks.opencl_loader(clEnqueueNDRangeKernel=rocm))
+    run(launch_in_parts, device.filter)
+
+
+def multiply_views_of_one_block(filter):
+    x = st.asarray(np.ones((140, 70), "float32"), device=filter)
+    st.wait(*[st.matmul(x[:70], x[70:], queue=st.Queue(x.device)) for _ in range(2)])
+
+
+@on_opencl
+def test_clblast_gets_one_buffer_over_a_block_of_svm(device, run, libraries):
+    once = """
+        static long hosts[64], count;
+        for (long i = 0; i < count; ++i) if (a3 == hosts[i]) abort();
+        if (a3) hosts[count++] = a3;"""
+    mocks.build(libraries / LOADER, mocks.opencl_loader(clCreateBuffer=once))
+    # The real CLBlast needs more of a loader than the mock has.
+    mocks.build(libraries / "libclblast.so.1", mocks.function("CLBlastSgemm", 'printf("called ");'))
+    output = run(multiply_views_of_one_block, device.filter, STRIATE_OPENCL_DISABLE="usm")
+    assert output.count("called") == 2
 
 
 def test_openblas_that_is_missing_or_old(run, built, libraries):

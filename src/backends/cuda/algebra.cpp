@@ -1,5 +1,6 @@
 #include "backends/cuda/algebra.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "device/threads.h"
@@ -18,20 +19,45 @@ void AlgebraLibrary::check(const std::string& name, int status) const {
   fail<DeviceError>("CUDA: {} failed with status {}", name, status);
 }
 
-void AlgebraLibrary::with_handle(std::uintptr_t stream, const std::function<void(void*)>& use) {
-  const device::HoldExit hold;
-  void* handle = nullptr;
-  if (const std::lock_guard lock(mutex_); !idle_.empty()) {
-    handle = idle_.back();
-    idle_.pop_back();
+AlgebraLibrary::Handle AlgebraLibrary::take(std::optional<std::uintptr_t> stream) {
+  std::unique_lock lock(mutex_);
+  auto found = std::ranges::find_if(
+      idle_, [&](const Handle& handle) { return !stream || handle.stream == *stream; });
+  if (found == idle_.end()) {
+    found = std::ranges::find_if(
+        idle_, [](const Handle& handle) { return !handle.end || handle.end->done(); });
   }
-  if (handle == nullptr) call(names_.create, &handle);
-  const std::shared_ptr<void> lease(handle, [this](void* lent) {
+  Handle handle;
+  if (found != idle_.end()) {
+    handle = std::move(*found);
+    idle_.erase(found);
+    return handle;
+  }
+  lock.unlock();
+  const auto create = [&] { call(names_.create, &handle.native); };
+  // Only a task has a stream. The retry of any other caller can also wait for the pools' blocks.
+  stream ? context_.retry(device::Caller::Task, create) : create();
+  return handle;
+}
+
+void AlgebraLibrary::with_handle(std::optional<std::uintptr_t> stream,
+                                 const std::function<void(void*)>& use) {
+  const device::HoldExit hold;
+  Handle handle = take(stream);
+  const std::shared_ptr<Handle> lease(&handle, [this](Handle* lent) {
     const std::lock_guard lock(mutex_);
-    idle_.push_back(lent);
+    idle_.push_back(std::move(*lent));
   });
-  call(names_.set_stream, handle, std::bit_cast<CUstream>(stream));
-  use(handle);
+  if (!stream) return use(handle.native);
+
+  const auto native = std::bit_cast<CUstream>(*stream);
+  // The same number may stand for another stream by now, or on this thread.
+  if (const Driver& driver = context_.driver(); handle.end)
+    driver.check(driver.cuStreamWaitEvent(native, handle.end->event(), 0), "cuStreamWaitEvent");
+  call(names_.set_stream, handle.native, native);
+  handle.stream = *stream;
+  use(handle.native);
+  if (events_ != nullptr) handle.end = std::make_shared<Signal>(*events_, native, false);
 }
 
 }  // namespace striate::cuda

@@ -3,11 +3,14 @@
 #include <functional>
 #include <mutex>
 
-#include "backends/cuda/context.h"
+#include "backends/cuda/signal.h"
 #include "device/routines.h"
 
 /// cuBLAS and cuSOLVER for one device. Its context is current in `prepare`, and when a routine
 /// runs.
+///
+/// Both choose their methods by the scratch memory that they find free. So calls that overlap on
+/// the device must not share any, or their bits would depend on the other queues.
 namespace striate::cuda {
 
 /// One of those libraries, loaded at first use, with its handles. Each handle serves one call at a
@@ -21,46 +24,67 @@ class AlgebraLibrary {
     /// Its status for a failed allocation.
     int out_of_memory;
   };
-  AlgebraLibrary(const Names& names, int toolkit_major) : names_(names), major_(toolkit_major) {}
+  /// With `events`, a handle passes to another stream only once its work has ended.
+  AlgebraLibrary(Context& context, const Names& names, int toolkit_major,
+                 EventPool* events = nullptr)
+      : context_(context), names_(names), major_(toolkit_major), events_(events) {}
 
-  /// Calls the function of this name, whose parameters have exactly the arguments' types. Throws if
-  /// it reports a failure.
+  /// Gives the status of the function of this name, whose parameters have exactly the arguments'
+  /// types.
+  template <class... Arguments>
+  int attempt(const std::string& name, Arguments... arguments) {
+    return reinterpret_cast<int (*)(Arguments...)>(find(name))(arguments...);
+  }
+  /// Throws unless the status is a success.
+  void check(const std::string& name, int status) const;
   template <class... Arguments>
   void call(const std::string& name, Arguments... arguments) {
-    check(name, reinterpret_cast<int (*)(Arguments...)>(find(name))(arguments...));
+    check(name, attempt(name, arguments...));
   }
   /// Throws DeviceError if the library is missing, or too old to have it.
   void* find(const std::string& name);
 
-  /// Calls `use` with a handle that submits to the stream.
-  void with_handle(std::uintptr_t stream, const std::function<void(void* handle)>& use);
+  /// Calls `use` with a handle that submits to the stream. With no stream, it must submit nothing.
+  void with_handle(std::optional<std::uintptr_t> stream,
+                   const std::function<void(void* handle)>& use);
 
  private:
-  void check(const std::string& name, int status) const;
+  struct Handle {
+    void* native = nullptr;
+    std::uintptr_t stream = 0;
+    /// The end of the work that it last gave that stream.
+    std::shared_ptr<Signal> end = {};
+  };
+  Handle take(std::optional<std::uintptr_t> stream);
 
+  Context& context_;
   const Names names_;
   const int major_;
+  EventPool* const events_;
   std::mutex mutex_;
   void* library_ = nullptr;
-  std::vector<void*> idle_;
+  std::vector<Handle> idle_;
 };
 
 class Cublas {
  public:
-  explicit Cublas(int toolkit_major);
+  Cublas(Context& context, int toolkit_major);
   std::optional<device::Routine> prepare(const device::Gemm& job);
 
  private:
+  Context& context_;
   AlgebraLibrary library_;
+  std::atomic<bool> started_ = false;
 };
 
 class Cusolver {
  public:
-  Cusolver(const Driver& driver, int toolkit_major);
+  Cusolver(EventPool& events, int toolkit_major);
+  /// Null for a size that it cannot take.
   std::optional<device::Routine> prepare(const device::Factorisation& job);
 
  private:
-  const Driver& driver_;
+  Context& context_;
   AlgebraLibrary library_;
 };
 

@@ -20,6 +20,8 @@
 namespace striate::cuda {
 namespace {
 
+using enum device::Caller;
+
 constexpr int kGroupsPerMultiprocessor = 8;
 
 int architecture_of(const Driver& driver, CUdevice device) {
@@ -73,7 +75,7 @@ class CudaBackend final : public device::Backend {
       : driver_(driver),
         info_(info_of(driver, device, ordinal)),
         nvrtc_(architecture_of(driver, device), driver.version() / 1000),
-        context_(driver_, device, [this] { nvrtc_.warm_up(); }),
+        context_(*this, driver_, device, [this] { nvrtc_.warm_up(); }),
         events_(context_),
         toolkit_major_(toolkit_major(architecture_of(driver, device), driver.version() / 1000)) {}
 
@@ -89,7 +91,8 @@ class CudaBackend final : public device::Backend {
   std::optional<std::int64_t> free_memory() const override { return cuda::free_memory(context_); }
 
   std::unique_ptr<device::Stream> make_stream(StreamKind kind, std::uintptr_t handle) override {
-    if (kind == StreamKind::Own) return create_stream(context_, events_);
+    if (kind == StreamKind::Own)
+      return context_.retry(Submitter, [&] { return create_stream(context_, events_); });
     return wrap_stream(context_, events_, kind == StreamKind::Default ? kLegacyStream : handle);
   }
   bool copies_from(const device::Backend& other) const override {
@@ -116,7 +119,9 @@ class CudaBackend final : public device::Backend {
     const std::vector<std::string> images = compile_all(kernels);
     std::vector<std::unique_ptr<device::Executable>> modules;
     for (std::size_t i = 0; i < kernels.size(); ++i) {
-      modules.push_back(std::make_unique<PrintedModule>(context_, kernels[i], images[i]));
+      modules.push_back(context_.retry(Submitter, [&] {
+        return std::make_unique<PrintedModule>(context_, kernels[i], images[i]);
+      }));
     }
     return modules;
   }
@@ -125,7 +130,9 @@ class CudaBackend final : public device::Backend {
       const std::string& source, const std::string& name,
       const std::vector<std::string>& options) override {
     const Nvrtc::Output output = nvrtc_.compile_users(source, name, options);
-    return std::make_unique<SourceModule>(context_, output.image, output.symbol, name);
+    return context_.retry(Submitter, [&] {
+      return std::make_unique<SourceModule>(context_, output.image, output.symbol, name);
+    });
   }
 
   std::optional<device::Routine> prepare_gemm(const device::Gemm& job) override {
@@ -173,7 +180,7 @@ class CudaBackend final : public device::Backend {
   std::optional<device::Routine> prepare_in_context(Library& library, const Job& job) {
     const BlockingRegion region;
     const Context::Scope scope(context_);
-    return library.prepare(job);
+    return context_.retry(Submitter, [&] { return library.prepare(job); });
   }
 
   std::vector<std::string> compile_all(const std::vector<ir::Kernel>& kernels) const {
@@ -190,8 +197,8 @@ class CudaBackend final : public device::Backend {
   mutable Context context_;
   EventPool events_;
   const int toolkit_major_;
-  Cublas cublas_{toolkit_major_};
-  Cusolver cusolver_{driver_, toolkit_major_};
+  Cublas cublas_{context_, toolkit_major_};
+  Cusolver cusolver_{events_, toolkit_major_};
   Cufft cufft_{context_, toolkit_major_};
 };
 

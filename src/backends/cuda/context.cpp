@@ -28,8 +28,9 @@ Context::Scope::~Scope() {
   if (pushed_) driver_.cuCtxPopCurrent(&popped);
 }
 
-Context::Context(const Driver& driver, CUdevice device, std::function<void()> meanwhile)
-    : driver_(driver), device_(device), meanwhile_(std::move(meanwhile)) {}
+Context::Context(const device::Backend& backend, const Driver& driver, CUdevice device,
+                 std::function<void()> meanwhile)
+    : backend_(backend), driver_(driver), device_(device), meanwhile_(std::move(meanwhile)) {}
 
 CUcontext Context::handle() {
   if (CUcontext retained = handle_) return retained;

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "backends/cuda/driver.h"
+#include "device/shortage.h"
 #include "device/task_threads.h"
 
 namespace striate::cuda {
@@ -28,14 +29,22 @@ class Context {
 
   /// The first use retains the context, which takes long. `meanwhile` runs on another thread
   /// during that time, and its exceptions are dropped.
-  Context(const Driver& driver, CUdevice device, std::function<void()> meanwhile);
+  Context(const device::Backend& backend, const Driver& driver, CUdevice device,
+          std::function<void()> meanwhile);
 
+  const device::Backend& backend() const { return backend_; }
   const Driver& driver() const { return driver_; }
   CUdevice device() const { return device_; }
   CUcontext handle();
 
   /// Calls `work` in a scope on the one thread that loads device code, and waits.
   void load(const std::function<void()>& work);
+
+  /// For a call that may need memory of the device.
+  template <class Attempt>
+  auto retry(device::Caller caller, const Attempt& attempt) const {
+    return device::retry_after_trim(backend_, caller, attempt);
+  }
 
   /// Calls `free(driver())` in a scope, for destructors. There is nothing to free in a forked
   /// child, where the resource is the parent's, or at exit, once the driver has shut down.
@@ -50,6 +59,7 @@ class Context {
   }
 
  private:
+  const device::Backend& backend_;
   const Driver& driver_;
   const CUdevice device_;
   const std::function<void()> meanwhile_;

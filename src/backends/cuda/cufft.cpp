@@ -140,7 +140,8 @@ std::optional<device::Routine> Cufft::prepare(const Fourier& job) {
         if (fresh->make()) plan = std::move(fresh);
       });
       if (!plan) return std::nullopt;
-    } catch (const MemoryError&) {
+    } catch (const Error&) {
+      // It may have lacked the memory that other plans' tables hold, whatever it says.
       evict(0);
       throw;
     }
@@ -148,9 +149,11 @@ std::optional<device::Routine> Cufft::prepare(const Fourier& job) {
     plans_.push_front(plan);
   }
   const int direction = job.kind == Kind::Inverse ? kInverse : kForward;
+  const bool destroys_input = job.kind == Kind::ToReal;
   return device::Routine{
-      [plan, direction](std::uintptr_t stream, std::span<const device::Pointer> buffers) {
-        plan->run(direction, stream, buffers);
+      [=, this](std::uintptr_t stream, std::span<const device::Pointer> buffers) {
+        const auto run = [&] { plan->run(direction, stream, buffers); };
+        destroys_input ? run() : context_.retry(device::Caller::Task, run);
       },
       plan->workspace_bytes()};
 }

@@ -1,8 +1,10 @@
 // Names, types and constants are those of NVIDIA's cusolverDn.h.
 
 #include <bit>
+#include <climits>
 
 #include "backends/cuda/algebra.h"
+#include "backends/cuda/memory.h"
 #include "core/promotion.h"
 
 namespace striate::cuda {
@@ -16,6 +18,12 @@ using Operands = std::array<void*, 5>;
 constexpr int kManyMatrices = 8;
 constexpr std::int64_t kSmallMatrix = 1 << 16;
 
+/// It loads its kernels as it goes. A routine that fails halfway has spoiled its matrix and cannot
+/// be run again, so the pools make way beforehand when less than this is free.
+constexpr std::int64_t kRoomForKernels = 256 << 20;
+
+constexpr int kInvalidArgument = 3;
+constexpr int kUnsupported = 9;
 constexpr int kLower = 0;
 constexpr int kNoVectors = 0;
 
@@ -56,11 +64,13 @@ class Solver {
   Solver(const Solver&) = delete;
   Solver& operator=(const Solver&) = delete;
 
-  Workspace measure() const {
+  /// Null if it refuses the size, as it does when the workspace's length overflows.
+  std::optional<Workspace> measure() const {
     Workspace space;
+    int status = 0;
     const std::string name = name_ + "_bufferSize";
     const auto ask = [&](auto... arguments) {
-      library_.call(name, handle_, arguments..., &space.elements);
+      status = library_.attempt(name, handle_, arguments..., &space.elements);
       space.device_bytes = static_cast<std::size_t>(space.elements) * itemsize(job_.dtype);
     };
     // The queries take the operands, but read none.
@@ -74,8 +84,11 @@ class Solver {
       case Kind::FormQ: ask(m_, n_, job_.reflectors, none, m_, none); break;
       case Kind::Svd: ask(m_, n_); break;
       case Kind::Eigh:
-      case Kind::Eig: eigen(name, {none, none, none, none}, &space.device_bytes, &space.host_bytes);
+      case Kind::Eig:
+        status = eigen(name, {none, none, none, none}, &space.device_bytes, &space.host_bytes);
     }
+    if (status == kInvalidArgument || status == kUnsupported || space.elements < 0) return {};
+    library_.check(name, status);
     return space;
   }
 
@@ -98,23 +111,25 @@ class Solver {
                     static_cast<void*>(nullptr));
       case Kind::Eigh:
       case Kind::Eig:
-        eigen(name_, operands, work, space.device_bytes, space.on_host, space.host_bytes, status);
+        library_.check(name_, eigen(name_, operands, work, space.device_bytes, space.on_host,
+                                    space.host_bytes, status));
     }
   }
 
  private:
   template <class... Rest>
-  void eigen(const std::string& name, const Operands& operands, Rest... rest) const {
+  int eigen(const std::string& name, const Operands& operands, Rest... rest) const {
     const std::int64_t n = n_;
     const int type = data_type(job_.dtype);
     const int vectors = job_.vectors ? 1 : kNoVectors;
     if (job_.kind == Kind::Eigh) {
-      return library_.call(name, handle_, params_, vectors, kLower, n, type, operands[1], n,
-                           data_type(real_type(job_.dtype)), operands[2], type, rest...);
+      return library_.attempt(name, handle_, params_, vectors, kLower, n, type, operands[1], n,
+                              data_type(real_type(job_.dtype)), operands[2], type, rest...);
     }
     const int complex = data_type(promote(job_.dtype, DType::Complex64));
-    library_.call(name, handle_, params_, kNoVectors, vectors, n, type, operands[1], n, complex,
-                  operands[2], type, operands[3], n, type, operands[3], n, type, rest...);
+    return library_.attempt(name, handle_, params_, kNoVectors, vectors, n, type, operands[1], n,
+                            complex, operands[2], type, operands[3], n, type, operands[3], n, type,
+                            rest...);
   }
 
   AlgebraLibrary& library_;
@@ -130,19 +145,27 @@ class Solver {
 
 }  // namespace
 
-Cusolver::Cusolver(const Driver& driver, int toolkit_major)
-    : driver_(driver),
-      library_({{"cusolver", "cusolver", 1}, "cusolverDnCreate", "cusolverDnSetStream", 2},
-               toolkit_major) {}
+Cusolver::Cusolver(EventPool& events, int toolkit_major)
+    : context_(events.context()),
+      library_(context_,
+               {{"cusolver", "cusolver", 1}, "cusolverDnCreate", "cusolverDnSetStream", 2},
+               toolkit_major, &events) {}
 
 std::optional<device::Routine> Cusolver::prepare(const Factorisation& job) {
   const std::int64_t shorter =
       job.kind == Kind::LuSolve ? job.rows : std::min(job.rows, job.columns);
   if (job.kind != Kind::Eig && job.batch >= kManyMatrices && job.rows * shorter <= kSmallMatrix)
     return {};
-  Workspace measured;
-  library_.with_handle(kLegacyStream,
-                       [&](void* handle) { measured = Solver(library_, handle, job).measure(); });
+  // Only the routines for eigenvalues count elements in 64 bits.
+  const std::int64_t longer = job.kind == Kind::LuSolve || job.full ? job.rows : 0;
+  if (job.kind != Kind::Eigh && job.kind != Kind::Eig &&
+      job.rows * std::max<std::int64_t>(job.columns, longer) > INT_MAX)
+    return {};
+  if (free_memory(context_) < kRoomForKernels) device::trim_pools(context_.backend(), true);
+  std::optional<Workspace> needed;
+  library_.with_handle({}, [&](void* handle) { needed = Solver(library_, handle, job).measure(); });
+  if (!needed) return {};
+  const Workspace measured = *needed;
   const auto run = [=, this](std::uintptr_t stream, std::span<const device::Pointer> buffers) {
     std::vector<std::byte> host(measured.host_bytes);
     Workspace space = measured;
@@ -154,8 +177,9 @@ std::optional<device::Routine> Cusolver::prepare(const Factorisation& job) {
         solver.run(job.operands(buffers, i), space);
         // Its work may still be using the host's workspace.
         if (!host.empty()) {
-          driver_.check(driver_.cuStreamSynchronize(std::bit_cast<CUstream>(stream)),
-                        "cuStreamSynchronize");
+          const Driver& driver = context_.driver();
+          driver.check(driver.cuStreamSynchronize(std::bit_cast<CUstream>(stream)),
+                       "cuStreamSynchronize");
         }
       }
     });

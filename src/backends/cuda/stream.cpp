@@ -12,6 +12,8 @@
 namespace striate::cuda {
 namespace {
 
+using enum device::Caller;
+
 class Stream : public device::Stream {
  public:
   Stream(Context& context, EventPool& events, CUstream stream)
@@ -27,7 +29,10 @@ class Stream : public device::Stream {
     // The driver reads each parameter at its declared size, so a narrow one takes the low bytes.
     parameters_.clear();
     for (std::uint64_t& value : values_) parameters_.push_back(&value);
-    static_cast<const PrintedModule&>(kernel).launch(stream_, groups, parameters_);
+    // A kernel's first launch may load its code, and enlarge the items' stacks.
+    context_.retry(Task, [&] {
+      static_cast<const PrintedModule&>(kernel).launch(stream_, groups, parameters_);
+    });
   }
 
   void launch_source(device::Executable& kernel, const device::Grid& grid,
@@ -40,7 +45,8 @@ class Stream : public device::Stream {
     }
     parameters_.clear();
     for (std::size_t i = 0; i < values_.size(); i += 2) parameters_.push_back(&values_[i]);
-    static_cast<const SourceModule&>(kernel).launch(stream_, grid, parameters_);
+    context_.retry(
+        Task, [&] { static_cast<const SourceModule&>(kernel).launch(stream_, grid, parameters_); });
   }
 
   /// The driver tells from the addresses where each side is, another device included.
@@ -74,7 +80,7 @@ class Stream : public device::Stream {
   }
 
   std::shared_ptr<device::Signal> signal(bool timed) override {
-    return std::make_shared<Signal>(events_, stream_, timed);
+    return context_.retry(Task, [&] { return std::make_shared<Signal>(events_, stream_, timed); });
   }
 
   void wait_for(device::Signal& signal) override {

@@ -1,6 +1,5 @@
 // Transforms by a vendor's library, with a copy only where its rules ask for one.
 
-#include "core/error.h"
 #include "numerics/fft/transform.h"
 #include "ops/primitives/call.h"
 #include "ops/primitives/kit.h"
@@ -26,16 +25,6 @@ Dims nesting(const Transform& job, bool first) {
   }
   for (const std::int64_t axis : first ? Dims() : job.axes) order.push_back(axis);
   return order;
-}
-
-std::optional<device::Routine> prepare(runtime::Engine& engine, const device::Fourier& job) {
-  try {
-    return engine.backend().prepare_fourier(job);
-  } catch (const MemoryError&) {
-    // A plan's tables do not come from the pool, which may be holding the room for them.
-    engine.trim();
-    return engine.backend().prepare_fourier(job);
-  }
 }
 
 /// An item has the first or the last term of a row. Of two that mirror each other, one does both.
@@ -97,7 +86,7 @@ std::optional<Array> transform_by_library(const Array& x, const Transform& job) 
     layout = wanted;
   }
   std::optional<device::Routine> routine =
-      prepare(engine, {job.kind, job.precision, job.lengths, batch, interleaved});
+      engine.backend().prepare_fourier({job.kind, job.precision, job.lengths, batch, interleaved});
   if (!routine) return std::nullopt;
 
   // The copy that protects the input of `ToReal` also scales it, which spares a pass afterwards.
