@@ -1,10 +1,13 @@
 #include "backends/cpu/cores.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 #include <map>
+
+#include "device/threads.h"
 
 namespace striate::cpu {
 namespace {
@@ -26,6 +29,11 @@ int first_sibling(int core) {
 }
 
 }  // namespace
+
+int processor_count() {
+  return device::on_first_use(
+      [] { return new int(static_cast<int>(std::max(sysconf(_SC_NPROCESSORS_CONF), 1L))); });
+}
 
 Cores allowed_cores() {
   const Mask mask = current_mask();

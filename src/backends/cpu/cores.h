@@ -10,6 +10,9 @@ namespace striate::cpu {
 /// Logical processors, by the numbers that Linux gives them.
 using Cores = std::vector<int>;
 
+/// All that the machine has, whichever of them the process may use.
+int processor_count();
+
 /// Those on which this thread may run.
 Cores allowed_cores();
 

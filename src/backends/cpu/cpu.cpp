@@ -14,6 +14,7 @@
 #include "core/error.h"
 #include "core/settings.h"
 #include "device/faults.h"
+#include "device/shortage.h"
 #include "device/threads.h"
 
 namespace striate::cpu {
@@ -103,12 +104,12 @@ class CpuBackend final : public device::Backend {
 
   std::optional<device::Routine> prepare_gemm(const device::Gemm& job) override {
     if (std::optional<device::Routine> thin = prepare_thin_product(pool_, job)) return thin;
-    return prepare(pool_, job);
+    return prepare_in_openblas(job);
   }
   std::optional<device::Routine> prepare_factorisation(const device::Factorisation& job) override {
     const bool portable = tier_ == Tier::Simt && job.kind != device::Factorisation::Kind::Eig;
     if (portable || real_type(job.dtype) != DType::Float64) return {};
-    return prepare(pool_, job);
+    return prepare_in_openblas(job);
   }
   device::Routine prepare_sift(const device::Sift& job) override { return prepare(pool_, job); }
 
@@ -119,6 +120,13 @@ class CpuBackend final : public device::Backend {
   }
 
  private:
+  template <class Job>
+  std::optional<device::Routine> prepare_in_openblas(const Job& job) {
+    return device::retry_after_trim(*this, device::Caller::Submitter, [&] {
+      return prepare(Host{*this, pool_}, job);
+    });
+  }
+
   ThreadPool& pool_;
   const std::atomic<Tier>& tier_;
   const DeviceInfo info_;

@@ -1,10 +1,10 @@
-// LAPACK's factorisations, in double precision.
+#include "backends/cpu/lapack.h"
 
-#include <climits>
 #include <complex>
+#include <cstring>
 
-#include "backends/cpu/openblas.h"
 #include "core/error.h"
+#include "core/layout.h"
 
 namespace striate::cpu {
 namespace {
@@ -12,57 +12,121 @@ namespace {
 using device::Factorisation;
 using Kind = Factorisation::Kind;
 
-/// For each kind, the real routine and the complex one.
-constexpr std::array<const char*, 2> kNames[] = {
-    {"dgetrf_", "zgetrf_"}, {"dgetrs_", "zgetrs_"}, {"dpotrf_", "zpotrf_"}, {"dgeqrf_", "zgeqrf_"},
-    {"dorgqr_", "zungqr_"}, {"dsyevd_", "zheevd_"}, {"dgesdd_", "zgesdd_"}, {"dgeev_", "zgeev_"},
+constexpr std::int64_t kCacheLine = 64;
+/// QR takes up to this many elements of work for each column, but makes do with one.
+constexpr std::int64_t kQrBlock = 64;
+constexpr std::int64_t kAmpleWork = 1 << 24;
+
+/// OpenBLAS's order of additions may follow the alignment, which must not vary with the seat.
+std::int64_t aligned(std::int64_t bytes) { return ceil_div(bytes, kCacheLine) * kCacheLine; }
+
+/// The lengths of a routine's work arrays: in the matrix's dtype, of reals, and of integers.
+struct Lengths {
+  std::int64_t work = 0;
+  std::int64_t reals = 0;
+  std::int64_t integers = 0;
 };
 
-/// A work array. With the length -1, LAPACK only writes the length that it wants.
-template <class T>
 struct Work {
-  void resize(std::int64_t count, int parts = 1) {
-    data = std::make_unique_for_overwrite<T[]>(std::max<std::int64_t>(count, 1) * parts);
-    length = static_cast<int>(count);
-  }
-  void resize_as_asked(int parts = 1) { resize(static_cast<std::int64_t>(data[0]), parts); }
-
-  std::unique_ptr<T[]> data = std::make_unique<T[]>(2);
-  int length = -1;
+  double* work;
+  double* reals;
+  int* integers;
+  /// For a routine that cannot leave the eigenvectors in their matrix's place.
+  std::byte* vectors;
 };
 
-/// One thread's calls of a routine.
-class Caller {
+class Routine {
  public:
-  Caller(const Factorisation& job, void* routine, const std::array<void*, 5>& first)
-      : job_(job), routine_(routine), complex_(is_complex(job.dtype)) {
-    if (job.kind < Kind::Qr) return;
+  Routine(const Factorisation& job, double most_work)
+      : job_(job), frugal_(quickest_work() > most_work) {
     const std::int64_t n = job.columns;
-    if (job.kind == Kind::Eig) reals_.resize(2 * n);
-    if (job.kind == Kind::Svd) {
-      integers_.resize(8 * n);
-      if (complex_)
-        reals_.resize(job.vectors ? n * (2 * std::int64_t{job.rows} + 5 * n + 5) : 7 * n);
+    if (job.kind == Kind::Qr || job.kind == Kind::FormQ)
+      lengths_.work = std::max(n, std::min(kQrBlock * (n + 2 * kQrBlock), kAmpleWork));
+    if (job.kind < Kind::Eigh) return;
+
+    // With lengths of -1, it only writes those that it wants.
+    std::array<double, 2> work{};
+    double reals = 0;
+    int integers = 0;
+    std::complex<double> unread;
+    lengths_ = {-1, -1, -1};
+    call({nullptr, &unread, &unread, &unread, &unread}, {work.data(), &reals, &integers, nullptr});
+    lengths_ = {static_cast<std::int64_t>(work[0]), static_cast<std::int64_t>(reals), integers};
+    if (lengths_.work < 1 || lengths_.work > INT_MAX) {
+      fail<ValueError>("a matrix of {} by {} is too large for LAPACK to decompose on the CPU",
+                       job.rows, job.columns);
     }
-    call(first);
-    work_.resize_as_asked(complex_ ? 2 : 1);
-    if (job.kind != Kind::Eigh) return;
-    integers_.resize_as_asked();
-    reals_.resize_as_asked();
+    if (job.kind == Kind::Eig) lengths_.reals = 2 * n;
+    if (job.kind != Kind::Svd) return;
+    lengths_.integers = 8 * n;
+    if (complex_) lengths_.reals = job.vectors && !frugal_ ? svd_reals() : 7 * n;
   }
 
-  void call(const std::array<void*, 5>& operands) const {
+  /// Where each of the work arrays ends.
+  std::array<std::int64_t, 4> ends() const {
+    const std::int64_t work = aligned(lengths_.work * itemsize(job_.dtype));
+    const std::int64_t reals = work + aligned(lengths_.reals * 8);
+    // The frugal routine for eigenvectors lists their supports after its integers.
+    const bool apart = frugal_ && job_.kind == Kind::Eigh;
+    const std::int64_t integers =
+        reals + aligned((lengths_.integers + (apart ? std::int64_t{2} * job_.rows : 0)) * 4);
+    return {work, reals, integers, integers + (apart ? matrix_bytes() : 0)};
+  }
+
+  int run(const Method::Operands& operands, std::byte* workspace) const {
+    const auto [work, reals, integers, all] = ends();
+    const Work arrays{reinterpret_cast<double*>(workspace),
+                      reinterpret_cast<double*>(workspace + work),
+                      reinterpret_cast<int*>(workspace + reals), workspace + integers};
+    const int status = call(operands, arrays);
+    if (all > integers) std::memcpy(operands[1], arrays.vectors, matrix_bytes());
+    for (int i = 0; job_.kind == Kind::Eig && !complex_ && i < job_.rows; ++i) {
+      static_cast<std::complex<double>*>(operands[2])[i] = {arrays.reals[i],
+                                                            arrays.reals[job_.rows + i]};
+    }
+    return status;
+  }
+
+ private:
+  std::int64_t matrix_bytes() const {
+    return std::int64_t{job_.rows} * job_.columns * itemsize(job_.dtype);
+  }
+  std::int64_t svd_reals() const {
+    const std::int64_t n = job_.columns;
+    return n * (2 * std::int64_t{job_.rows} + 5 * n + 5);
+  }
+  /// The longest work array of the routines that divide and conquer.
+  double quickest_work() const {
+    const double n = job_.columns;
+    if (!job_.vectors || job_.kind == Kind::Eig) return 0;
+    if (job_.kind == Kind::Eigh) return 2 * n * (n + 4);
+    return complex_ ? static_cast<double>(svd_reals()) : 5 * n * (n + 64);
+  }
+
+  const char* name() const {
+    switch (job_.kind) {
+      case Kind::Lu: return "getrf";
+      case Kind::LuSolve: return "getrs";
+      case Kind::Cholesky: return "potrf";
+      case Kind::Qr: return "geqrf";
+      case Kind::FormQ: return complex_ ? "ungqr" : "orgqr";
+      case Kind::Eigh:
+        return frugal_ ? (complex_ ? "heevr" : "syevr") : (complex_ ? "heevd" : "syevd");
+      case Kind::Svd: return frugal_ ? "gesvd" : "gesdd";
+      default: return "geev";
+    }
+  }
+
+  int call(const Method::Operands& operands, const Work& arrays) const {
     const auto [status, a, second, third, fourth] = operands;
+    const auto [work, reals, integers, apart] = arrays;
     const int m = job_.rows;
     const int n = job_.columns;
     const char vectors = job_.vectors ? 'V' : 'N';
     const char extent = !job_.vectors ? 'N' : job_.full ? 'A' : 'S';
-    double* const work = work_.data.get();
-    double* const reals = reals_.data.get();
-    int* const integers = integers_.data.get();
-    const int length = work_.length;
-    const auto lapack = [&, status = status](const auto&... arguments) {
-      call_fortran(routine_, arguments..., status);
+    const auto length = static_cast<int>(lengths_.work);
+    const auto lapack = [&](const auto&... arguments) {
+      return call_lapack(routine_, arguments...);
     };
     switch (job_.kind) {
       case Kind::Lu: return lapack(m, n, a, m, second);
@@ -70,61 +134,88 @@ class Caller {
       case Kind::Cholesky: return lapack('L', m, a, m);
       case Kind::Qr: return lapack(m, n, a, m, second, work, length);
       case Kind::FormQ: return lapack(m, n, job_.reflectors, a, m, second, work, length);
-      case Kind::Eigh:
-        return complex_ ? lapack(vectors, 'L', m, a, m, second, work, length, reals, reals_.length,
-                                 integers, integers_.length)
-                        : lapack(vectors, 'L', m, a, m, second, work, length, integers,
-                                 integers_.length);
+      case Kind::Eigh: return call_eigh(a, second, arrays);
       case Kind::Svd:
+        if (frugal_ && complex_)
+          return lapack(extent, extent, m, n, a, m, second, third, m, fourth, n, work, length,
+                        reals);
+        if (frugal_)
+          return lapack(extent, extent, m, n, a, m, second, third, m, fourth, n, work, length);
         return complex_ ? lapack(extent, m, n, a, m, second, third, m, fourth, n, work, length,
                                  reals, integers)
                         : lapack(extent, m, n, a, m, second, third, m, fourth, n, work, length,
                                  integers);
-      case Kind::Eig:
+      default:
         if (complex_)
           return lapack('N', vectors, m, a, m, second, third, 1, third, m, work, length, reals);
-        lapack('N', vectors, m, a, m, reals, reals + m, third, 1, third, m, work, length);
-        for (int i = 0; i < m && length >= 0; ++i)
-          static_cast<std::complex<double>*>(second)[i] = {reals[i], reals[m + i]};
+        return lapack('N', vectors, m, a, m, reals, reals + (length < 0 ? 0 : m), third, 1, third,
+                      m, work, length);
     }
   }
 
- private:
-  const Factorisation& job_;
-  void* routine_;
-  bool complex_;
-  Work<double> work_;
-  Work<double> reals_;
-  Work<int> integers_;
+  int call_eigh(void* a, void* values, const Work& arrays) const {
+    const int n = job_.rows;
+    const auto finish = [&](const auto&... first) {
+      const auto work = static_cast<int>(lengths_.work);
+      const auto integers = static_cast<int>(lengths_.integers);
+      return complex_
+                 ? call_lapack(routine_, first..., arrays.work, work, arrays.reals,
+                               static_cast<int>(lengths_.reals), arrays.integers, integers)
+                 : call_lapack(routine_, first..., arrays.work, work, arrays.integers, integers);
+    };
+    if (!frugal_) return finish(job_.vectors ? 'V' : 'N', 'L', n, a, n, values);
+    int found = 0;
+    int* const supports = arrays.integers + std::max<std::int64_t>(lengths_.integers, 0);
+    // All of them, so the bounds are not read; a tolerance of 0 asks for the default.
+    return finish('V', 'A', 'L', n, a, n, 0.0, 0.0, 0, 0, 0.0, &found, values, arrays.vectors, n,
+                  supports);
+  }
+
+  const Factorisation job_;
+  const bool complex_ = is_complex(job_.dtype);
+  const bool frugal_;
+  void* const routine_ = openblas_function(job_.dtype, name());
+  Lengths lengths_;
 };
 
 }  // namespace
 
-device::Routine prepare(ThreadPool& pool, const Factorisation& job) {
-  const double shorter = std::min(job.rows, job.columns);
-  const double size = static_cast<double>(job.rows) * job.columns;
-  // Their work arrays are indexed in 32 bits.
-  const double work = job.kind == Kind::Eigh  ? 2 * size + 8 * shorter
-                      : job.kind == Kind::Svd ? 5 * shorter * (shorter + 64)
-                                              : 0;
-  if (job.vectors && work > INT_MAX) {
-    fail<ValueError>("a matrix of {} by {} is too large for LAPACK to decompose on the CPU",
-                     job.rows, job.columns);
-  }
-  void* routine = openblas_function(kNames[static_cast<int>(job.kind)][is_complex(job.dtype)]);
+Method by_one_call(const Factorisation& job, double most_work) {
+  const Routine routine(job, most_work);
+  const auto run = [routine](const Method::Operands& operands, std::byte* workspace, BlasTurn&,
+                             int) { return routine.run(operands, workspace); };
+  return {.run = run, .bytes = routine.ends().back()};
+}
+
+device::Routine prepare(const Host& host, const Factorisation& job) {
+  const std::optional<Method> panels = by_panels(job);
+  const Method method = panels ? *panels : by_one_call(job);
   // A call costs about as much as this many multiplications before it does any.
   constexpr double kOverhead = 512;
-  const double each = size * shorter + kOverhead;
-  const auto run = [=, &pool](std::uintptr_t, std::span<const device::Pointer> buffers) {
-    for_batch(pool, job.batch, each, [&](std::int64_t begin, std::int64_t end) {
-      const Caller caller(job, routine, job.operands(buffers, begin));
-      for (std::int64_t i = begin; i < end; ++i) caller.call(job.operands(buffers, i));
+  const double depth = job.kind == Kind::LuSolve ? job.rows : std::min(job.rows, job.columns);
+  const double terms =
+      static_cast<double>(job.batch) * (depth * job.rows * job.columns + kOverhead);
+
+  // The threads share either each matrix or the batch. The bits are the same.
+  const int threads = host.threads_for(terms);
+  const bool within = panels && job.batch % threads != 0 && job.batch < 4 * std::int64_t{threads};
+  const int inner = within ? threads : 1;
+  const int outer = within ? 1 : static_cast<int>(std::min<std::int64_t>(threads, job.batch));
+  const std::int64_t each = aligned(method.bytes + inner * method.bytes_per_thread);
+
+  const auto run = [=](std::uintptr_t, std::span<const device::Pointer> buffers) {
+    BlasTurn turn(host, inner * outer);
+    turn.share(outer, job.batch, [&](int seat, std::int64_t number) {
+      const Method::Operands operands = job.operands(buffers, number);
+      *static_cast<int*>(operands[0]) =
+          method.run(operands, buffers.back().address() + seat * each, turn, inner);
     });
   };
   // The slowest, Eig, takes about a quarter of a second for this many.
   constexpr double kBrief = 1 << 26;
-  const bool lengthy = static_cast<double>(job.batch) * each > kBrief;
-  return {.run = run, .lengthy = lengthy || batch_is_running()};
+  return {.run = run,
+          .workspace_bytes = outer * each,
+          .lengthy = terms > kBrief || BlasTurn::is_taken()};
 }
 
 }  // namespace striate::cpu

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <charconv>
 #include <chrono>
+#include <cstdlib>
 #include <exception>
 #include <memory>
 #include <optional>
@@ -28,6 +29,15 @@ constexpr std::chrono::microseconds kSpinTime(100);
 /// Two cache lines, because processors fetch them in pairs.
 constexpr std::size_t kUnsharedBytes = 128;
 
+std::atomic<int> limit = kMaxThreads;
+
+/// What another library's variable allows. Like its owners, this reads the number at its start and
+/// ignores any other text.
+int allowed_by(const char* variable) {
+  const long count = std::strtol(setting(variable).c_str(), nullptr, 10);
+  return count > 0 && count < kMaxThreads ? static_cast<int>(count) : kMaxThreads;
+}
+
 int choose_thread_count() {
   if (const std::string text = setting("STRIATE_NUM_THREADS"); !text.empty()) {
     int count = 0;
@@ -39,7 +49,8 @@ int choose_thread_count() {
     return count;
   }
   const int cores = static_cast<int>(allowed_cores().size());
-  return std::clamp(cores, 1, cpu_quota().value_or(kMaxThreads));
+  return std::min({std::max(cores, 1), cpu_quota().value_or(kMaxThreads),
+                   allowed_by("OMP_NUM_THREADS"), allowed_by("OPENBLAS_NUM_THREADS")});
 }
 
 /// A run of the slices into which a job's range is cut. Both ends fit one atomic word.
@@ -113,13 +124,13 @@ class ThreadPool::Team {
   int size() const { return static_cast<int>(seats_.size()); }
 
   /// False, with nothing done, if another job is running.
-  bool try_run(std::int64_t count, const RangeBody& body) {
+  bool try_run(std::int64_t count, int threads, const RangeBody& body) {
     if (taken_.exchange(true, std::memory_order_acquire)) return false;
     const Release release{taken_};
     // A worker that cannot be started only has its share stolen.
-    while (started_ < size() && start_worker(started_)) ++started_;
+    while (started_ < threads && start_worker(started_)) ++started_;
 
-    publish(count, body);
+    publish(count, threads, body);
     work(0);
     seats_[0].await([&] { return unreported_ == 0; });
     if (failed_) {
@@ -145,8 +156,7 @@ class ThreadPool::Team {
     });
   }
 
-  void publish(std::int64_t count, const RangeBody& body) {
-    const std::int64_t threads = std::min<std::int64_t>(count, size());
+  void publish(std::int64_t count, std::int64_t threads, const RangeBody& body) {
     body_ = &body;
     count_ = count;
     slices_ = std::min(count, threads * kSlicesPerThread);
@@ -201,6 +211,9 @@ class ThreadPool::Team {
   alignas(kUnsharedBytes) std::atomic<std::int64_t> unreported_;
 };
 
+int thread_limit() { return limit.load(std::memory_order_relaxed); }
+void set_thread_limit(int threads) { limit = threads > 0 ? threads : kMaxThreads; }
+
 ThreadPool& ThreadPool::whole_machine() {
   return device::on_first_use([] { return new ThreadPool; });
 }
@@ -221,7 +234,9 @@ void ThreadPool::parallel_for(std::int64_t count, const RangeBody& body) {
   std::optional<CoreBinding> binding;
   if (is_bound()) binding.emplace(cores_);
   Team& helpers = team();
-  if (helpers.size() == 1 || !helpers.try_run(count, body)) body(0, count);
+  const auto threads =
+      static_cast<int>(std::min<std::int64_t>({helpers.size(), thread_limit(), count}));
+  if (threads == 1 || !helpers.try_run(count, threads, body)) body(0, count);
 }
 
 std::vector<ThreadPool*> ThreadPool::partition(std::span<const int> sizes) {

@@ -16,8 +16,9 @@ using RangeBody = std::function<void(std::int64_t begin, std::int64_t end)>;
 /// start when they are first needed, and again in a forked child.
 class ThreadPool {
  public:
-  /// It has `STRIATE_NUM_THREADS` threads, else as many as the affinity mask and the cgroup's CPU
-  /// quota allow. Using it throws ValueError for a bad setting.
+  /// It has `STRIATE_NUM_THREADS` threads, else as many as the affinity mask, the cgroup's CPU
+  /// quota, `OMP_NUM_THREADS` and `OPENBLAS_NUM_THREADS` allow. Using it throws ValueError for a
+  /// bad setting.
   static ThreadPool& whole_machine();
 
   /// Its threads, the caller included.
@@ -47,6 +48,10 @@ class ThreadPool {
   const Cores cores_ = {};
   std::atomic<Team*> team_ = nullptr;
 };
+
+/// The most threads that any pool gives to one call from now on. Setting 0 lifts the limit.
+int thread_limit();
+void set_thread_limit(int threads);
 
 inline int thread_count() { return ThreadPool::whole_machine().size(); }
 
