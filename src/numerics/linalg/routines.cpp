@@ -1,7 +1,12 @@
 #include "numerics/linalg/routines.h"
 
+#include <fmt/core.h>
+
+#include <climits>
+
 #include "device/routines.h"
 #include "numerics/linalg/portable.h"
+#include "ops/indexing.h"
 #include "ops/primitives/call.h"
 #include "striate/joining.h"
 #include "striate/matrices.h"
@@ -30,8 +35,23 @@ bool by_vendor(Factorisation job, const std::vector<primitives::Use>& operands) 
   return routine.has_value();
 }
 
-/// For a routine that cannot fail, but writes its status all the same.
-primitives::Use unread_status(const Array& a) { return {new_rows(a, 1, DType::Int32), true}; }
+/// For a routine that no values can make fail, and that nobody waits for. It writes `result`.
+/// LAPACK's refusal of an argument is thrown as it runs. A device leaves a negative status, and
+/// then the result cannot be read.
+bool by_vendor_unawaited(const Factorisation& job, const Array& result,
+                         std::vector<primitives::Use> operands) {
+  const Array status = new_rows(result, 1, DType::Int32);
+  operands.insert(operands.begin(), {status, true});
+  if (!by_vendor(job, operands)) return false;
+  if (on_host(result)) return true;
+  const Array accepted = ops::checked(status, 0, std::int64_t{INT_MAX} + 1, [](std::int64_t info) {
+    return std::make_exception_ptr(
+        DeviceError(fmt::format("the device's solver refused argument {} of a routine", -info)));
+  });
+  const Array corner = result(all, 0, slice(0, 1));
+  where(accepted < 0, NAN, corner, {.out = corner});
+  return true;
+}
 
 /// LAPACK gives a real matrix's pair of conjugate vectors as two columns: a real part and an
 /// imaginary one.
@@ -46,13 +66,20 @@ Array join_pairs(const Array& values, const Array& packed) {
 Array lu(const Array& a) {
   Array pivots = new_rows(a, shorter_side(a), DType::Int32);
   if (a.size() == 0) return pivots;
-  // cuSOLVER turns a multiplier that is NaN into 0, and would give finite factors.
-  const std::optional<Array> spoiled =
-      on_host(a) ? std::nullopt : std::optional(anywhere(~isfinite(a)));
-  if (!by_vendor(job_for(Kind::Lu, a), {unread_status(a), {a, true}, {pivots, true}})) {
+  const auto count = [](const Array& mask) {
+    return sum(mask, {.axis = {1, 2}, .keepdims = true});
+  };
+  const std::optional<Array> not_finite =
+      on_host(a) ? std::nullopt : std::optional(count(~isfinite(a)));
+  if (!by_vendor_unawaited(job_for(Kind::Lu, a), a, {{a, true}, {pivots, true}})) {
     portable::lu(a, pivots);
-  } else if (spoiled) {
-    where(*spoiled, NAN, a, {.out = a});
+  } else if (not_finite) {
+    // cuSOLVER turns a multiplier that is NaN into 0, and would give finite factors. None has
+    // arisen if all that was not finite has ended as an infinite pivot.
+    const Array infinite_pivots = count(isinf(main_diagonal(a))(all, newaxis));
+    where((*not_finite > 0) &
+              ((*not_finite != infinite_pivots) | (count(~isfinite(a)) != infinite_pivots)),
+          NAN, a, {.out = a});
     clip(pivots, 1, rows_of(a), {.out = pivots});
   }
   return pivots;
@@ -62,7 +89,7 @@ void lu_solve(const Array& a, const Array& pivots, const Array& b, bool transpos
   if (b.size() == 0) return;
   Factorisation job = job_for(Kind::LuSolve, b);
   job.transposed = transposed;
-  if (by_vendor(job, {unread_status(a), {a}, {pivots}, {b, true}})) return;
+  if (by_vendor_unawaited(job, b, {{a}, {pivots}, {b, true}})) return;
   using enum portable::Triangle;
   if (transposed) {
     portable::solve_triangular(matrix_transpose(a), Lower, b);
@@ -85,7 +112,7 @@ Array cholesky(const Array& a) {
 Array qr(const Array& a) {
   Array scales = new_rows(a, shorter_side(a), a.dtype());
   if (a.size() == 0) return scales;
-  if (!by_vendor(job_for(Kind::Qr, a), {unread_status(a), {a, true}, {scales, true}})) {
+  if (!by_vendor_unawaited(job_for(Kind::Qr, a), a, {{a, true}, {scales, true}})) {
     portable::qr(a, scales);
   } else if (!on_host(a)) {
     // cuSOLVER may pass over a column that has only NaN to clear, and leave R finite.
@@ -103,7 +130,7 @@ Array form_q(const Array& a, const Array& scales, std::int64_t columns) {
   q(all, all, reflectors) = a(all, all, reflectors);
   Factorisation job = job_for(Kind::FormQ, q);
   job.reflectors = static_cast<int>(shorter_side(a));
-  if (by_vendor(job, {unread_status(a), {q, true}, {scales}})) return q;
+  if (by_vendor_unawaited(job, q, {{q, true}, {scales}})) return q;
   q = identity_stack(a, rows_of(a), columns);
   portable::reflect(a, scales, q, false);
   return q;
@@ -119,6 +146,7 @@ Spectrum eigh(const Array& a, bool vectors) {
 }
 
 Spectrum svd(const Array& a, bool vectors, bool full) {
+  if (is_tall(a)) return tall_svd(a, vectors, full);
   const std::int64_t m = vectors ? rows_of(a) : 1;
   const std::int64_t n = vectors ? columns_of(a) : 1;
   const auto make = a.size() == 0 ? identity_stack : new_stack;

@@ -28,6 +28,9 @@ struct Spectrum {
 Spectrum eigh(const Array& a, bool vectors);
 /// For matrices with no more columns than rows.
 Spectrum svd(const Array& a, bool vectors, bool full);
+/// Whether `svd` first reduces it by QR, as `tall_svd` does.
+bool is_tall(const Array& a);
+Spectrum tall_svd(const Array& a, bool vectors, bool full);
 Spectrum eig(const Array& a, bool vectors);
 
 }  // namespace striate::linalg::routines
