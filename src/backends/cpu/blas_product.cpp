@@ -31,8 +31,9 @@ struct Cut {
 Cut cut_for(const Gemm& job) {
   const int processors = processor_count();
   if (job.batch >= 4 * processors || job.terms() < 2 * kLeastTermsInPiece) return {};
-  const double pieces = std::min<double>(processors / std::gcd(processors, job.batch),
-                                         job.terms() / kLeastTermsInPiece);
+  // With this many for each product, the batch keeps all the processors equally busy.
+  const int even = processors / std::gcd(processors, job.batch);
+  const double pieces = std::min<double>(even, job.terms() / kLeastTermsInPiece);
   const double side = std::sqrt(static_cast<double>(job.rows) * job.columns);
   const auto tiles = static_cast<int>(std::clamp(side / kSidePerTile, 1.0, pieces));
   const int layers = std::min(static_cast<int>(pieces) / tiles, job.depth / kLeastLayerDepth);
