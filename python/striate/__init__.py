@@ -6,7 +6,7 @@ an `Event` or several to run after. The host does not wait for those.
 
 import typing as _typing
 
-from . import _core, _methods  # noqa: F401 (_methods completes ndarray)
+from . import _core, _methods, _threads  # noqa: F401 (they complete ndarray, and threadpoolctl)
 from . import emath as emath
 from . import fft as fft
 from . import lib as lib
