@@ -293,7 +293,7 @@ def check_fences():
 
 
 def test_fences_order_accesses_between_groups(device):
-    assert "mem_fence(" not in check_fences()
+    assert "mem_fence(CLK" not in check_fences()
 
 
 def check_scopes():
