@@ -13,23 +13,15 @@ namespace {
 /// ROCm refuses a launch of 2^32 items, and NVIDIA's driver one of 2^31 groups.
 constexpr std::int64_t kMostItems = 1 << 30;
 
-/// Whether a user's fence must order accesses beyond a group. The one before the store that ends a
-/// fault's report does not count: the report is read after the kernel too, when no order is needed.
+/// Whether a fence must order accesses beyond a group.
 bool needs_wide_fence(const ir::Kernel& kernel) {
-  int count = 0;
-  bool after_fence = false;
+  bool found = false;
   walk(kernel, kernel.body, [&](ir::Id id) {
     const ir::Instruction& each = kernel[id];
-    if (each.code == ir::Code::Constant) return;
-    const bool ends_report = each.code == ir::Code::Atomic &&
-                             each.atomic == ir::AtomicKind::Exchange &&
-                             kernel.buffers[each.attribute].label.empty();
-    if (after_fence && ends_report) --count;
-    after_fence =
+    found |=
         each.code == ir::Code::Fence && static_cast<ir::Scope>(each.attribute) != ir::Scope::Group;
-    if (after_fence) ++count;
   });
-  return count > 0;
+  return found;
 }
 
 void require_support(const Properties& properties, const ir::Kernel& kernel) {
