@@ -30,7 +30,8 @@ def parameter(obj: Any) -> _Parameter:
         return obj
     if device_among(obj) is not None or _is_on_accelerator(obj):
         return to_array(obj)
-    host = to_host(obj)
+    # Dask passes a lazy piece of a parameter, to learn the dtype of a draw.
+    host = to_host(np.asanyarray(obj) if hasattr(obj, "__dask_graph__") else obj)
     dtype = host.dtype
     if dtype.kind in "fO" and isinstance(obj, int | Sequence):
         # NumPy makes floats or objects of Python's integers if no one dtype holds them all.
