@@ -348,7 +348,8 @@ device::Tick Lane::add_task(std::span<const Touch> touches, Channel::Work work, 
     if (!touch.writes) continue;
     Storage* const storage = touch.storage;
     storage->uses.write({&channel_, tick});
-    storage->event = event != nullptr ? *event : Event();
+    // The event holds its checks, and so must not be held by their slots.
+    storage->event = event != nullptr && touch.is_array ? *event : Event();
     // The last export is gone, and this write follows whatever its holder did.
     if (!storage->shared() && !storage->owner) storage->foreign_work = false;
   }
