@@ -75,7 +75,7 @@ def test_failed_store_writes_nothing_and_raises_once(device, name, count):
     assert_same(a, np.arange(float(count)))
 
 
-@pytest.mark.parametrize("name", STORES.keys() - {"two gathers", "many gathers"})
+@pytest.mark.parametrize("name", [name for name in STORES if "gathers" not in name])
 def test_store_lands_if_its_check_passes(device, name):
     a, expected = st.arange(3000.0), st.arange(3000.0)
     STORES[name](a, st.arange(3000.0)[2999 - st.arange(3000)])
