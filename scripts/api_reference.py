@@ -11,6 +11,7 @@ from types import ModuleType, WrapperDescriptorType
 from typing import Any, NamedTuple
 
 import striate as st
+from striate._library.reductions import NO_VALUE
 from striate._flags import Flags
 from striate._guvectorize import Generalized
 from striate._language.names import SubGroup, Team
@@ -168,7 +169,7 @@ def _signature(function: Any) -> str:
 
 
 def _as_written(default: Any) -> Any:
-    if type(default) is object:  # It stands for an argument that is left out.
+    if type(default) is object or default is NO_VALUE:  # They stand for an omitted argument.
         return _Source("...")
     named = callable(default) and default is not inspect.Parameter.empty
     return _Source(default.__name__) if named else default

@@ -43,6 +43,7 @@ std::vector<std::int64_t> download(const std::shared_ptr<Storage>& slots, std::i
   return copy;
 }
 
+std::atomic<bool> reported = false;
 [[maybe_unused]] const bool kReportsAtExit = (device::before_exit(report_at_exit), true);
 
 }  // namespace
@@ -235,7 +236,6 @@ void Checks::wait_for_all() {
 }
 
 void report_at_exit() {
-  static constinit std::atomic<bool> reported = false;
   if (reported.exchange(true)) return;
   const BlockingRegion blocking;
   std::vector<std::future<void>> waits;

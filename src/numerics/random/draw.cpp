@@ -168,7 +168,7 @@ void Draw::refuse_where(Parameters parameters,
   if (bad.size() == 0) return;
   const runtime::Doubts doubts = device_.engine().checks().begin(
       bad, 0, 1, [error = complaint()](std::int64_t) { return error; });
-  checks_.push_back(doubts->front());
+  if (doubts) checks_.push_back(doubts->front());
 }
 
 void Draw::require(const Parameter& parameter, std::string_view name, Domain domain) {

@@ -173,6 +173,8 @@ class _Namespace:
             return value
         if value.dtype.kind == "c" and target.dtype.kind != "c":
             raise Unspecified("discards the imaginary part")
+        if isinstance(value, np.generic) and target.dtype.kind == "i":
+            np.empty(1, target.dtype)[0] = value  # It refuses a scalar that does not fit.
         return rules.astype(value, target.dtype)
 
     def updated(self, function, target, value):
