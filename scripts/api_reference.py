@@ -136,7 +136,7 @@ def _class_entry(name: str, cls: type) -> Entry:
             if not key.startswith("_") or (key == "__call__" and cls in _UNNAMED):
                 is_method = hasattr(member, "__get__") and not isinstance(member, staticmethod)
                 members[key] = entry_for(key, getattr(cls, key), is_method=is_method)
-        members |= {field.name: field for field in _fields(base)}
+        members |= {field.name: field for field in _fields(base) if field.name[0] != "_"}
     return Entry(name, parameters, text, tuple(members[key] for key in sorted(members)))
 
 

@@ -15,6 +15,7 @@
 #include "ops/copier.h"
 #include "ops/room.h"
 #include "protocols.h"
+#include "runtime/library_call.h"
 #include "sharing.h"
 #include "stored_numbers.h"
 #include "striate/views.h"
@@ -86,6 +87,8 @@ std::optional<Device> nested_device(nb::handle object, int depth = 0) {
 }
 
 Array stack_items(nb::handle sequence, const CreateOptions& options) {
+  // The stack is a result, which fails with any of its items.
+  const runtime::LibraryCall call;
   std::vector<Array> items;
   for (const nb::handle given : nb::tuple(sequence)) {
     const nb::object item =

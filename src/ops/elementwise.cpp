@@ -65,7 +65,7 @@ runtime::Doubts check_exponent(const Operand& exponent, bool in_place) {
     ops::require_natural(exponent);
     return nullptr;
   }
-  return ops::engine_of(*array).checks().begin(minimum(*array, 0), 0, 1, [](std::int64_t) {
+  return ops::engine_of(*array).checks().begin_or_raise(minimum(*array, 0), 0, 1, [](std::int64_t) {
     return std::make_exception_ptr(ValueError(kNegativePower));
   });
 }

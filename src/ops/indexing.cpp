@@ -1,5 +1,7 @@
 #include "ops/indexing.h"
 
+#include <deque>
+
 #include "core/error.h"
 #include "ops/primitives/primitives.h"
 #include "ops/record.h"
@@ -21,28 +23,37 @@ Array as_array(const Array& beside, const Operand& value, DType dtype) {
   return result;
 }
 
-/// Whether the checks that these inputs of a store depend on all pass, if some are open.
-std::optional<Array> guard_for(std::span<const Array> inputs, const Array& target,
-                               std::int64_t elements) {
-  runtime::Storage* const destination = target.storage().get();
+/// Whether the checks that a store's indices and values depend on all pass, if some are open.
+std::optional<Array> guard_for(const ops::Selection& selection, const Array& values) {
+  runtime::Storage* const destination = selection.slice.storage().get();
   if (destination->is_result()) return {};
-  std::vector<runtime::Storage*> storages;
-  for (const Array& input : inputs) storages.push_back(input.storage().get());
+  std::vector<runtime::Storage*> inputs{values.storage().get()};
+  // These stand for the offsets, which are made later.
+  std::deque<runtime::Storage> offsets;
+  for (const ops::Selection::Term& term : selection.terms) {
+    inputs.push_back(term.indices.storage().get());
+    inputs.push_back(&offsets.emplace_back(*destination->engine, 0));
+    doubt(offsets.back(), term.doubts);
+  }
   runtime::Lane& lane = current_lane(*destination->engine);
-  const runtime::CheckList checks = checks_before_store(lane, storages, {&destination, 1});
+  const runtime::CheckList checks = checks_before_store(lane, inputs, {&destination, 1});
   if (checks.empty()) return {};
-  return all_pass(lane, checks, elements);
+  return all_pass(lane, checks, values.size());
+}
+
+/// A kernel would otherwise read what it has overwritten.
+Array apart_from(const Array& target, const Array& input) {
+  const runtime::Storage& written = *target.storage();
+  const bool aliased =
+      input.storage().get() == &written || (input.storage()->exposed && written.exposed);
+  return aliased ? copy(input) : input;
 }
 
 /// The value with the axes of the offsets, and then those of the slice.
 Array arrange(std::string_view operation, const ops::Selection& selection, const Array& given) {
   ops::require_same_device(operation, selection.slice, given);
   const Shape shape = selection.result_shape();
-  // A kernel would otherwise read values that it has overwritten.
-  const runtime::Storage& target = *selection.slice.storage();
-  const bool aliased =
-      given.storage().get() == &target || (given.storage()->exposed && target.exposed);
-  Array value = aliased ? copy(given) : given;
+  Array value = apart_from(selection.slice, given);
   while (value.ndim() > shape.size() && value.shape()[0] == 1) value = value(0);
   if (broadcast(value.shape(), shape) != shape) {
     fail<ValueError>(
@@ -58,9 +69,7 @@ void write(std::string_view operation, ops::Selection selection, const Array& va
            std::optional<Op> op = {}, std::array<DType, 2> types = {}) {
   const Array values = arrange(operation, selection, value);
   if (values.size() == 0) return;
-  selection.terms.push_back(values);
-  const std::optional<Array> guard = guard_for(selection.terms, selection.slice, values.size());
-  selection.terms.pop_back();
+  const std::optional<Array> guard = guard_for(selection, values);
   const auto submit = [&](Array offsets, const Array& part) {
     Shape stacked{offsets.size()};
     for (const std::int64_t extent : selection.slice.shape()) stacked.push_back(extent);
@@ -69,15 +78,19 @@ void write(std::string_view operation, ops::Selection selection, const Array& va
                          reshape(part, stacked), op, types, selection.distinct, guard});
   };
 
-  // Small index arrays can broadcast to very many offsets, which are then made a slab at a time.
+  // The offsets are made a slab at a time if they would be larger than the indices, as when those
+  // are narrow or broadcast.
   std::int64_t most = std::max(kSlab, selection.reach.nbytes() / 32);
-  for (const Array& term : selection.terms) most = std::max(most, term.size());
+  for (const ops::Selection::Term& term : selection.terms)
+    most = std::max(most, term.indices.nbytes() / 8);
   const std::int64_t count = element_count(selection.shape);
   if (count <= most) {
     Array offsets = selection.offsets();
     selection.terms.clear();
     return submit(std::move(offsets), values);
   }
+  for (ops::Selection::Term& term : selection.terms)
+    term.indices = apart_from(selection.slice, term.indices);
   const std::int64_t rows = std::max<std::int64_t>(most / (count / selection.shape[0]), 1);
   for (std::int64_t first = 0; first < selection.shape[0]; first += rows)
     submit(selection.offsets(slice(first, first + rows)), values(slice(first, first + rows)));

@@ -17,8 +17,15 @@ struct Selection {
   Array slice;
   /// The index arrays' common shape.
   Shape shape;
-  /// The offsets are the sum of these, one for each array. They are int64, and count elements.
-  std::vector<Array> terms = {};
+  /// An array of indices along one axis, and their check if it is open.
+  struct Term {
+    Array indices;
+    std::int64_t extent;
+    std::int64_t stride;
+    runtime::Doubts doubts;
+  };
+  /// The offsets are the sum of these. They are int64, and count elements.
+  std::vector<Term> terms = {};
   /// The axis of the result at which that shape stands.
   int place = 0;
   std::int64_t lowest = 0;

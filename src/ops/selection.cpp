@@ -115,7 +115,8 @@ runtime::Doubts check_bounds(std::string_view operation, const Entry& entry, std
   // With no elements there is nothing that a masked index could read.
   if (!range && extent == 0)
     std::rethrow_exception(complaint(max(entry.array).item<std::int64_t>()));
-  if (!range) return engine_of(entry.array).checks().begin(entry.array, low, extent, complaint);
+  if (!range)
+    return engine_of(entry.array).checks().begin_or_raise(entry.array, low, extent, complaint);
   for (const std::int64_t index : {range->first, range->second}) {
     if (index < low || index >= extent) std::rethrow_exception(complaint(index));
   }
@@ -176,7 +177,7 @@ Selection select(std::string_view operation, const Array& x, const Selectors& se
     const std::int64_t extent = reach.shape()[entry.axis];
     const std::int64_t stride = reach.layout()->strides()[entry.axis];
     runtime::Doubts doubts = entry.selector ? check_bounds(operation, entry, extent) : nullptr;
-    selection.terms.push_back(locate(entry.array, extent, stride, std::move(doubts)));
+    selection.terms.push_back({entry.array, extent, stride, std::move(doubts)});
     (stride < 0 ? selection.lowest : selection.highest) += stride * (extent - 1);
   }
   return selection;
@@ -195,11 +196,13 @@ std::optional<Masked> lone_mask(const Array& x, const Selectors& selectors) {
 
 Array Selection::offsets(const std::optional<Index>& rows) const {
   if (terms.empty()) return zeros(shape, {DType::Int64, slice.device()});
-  const auto part = [&](const Array& term) {
-    return rows ? broadcast_to(term, shape)(*rows) : term;
+  const auto part = [&](const Term& term) {
+    const Array& all = term.indices;
+    const bool varies = rows && all.ndim() == shape.size() && all.shape()[0] > 1;
+    return locate(varies ? all(*rows) : all, term.extent, term.stride, term.doubts);
   };
   Array total = part(terms[0]);
-  for (const Array& term : std::span(terms).subspan(1)) total = total + part(term);
+  for (const Term& term : std::span(terms).subspan(1)) total = total + part(term);
   return total;
 }
 
@@ -252,7 +255,7 @@ Array checked(const Array& values, std::int64_t low, std::int64_t high,
               runtime::Complaint complaint) {
   runtime::Doubts doubts;
   if (values.size() > 0)
-    doubts = engine_of(values).checks().begin(values, low, high, std::move(complaint));
+    doubts = engine_of(values).checks().begin_or_raise(values, low, high, std::move(complaint));
   Array result = make_array(engine_of(values), layout_like(values, Order::K), DType::Int64);
   doubt(*result.storage(), std::move(doubts));
   record_copy(values, result);

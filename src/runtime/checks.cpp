@@ -63,7 +63,7 @@ void Checks::make_slots() {
   auto slots = std::make_shared<Storage>(engine_, kSlots * kSlotBytes, kind_for_reports(engine_));
   engine_.provide_memory(*slots, nullptr);
   slots_ = std::move(slots);
-  for (std::int64_t slot = 0; slot < kSlots; ++slot) free_offsets_.push_front(slot * kSlotBytes);
+  for (std::int64_t slot = 0; slot < kSlots; ++slot) free_slots_.push_front({slot * kSlotBytes});
 }
 
 std::shared_ptr<Check> Checks::open(const Lane& lane, decltype(Check::complaint) complaint) {
@@ -73,11 +73,16 @@ std::shared_ptr<Check> Checks::open(const Lane& lane, decltype(Check::complaint)
     {
       const EngineLock lock(engine_);
       if (!slots_) make_slots();
-      if (!free_offsets_.empty()) {
+      if (!free_slots_.empty()) {
         auto own = std::make_shared<Storage>(engine_, slots_->bytes, slots_->kind);
         own->memory = slots_->memory;
-        Array slot(std::move(own), Layout::of_scalar(), DType::Int64, free_offsets_.back());
-        free_offsets_.pop_back();
+        const FreeSlot vacant = std::move(free_slots_.back());
+        free_slots_.pop_back();
+        if (vacant.failed) {
+          engine_.run_conflicts(*vacant.failed, true, nullptr);
+          own->uses = vacant.failed->uses;
+        }
+        Array slot(std::move(own), Layout::of_scalar(), DType::Int64, vacant.offset);
         ++unsettled_count_;
         return unsettled_.emplace_back(
             new Check{.lane = &lane, .slot = std::move(slot), .complaint = std::move(complaint)});
@@ -150,7 +155,12 @@ Doubts Checks::begin(const Array& values, std::int64_t low, std::int64_t high,
   const auto read = [complaint = std::move(complaint)](const std::int64_t* slot) {
     return complaint(slot[kSlotValue]);
   };
-  Doubts doubts = std::make_shared<const Doubts::element_type>(1, record(values, low, high, read));
+  return std::make_shared<const Doubts::element_type>(1, record(values, low, high, read));
+}
+
+Doubts Checks::begin_or_raise(const Array& values, std::int64_t low, std::int64_t high,
+                              Complaint complaint) {
+  Doubts doubts = begin(values, low, high, std::move(complaint));
   if (!LibraryCall::has_uploaded() || !values.storage()->is_result() || call_is_held())
     return doubts;
   resolve_doubts(doubts, nullptr);
@@ -168,7 +178,7 @@ void Checks::settle() {
     for (const std::shared_ptr<Check>& check : unsettled_) {
       const Storage& slot = *check->slot->storage();
       const device::Mark& writer = slot.uses.writer();
-      if (!check->recorded || engine_.writing_lane(slot) != nullptr) continue;
+      if (!check->is_recorded() || engine_.writing_lane(slot) != nullptr) continue;
       // One question to the driver covers the later tasks of that channel.
       if (writer.passed() || (writer.channel != busy && writer.channel->reached(writer.tick))) {
         ended.push_back(check);
@@ -201,7 +211,8 @@ void Checks::conclude(const std::shared_ptr<Check>& check, const std::int64_t* s
   // What kept its kernel from running is reported in its own right.
   check->failure = storage.failure ? storage.failure : storage.uses.writer().failure();
   bool news = false;
-  if (!check->failure && shows_failure(*check, slot)) {
+  const bool shows = !check->failure && shows_failure(*check, slot);
+  if (shows) {
     check->failure = check->complaint ? check->complaint(slot) : std::make_exception_ptr(0);
     // So is an earlier failure that has spoiled the values.
     news = check->complaint && !(earlier && std::ranges::any_of(*earlier, &Check::failed));
@@ -209,9 +220,8 @@ void Checks::conclude(const std::shared_ptr<Check>& check, const std::int64_t* s
   if (check->failure && !news) check->raised_at = check->number;
   check->settled = true;
   if (news) add_unraised(check);
-  // A guard may yet read a failure from the slot, so that is the last to be used again.
-  check->failure ? free_offsets_.push_front(check->slot->offset())
-                 : free_offsets_.push_back(check->slot->offset());
+  shows ? free_slots_.push_front({check->slot->offset(), check->slot->storage()})
+        : free_slots_.push_back({check->slot->offset()});
 }
 
 void Checks::wait_for(Check& check) {

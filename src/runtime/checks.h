@@ -36,8 +36,12 @@ class Checks {
   explicit Checks(Engine& engine) : engine_(engine) {}
 
   /// Records a check that the integers, of which there are some, lie in [low, high). Gives null if
-  /// they are known to. It throws the error at once if they are the host's arguments to this call.
+  /// they are known to.
   Doubts begin(const Array& values, std::int64_t low, std::int64_t high, Complaint complaint);
+  /// Likewise, but it throws at once if the values were made from the host's arguments to this
+  /// call.
+  Doubts begin_or_raise(const Array& values, std::int64_t low, std::int64_t high,
+                        Complaint complaint);
   /// A check with a slot, for a kernel of the caller's. The caller must set `recorded`.
   std::shared_ptr<Check> open(const Lane& lane, decltype(Check::complaint) complaint);
 
@@ -49,6 +53,12 @@ class Checks {
   bool all_settled() const { return unsettled_count_ == 0; }
 
  private:
+  struct FreeSlot {
+    std::int64_t offset;
+    /// Its last storage, if that holds a failure which a guard may yet read.
+    std::shared_ptr<Storage> failed = {};
+  };
+
   std::shared_ptr<Check> record(const Array& values, std::int64_t low, std::int64_t high,
                                 decltype(Check::complaint) complaint);
   bool known_within(const Array& values, std::int64_t low, std::int64_t high);
@@ -60,7 +70,7 @@ class Checks {
   // The engine's lock guards these.
   std::shared_ptr<Storage> slots_;
   /// The last is the next to be used.
-  std::deque<std::int64_t> free_offsets_;
+  std::deque<FreeSlot> free_slots_;
   /// Oldest first.
   std::vector<std::shared_ptr<Check>> unsettled_;
   std::atomic<std::size_t> unsettled_count_ = 0;

@@ -40,10 +40,14 @@ struct Ledger {
     const bool excused =
         std::ranges::any_of(excuses, [&](const Excuse& excuse) { return excuse.covers(*check); });
     std::array<int, 2> counts{};
-    unlisted += static_cast<std::int64_t>(std::erase_if(entries, [&](const Entry& entry) {
-      return entry.check->author == check->author &&
-             ++counts[entry.excused ? 1 : 0] > kMostUnraised && (entry.excused || !excused);
-    }));
+    std::erase_if(entries, [&](const Entry& entry) {
+      const bool drops = entry.check->author == check->author &&
+                         ++counts[entry.excused ? 1 : 0] > kMostUnraised &&
+                         (entry.excused || !excused);
+      // The ledger would not hear if a failure of the host's were raised after all.
+      if (drops && entry.check->slot) ++unlisted;
+      return drops;
+    });
     const auto number = [](const Entry& entry) { return entry.check->number; };
     entries.insert(std::ranges::upper_bound(entries, check->number, {}, number), {check, excused});
   }
@@ -55,7 +59,7 @@ struct Ledger {
     const Excuse excuse = excuses.emplace_back(Excuse{check.author, check.number, check.raised_at});
     for (Entry& entry : entries) entry.excused |= excuse.covers(*entry.check);
     const auto is_it = [&](const Entry& entry) { return entry.check.get() == &check; };
-    if (std::erase_if(entries, is_it) == 0) --unlisted;
+    if (std::erase_if(entries, is_it) == 0 && check.slot) --unlisted;
   }
 
   std::shared_ptr<Check> find(const std::function<bool(const Entry&)>& test) const {
@@ -121,8 +125,17 @@ void shed(Doubts& list, bool are_notices) {
     list = relevant(*list, are_notices);
 }
 
-void merge(Doubts& list, const Doubts& added, bool are_notices) {
-  if (added == nullptr || added == list) return;
+/// A notice that has been raised forgives only those that it was listed with at the time.
+Doubts without_raised(const Doubts& notices) {
+  const auto raised = [](const auto& check) { return check->raised_at != 0; };
+  return std::ranges::any_of(checks_of(notices), raised) ? relevant(*notices, true) : notices;
+}
+
+void merge(Doubts& list, const Doubts& given, bool are_notices) {
+  if (given == nullptr || given == list) return;
+  if (are_notices) list = without_raised(list);
+  const Doubts added = are_notices ? without_raised(given) : given;
+  if (added == nullptr) return;
   const auto includes = [](const Doubts& whole, const Doubts& part) {
     return std::ranges::includes(checks_of(whole), checks_of(part), {}, &Check::number,
                                  &Check::number);
@@ -136,8 +149,8 @@ void merge(Doubts& list, const Doubts& added, bool are_notices) {
                            &Check::number);
     list = std::make_shared<const List>(std::move(both));
   }
-  // The oldest is the first to settle.
-  if (list->front()->settled) shed(list, are_notices);
+  // The older settle first, unless they are another device's.
+  if (list->front()->settled || (*list)[list->size() / 2]->settled) shed(list, are_notices);
 }
 
 /// Whether it is known to have passed, or can be seen to have with no help from a driver.
@@ -145,7 +158,7 @@ bool has_passed(const Check& check, const Engine& locked) {
   if (check.settled) return !check.failure;
   const Storage& slot = *check.slot->storage();
   const device::Mark& writer = slot.uses.writer();
-  return slot.engine == &locked && slot.host_reaches() && check.recorded && slot.tapes == 0 &&
+  return slot.engine == &locked && slot.host_reaches() && check.is_recorded() && slot.tapes == 0 &&
          writer.passed() && !slot.failure && !writer.failure() &&
          !shows_failure(check, slot_address(check));
 }

@@ -32,6 +32,8 @@ struct Check {
   std::int64_t serial() const {
     return std::int64_t{kSerialMark} << 32 | static_cast<std::uint32_t>(number + 0x9e37'79b9);
   }
+  /// A forked child lacks the thread that was about to record it.
+  bool is_recorded() const { return recorded || fork_depth != device::fork_depth(); }
   bool failed() const { return settled && failure; }
 
   const std::int64_t number = ++checks_begun;

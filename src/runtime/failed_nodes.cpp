@@ -5,6 +5,7 @@
 namespace striate::runtime {
 
 using fusion::Node;
+using Role = Recording::Role;
 
 void FailedNodes::drop_users() {
   bool any = false;
@@ -38,15 +39,17 @@ void FailedNodes::drop(const std::function<std::exception_ptr(const Node&)>& cau
     for_each_read(node, [&](int view) {
       if (!failure) failure = recording_.storage_of(view).failure;
     });
-    // A store of all its elements owes nothing to what went before.
-    if (!failure && recording_.is_store[time] != 0 && tape.whole(node.output))
+    Role& role = recording_.roles[time];
+    if (output.failure && !failure && role != Role::Result && tape.whole(node.output)) {
       output.failure = nullptr;
+      role = Role::Renewal;
+    }
     if (output.failure) continue;
     if (!failure) {
       pass_on_notices(recording_, node);
-      recording_.is_store[kept] = recording_.is_store[time];
+      recording_.roles[kept] = role;
       tape.nodes[kept++] = node;
-    } else if (recording_.is_store[time] != 0) {
+    } else if (role == Role::Store) {
       tie(output, false, add_unraised(lane_, failure));
       noticed_.push_back(&output);
     } else {
@@ -54,7 +57,7 @@ void FailedNodes::drop(const std::function<std::exception_ptr(const Node&)>& cau
     }
   }
   tape.nodes.resize(kept);
-  recording_.is_store.resize(kept);
+  recording_.roles.resize(kept);
   for (auto part = later_.rbegin(); part != later_.rend(); ++part) {
     for (const Node& node : part->tape.nodes) pass_on_notices(*part, node);
   }

@@ -53,15 +53,17 @@ CheckList checks_before_store(const Lane& lane, std::span<Storage* const> inputs
   const auto can_guard = [&](const std::shared_ptr<Check>& check) {
     return !check->failed() && &check->lane->engine() == &engine;
   };
-  if (checks.size() <= kMostChecks && std::ranges::all_of(checks, can_guard)) return checks;
-
-  // An earlier store that has failed comes first, so that one error is raised for a whole loop.
-  Doubts unused;
+  bool guards = checks.size() <= kMostChecks && std::ranges::all_of(checks, can_guard);
+  Doubts doubts;
   Doubts notices;
   for (Storage* destination : destinations) {
     const EngineLock lock(*destination->engine);
-    add_doubts(unused, notices, *destination);
+    add_doubts(doubts, notices, *destination);
+    // A guard reads the destination, so it could not renew one that has failed.
+    guards &= !destination->failure && !(doubts && std::ranges::any_of(*doubts, &Check::failed));
   }
+  if (guards) return checks;
+  // An earlier store that has failed comes first, so that one error is raised for a whole loop.
   resolve_doubts(std::make_shared<const CheckList>(std::move(checks)), notices);
   return {};
 }
@@ -94,15 +96,12 @@ void record_guarded(Lane& lane, const CheckList& checks, const Node& node,
   const Array value = make_array(
       lane.engine(), Layout::packed(layout.shape(), layout.memory_order()), output.dtype());
   const Array passes = all_pass(lane, checks, output.size());
-  lane.record(node, sources, value, function);
-  {
-    const EngineLock lock(lane.engine());
-    soften_doubts(*value.storage());
-    soften_doubts(*passes.storage());
-  }
   const Array everywhere(passes.storage(), broadcast(passes.layout(), layout.shape()), DType::Bool);
-  lane.record({.kind = Node::Kind::Apply, .op = Op::Where, .result = output.dtype()},
-              std::array{view_of(everywhere), view_of(value), view_of(output)}, output);
+  const Node choice{
+      .kind = Node::Kind::Apply, .op = Op::Where, .result = output.dtype(), .origin = node.origin};
+  const std::array choices{view_of(everywhere), view_of(value), view_of(output)};
+  lane.record_together(
+      std::array{Operation{node, sources, value, function}, Operation{choice, choices, output}});
 }
 
 device::Channel::Work guarded_work(CheckList checks, device::Channel::Work work) {

@@ -55,7 +55,7 @@ CheckList checks_before(const Lane& lane, std::span<const Touch> touches) {
   std::vector<Storage*> destinations;
   for (const Touch& touch : touches) {
     if (!touch.is_array) continue;
-    inputs.push_back(touch.storage);
+    if (!touch.overwrites) inputs.push_back(touch.storage);
     if (touch.writes && !touch.guarded && !touch.storage->is_result())
       destinations.push_back(touch.storage);
   }
@@ -146,14 +146,18 @@ void Lane::record(const fusion::Node& node, std::span<const Source> sources, con
                      [&](const Storage& storage, bool) { quick &= is_ordinary(storage); });
     if (quick) return recording_.append(node, sources, output, function);
   }
-  record_slowly(node, sources, output, function, outcome);
+  const Operation operation{node, sources, output, function};
+  record_slowly({&operation, 1}, outcome);
 }
 
-void Lane::record_slowly(const fusion::Node& node, std::span<const Source> sources,
-                         const Array& output, const fusion::FunctionRef* function,
-                         Outcome outcome) {
+void Lane::record_slowly(std::span<const Operation> operations, Outcome outcome) {
+  const auto each_storage = [&](const auto& visit) {
+    for (const Operation& each : operations) for_each_storage(each.sources, each.output, visit);
+  };
+  const Array& output = operations.back().output;
+  const auto& first = operations.front();
   const BlockingRegion blocking;
-  for_each_storage(sources, output, [](const Storage& storage, bool) {
+  each_storage([](const Storage& storage, bool) {
     if (storage.shared()) end_borrows_over(storage);
   });
   bool shared = false;
@@ -164,13 +168,14 @@ void Lane::record_slowly(const fusion::Node& node, std::span<const Source> sourc
     const EngineLock lock(engine_);
     if (outcome == Outcome::NeedsMemory) {
       engine_.provide_memory(*output.storage(), nullptr);
-      if (immediate_ && immediate_->attempt(node, sources, output) == Outcome::Done) return;
+      if (immediate_ && immediate_->attempt(first.node, first.sources, output) == Outcome::Done)
+        return;
     }
-    for_each_storage(sources, output, [&](Storage& storage, bool) {
+    each_storage([&](Storage& storage, bool) {
       if (storage.holds_value) engine_.provide_memory(storage, nullptr);
     });
-    const bool full = recording_.tape.nodes.size() >= kTapeLength;
-    if (pins_much_memory(sources) || (full && stepper_->walking())) {
+    const bool full = recording_.tape.nodes.size() + operations.size() > kTapeLength;
+    if (pins_much_memory(first.sources) || (full && stepper_->walking())) {
       run();
     } else if (full) {
       recording_.update_facts();
@@ -178,12 +183,13 @@ void Lane::record_slowly(const fusion::Node& node, std::span<const Source> sourc
     } else {
       was_full = outcome == Outcome::Stalled;
     }
-    for_each_storage(sources, output, [&](const Storage& storage, bool writes) {
+    each_storage([&](const Storage& storage, bool writes) {
       engine_.run_conflicts(storage, writes, this, true);
       shared |= storage.shared();
       on_host |= is_watched(storage);
     });
-    recording_.append(node, sources, output, function);
+    for (const Operation& each : operations)
+      recording_.append(each.node, each.sources, each.output, each.function);
     if (shared || outcome == Outcome::Stalled) run();
   }
   if (!shared && !(was_full && backlog > kLongestBacklog)) {
@@ -269,7 +275,7 @@ Event Lane::submit_task(std::span<const Touch> touches, Channel::Pace pace,
     for (const Touch& touch : touches) {
       Engine& owner = *touch.storage->engine;
       owner.run_conflicts(*touch.storage, touch.writes, this);
-      owner.check(*touch.storage);
+      if (!touch.overwrites || !guards.empty()) owner.check(*touch.storage);
       // A reused block may still be in use on this channel, which a write mark covers.
       if (owner.provide_memory(*touch.storage, &channel_))
         touch.storage->uses.write({&channel_, channel_.last_tick()});
@@ -277,6 +283,11 @@ Event Lane::submit_task(std::span<const Touch> touches, Channel::Pace pace,
   } catch (const std::exception&) {
     channel_.start();
     throw;
+  }
+  for (std::size_t i = 0; i < touches.size(); ++i) {
+    if (!touches[i].overwrites || is_result[i] != 0 || !guards.empty()) continue;
+    touches[i].storage->failure = nullptr;
+    if (touches[i].storage->doubts) soften_doubts(*touches[i].storage);
   }
   pass_on_doubts(touches, is_result, check);
   for (const Touch& touch : touches) {

@@ -40,6 +40,8 @@ struct Touch {
   bool is_array = true;
   /// Whether the kernel has a guard of its own (runtime/guard.h) for what it writes here.
   bool guarded = false;
+  /// Whether it writes all of the storage, and reads none.
+  bool overwrites = false;
 };
 
 /// What a `Queue` is a handle to: a tape of lazy operations, and the channel that runs them.
@@ -59,6 +61,11 @@ class Lane {
   /// The output is not empty, and array sources have the node's shape.
   void record(const fusion::Node& node, std::span<const Source> sources, const Array& output,
               const fusion::FunctionRef* function = nullptr);
+
+  /// Records these with no other thread's work between them, and with no guard.
+  void record_together(std::span<const Operation> operations) {
+    record_slowly(operations, Immediate::Outcome::Declined);
+  }
 
   /// Calls `work(Immediate&)` under the lock, if that needs no wait. Gives its result, or false.
   template <class Work>
@@ -114,8 +121,7 @@ class Lane {
   void check_types(std::span<const Source> sources) const;
   bool is_ordinary(const Storage& storage) const;
   bool pins_much_memory(std::span<const Source> sources) const;
-  void record_slowly(const fusion::Node& node, std::span<const Source> sources, const Array& output,
-                     const fusion::FunctionRef* function, Immediate::Outcome outcome);
+  void record_slowly(std::span<const Operation> operations, Immediate::Outcome outcome);
 
   struct Shortage {
     /// The largest of the storages that were to lie in the block, or -1 if it was only scratch.

@@ -52,10 +52,10 @@ int Recording::add_constant(const fusion::TypedConstant& constant) {
   return static_cast<int>(tape.constants.size()) - 1;
 }
 
-void Recording::add_node(const Node& node, bool stores) {
+void Recording::add_node(const Node& node, Role role) {
   tape.storages[tape.views[node.output].storage].written = true;
   tape.nodes.push_back(node);
-  is_store.push_back(stores ? 1 : 0);
+  roles.push_back(role);
 }
 
 void Recording::append(Node node, std::span<const Source> sources, const Array& output,
@@ -79,10 +79,10 @@ void Recording::append(Node node, std::span<const Source> sources, const Array& 
     node.inputs[i] = {source.kind, source.type, static_cast<std::int16_t>(id)};
   }
   node.output = add_view(output);
-  add_node(node, !is_result);
   // A store of all its elements owes nothing to what went before.
-  if (written.doubts && !is_result && !reads_itself && tape.whole(node.output))
-    soften_doubts(written);
+  const bool renews = written.doubts && !is_result && !reads_itself && tape.whole(node.output);
+  if (renews) soften_doubts(written);
+  add_node(node, is_result ? Role::Result : renews ? Role::Renewal : Role::Store);
 }
 
 Recording Recording::split(int first) {
@@ -102,17 +102,17 @@ Recording Recording::split(int first) {
     node.output = move_view(node.output);
     if (node.kind == Node::Kind::Call)
       node.axes = rest.tape.add_function(tape.functions[node.axes]);
-    rest.add_node(node, is_store[time] != 0);
+    rest.add_node(node, roles[time]);
   }
   tape.truncate(first);
-  is_store.resize(first);
+  roles.resize(first);
   keep_storages(tape.storages.size());
   return rest;
 }
 
 void Recording::clear() {
   tape.clear();
-  is_store.clear();
+  roles.clear();
   keep_storages(0);
 }
 

@@ -20,12 +20,26 @@ struct Source {
   static Source of_integer(std::int64_t value);
 };
 
+/// What a node is recorded from. A Call has a function.
+struct Operation {
+  const fusion::Node& node;
+  std::span<const Source> sources;
+  const Array& output;
+  const fusion::FunctionRef* function = nullptr;
+};
+
 /// A tape, and the storages that its numbers stand for.
 struct Recording {
   fusion::Tape tape;
   std::vector<std::shared_ptr<Storage>> storages;
-  /// For each node, whether it writes an array that existed before its call, and not a result.
-  std::vector<char> is_store;
+  /// What a node's output is to it, which decides what its failure does.
+  enum class Role : std::uint8_t {
+    Result,   // its call has made the array
+    Store,    // the array existed before
+    Renewal,  // a store of all of an array that had failed, or might have
+  };
+  /// For each node.
+  std::vector<Role> roles;
 
   /// Fills in the node's inputs and output, and a Call's function.
   void append(fusion::Node node, std::span<const Source> sources, const Array& output,
@@ -51,7 +65,7 @@ struct Recording {
   int add_storage(const std::shared_ptr<Storage>& storage);
   void keep_storages(std::size_t count);
   int add_view(const Array& array);
-  void add_node(const fusion::Node& node, bool stores);
+  void add_node(const fusion::Node& node, Role role);
   int add_constant(const fusion::TypedConstant& constant);
 };
 

@@ -112,7 +112,10 @@ template <class Work>
 Event submit(Lane& lane, const Place& to, const Place& from, Pace pace, const Work& work) {
   std::vector<Touch> touches;
   if (from.storage) touches.push_back({from.storage.get(), false});
-  if (to.storage) touches.push_back({to.storage.get(), true});
+  if (to.storage) {
+    const bool all = to.storage != from.storage && to.bytes() == to.storage->bytes;
+    touches.push_back({.storage = to.storage.get(), .writes = true, .overwrites = all});
+  }
   const std::string_view name = to.on_host() == from.on_host() ? "copy"
                                 : to.on_host()                 ? "download"
                                                                : "upload";

@@ -57,6 +57,7 @@ STORES = {
     "product": lambda a, bad: st.matmul(st.ones((3, len(a))), bad, out=a[:3]),
     "indexed": lambda a, bad: a.__setitem__(st.arange(len(a)), bad),
     "through a mask": lambda a, bad: a.__setitem__(a >= 0, bad),
+    "list": lambda a, bad: a.__setitem__(slice(3), [1.0, 2.0, bad[-1]]),
     "copyto": st.copyto,
     "memcpy": lambda a, bad: st.current_queue().memcpy(a, bad),
     "kernel": lambda a, bad: copy_kernel.launch(len(a), a, bad),
@@ -119,13 +120,71 @@ def test_one_raise_ends_a_loop_of_failed_stores(device):
     assert a.tolist() == [1] * 4
 
 
-@pytest.mark.parametrize("failing", [lambda: gathered_badly(4).max(), too_large])
-def test_spoiled_array_can_be_overwritten(device, failing):
+def spoiled_by(failing):
     spoiled = st.ones(4) * failing()
     with pytest.raises((IndexError, MemoryError)):
         spoiled.tolist()
-    spoiled[...] = 5
-    assert spoiled.tolist() == [5] * 4
+    return spoiled
+
+
+OVERWRITES = {
+    "number": lambda a: a.fill(0),
+    "gather": lambda a: st.copyto(a, st.zeros(4)[st.arange(4)]),
+    "memcpy": lambda a: st.current_queue().memcpy(a, np.zeros(4)),
+    "memset": lambda a: st.current_queue().memset(a, 0),
+}
+
+
+@pytest.mark.parametrize("name", OVERWRITES)
+@pytest.mark.parametrize("failing", [lambda: gathered_badly(4).max(), too_large])
+def test_spoiled_array_can_be_overwritten(device, failing, name):
+    spoiled = spoiled_by(failing)
+    OVERWRITES[name](spoiled)
+    assert spoiled.tolist() == [0] * 4
+
+
+@pytest.mark.parametrize("failing", [lambda: gathered_badly(4).max(), too_large])
+def test_overwrite_that_fails_leaves_an_array_spoiled(device, failing):
+    spoiled = spoiled_by(failing)
+    spoiled[...] = too_large()
+    for _ in range(3):
+        with pytest.raises(MemoryError):
+            spoiled.tolist()
+
+
+def test_store_after_a_raise_has_its_own_error(device):
+    a, first = st.ones(4), gathered_badly(4)
+    queue = st.Queue()
+    second = st.take(st.ones(4), st.full(4, 9), queue=queue)
+    for bad, index in ((first, 4), (second, 9)):
+        with pytest.raises(IndexError, match=f"index {index}"):
+            a += bad
+            a.tolist()
+    assert a.tolist() == [1] * 4
+
+
+@pytest.mark.devices("cpu-interpreter", "cuda")
+def test_guard_outlasts_a_reuse_of_every_slot(device):
+    a, bad, queue = st.ones(4), gathered_badly(4), st.Queue()
+    st.add(a, bad, out=a, queue=queue)
+    for _ in range(1100):
+        with pytest.raises(IndexError):
+            gathered_badly(3).tolist()
+    with pytest.raises(IndexError, match="index 4"):
+        a.tolist()
+    assert a.tolist() == [1] * 4
+
+
+def test_guarded_updates_of_several_threads_all_land(device):
+    a, ones = st.zeros(600), st.ones(600)
+
+    def update(_):
+        for _ in range(150):
+            a.__iadd__(ones[st.arange(600, device=device)])
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(update, range(4)))
+    assert_same(a, np.full(600, 600.0))
 
 
 @pytest.mark.devices("cpu-interpreter", "cpu-simt")

@@ -340,6 +340,14 @@ def test_open_mesh_is_written_without_storing_all_its_offsets(device):
     assert_same(x, host)
 
 
+def test_array_that_indexes_itself_is_read_before_it_is_written(device):
+    host = (np.arange(600_000, dtype=np.int32) * 7) % 600_000
+    x = st.asarray(host)[::-1].copy()
+    host = host[::-1].copy()
+    x[x], host[host.copy()] = st.arange(600_000), np.arange(600_000)
+    assert_same(x, host)
+
+
 @pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "int64", "complex128"])
 def test_masks_with_runs_across_chunks(device, dtype):
     rng = np.random.default_rng(0)
