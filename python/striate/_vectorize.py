@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import inspect
 from collections.abc import Callable, Iterable
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
@@ -20,7 +21,19 @@ __all__ = ["vectorize"]
 
 # An array that is excluded becomes a tuple in the code, and an index chooses among its elements.
 _LARGEST_TABLE = 1024
-_UINT64 = np.dtype(np.uint64)
+
+
+class Plan(NamedTuple):
+    """How to apply a function that fuses to operands of some dtypes. The bindings read it."""
+
+    # What is asked of the function's description, and the answer while the plan is current.
+    request: tuple[Call]
+    results: Results
+    # One for each array that is computed: the results, and then any status.
+    requests: tuple[tuple[Call, Results, int], ...]
+    # For each result, the dtype that it must be found to fit, if any.
+    checked: tuple[np.dtype[Any] | None, ...]
+    otypes: list[np.dtype[Any]] | None
 
 
 class Vectorized(Helper[..., Any]):
@@ -58,7 +71,7 @@ class Vectorized(Helper[..., Any]):
         self._constants: set[int | str] = set()
         for position, (name, is_constant) in enumerate(parameters.items()):
             self._constants.update((position, name) if is_constant else ())
-        self._needs_uint64 = False
+        self._plans: dict[int, Plan] = {}
         self._describing = self._specialiser("describe")
         self._fused = self._specialiser("one_result")
         self._kernel = self._specialiser("all_results")
@@ -78,10 +91,21 @@ class Vectorized(Helper[..., Any]):
         **keywords: Any,
     ) -> Any:
         """Applies the function to each element of the broadcast operands."""
+        if out is None and not keywords and not self.excluded:
+            result = _core.apply_again(
+                self._describing, self._fused, self._plans, args, self.otypes
+            )
+            if result is not None:
+                return result
+        return self._apply(args, keywords, out, queue)
+
+    def _apply(
+        self, args: tuple[Any, ...], keywords: dict[str, Any], out: Any, queue: Queue | None
+    ) -> Any:
         values: dict[int | str, Any] = {**dict(enumerate(args)), **keywords}  # type: ignore[dict-item]
         keys = [key for key, value in values.items() if self._is_operand(key, value)]
-        outs = out if isinstance(out, tuple) else (out,)
-        given = next((each for each in outs if each is not None), None)
+        outs = out if out is None or isinstance(out, tuple) else (out,)
+        given = next((each for each in outs or () if each is not None), None)
         operands = _core.as_operands(tuple(values[key] for key in keys), given)
         if not operands:
             return self.function(*args, **keywords)
@@ -97,28 +121,30 @@ class Vectorized(Helper[..., Any]):
 
             inputs = [_core.asarray(x, None, device, None, None, None) for x in operands]
             computed = map_over_outer_axes(self._name, run, self._cores, inputs, self.otypes)
-            checked: list[Any] = [None] * len(computed)
-        else:
-            has_float64 = device.has("float64")
-            operands = [_as_numpy_takes(x, has_float64) for x in operands]
-            dtypes = {key: x.dtype for key, x in zip(keys, operands, strict=True)}
-            arguments = [
-                dtypes[k] if k in dtypes else Static(_frozen(x)) for k, x in values.items()
-            ]
-            call = Call(tuple(arguments), tuple(keywords), self._otypes(), has_float64)
-            call, results = self._describe(call)
-            computed = self._compute(call, results, operands, device)
-            checked = [each.dtype if each.is_checked else None for each in results.each]
+            self._check_count(outs, len(computed))
+            return _core.finish_results(self._name, tuple(computed), (None,) * len(computed), outs)
 
-        if out is None:
-            outs *= len(computed)
-        elif len(outs) != len(computed):
-            raise ValueError(f"{self._name}: out must hold {len(computed)} arrays, not {len(outs)}")
-        finished = [
-            _core.finish_result(self._name, *parts)
-            for parts in zip(computed, checked, outs, strict=True)
-        ]
-        return finished[0] if len(finished) == 1 else tuple(finished)
+        has_float64 = device.has("float64")
+        operands = [_as_numpy_takes(x, has_float64) for x in operands]
+        dtypes = {key: x.dtype for key, x in zip(keys, operands, strict=True)}
+        arguments = [dtypes[k] if k in dtypes else Static(_frozen(x)) for k, x in values.items()]
+        call = Call(tuple(arguments), tuple(keywords), self._otypes(), has_float64)
+        results = self._describe(call)
+        self._check_count(outs, len(results.each))
+        checked = tuple(each.dtype if each.is_checked else None for each in results.each)
+        if len(operands) > _core.most_function_operands or results.needs_reports:
+            computed = self._launch(call, results, operands, device)
+            return _core.finish_results(self._name, tuple(computed), checked, outs)
+
+        requests = tuple((call, results, n) for n in range(len(checked) + results.has_faults))
+        plan = Plan((call,), results, requests, checked, copy.copy(self.otypes))
+        if not keywords and len(operands) == len(args):
+            _core.keep_plan(self._plans, args, plan)
+        return _core.apply_function(self._fused, plan, operands, device, outs)
+
+    def _check_count(self, outs: tuple[Any, ...] | None, count: int) -> None:
+        if outs is not None and len(outs) != count:
+            raise ValueError(f"{self._name}: out must hold {count} arrays, not {len(outs)}")
 
     def _is_operand(self, key: int | str, value: Any) -> bool:
         if key in self.excluded or key in self._constants:
@@ -128,16 +154,7 @@ class Vectorized(Helper[..., Any]):
     def _otypes(self) -> tuple[np.dtype[Any], ...] | None:
         return None if self.otypes is None else tuple(self.otypes)
 
-    def _describe(self, call: Call) -> tuple[Call, Results]:
-        if not self._needs_uint64 and any(x is _UINT64 for x in call.arguments):
-            signed = call._replace(signs_uint64=True)
-            try:
-                return signed, _core.function_results(self._describing, (signed,))
-            except KernelError:
-                # Such as a hash, whose constants do not fit an int64.
-                described = call, _core.function_results(self._describing, (call,))
-                self._needs_uint64 = True
-                return described
+    def _describe(self, call: Call) -> Results:
         try:
             results: Results = _core.function_results(self._describing, (call,))
         except KernelError as error:
@@ -146,21 +163,15 @@ class Vectorized(Helper[..., Any]):
                 "on the host, use numpy.vectorize on striate.to_numpy(x)"
             )
             raise
-        return call, results
+        return results
 
-    def _compute(
+    def _launch(
         self, call: Call, results: Results, operands: list[Any], device: Device
     ) -> list[ndarray]:
-        if len(operands) <= _core.most_function_operands and not results.needs_reports:
-            return [
-                _core.apply_function(self._fused, (call, results, position), operands, device)
-                for position in range(len(results.each))
-            ]
         shape = _core.broadcast_shapes(*(x.shape for x in operands))
-        outputs = [
-            _core.empty(shape, np.int64 if each.is_checked else each.dtype, device, "C", None)
-            for each in results.each
-        ]
+        dtypes: list[Any] = [np.int64 if each.is_checked else each.dtype for each in results.each]
+        dtypes += [np.int32] * results.has_faults
+        outputs = [_core.empty(shape, dtype, device, "C", None) for dtype in dtypes]
         inputs = [
             _core.asarray(x, None, None if isinstance(x, ndarray) else device, None, None, None)
             for x in operands
@@ -189,14 +200,15 @@ class Vectorized(Helper[..., Any]):
         """
         array = _core.asarray(_core.as_operands((x,), out)[0], None, None, None, None, None)
         call = Call((array.dtype,) * 2, (), self._otypes(), array.device.has("float64"))
-        call, results = self._describe(call)
+        results = self._describe(call)
         if self._cores or len(results.each) != 1 or results.needs_reports:
             raise KernelError(
                 f"{self._name}.reduce: the function must give one number, and cannot have a "
                 "signature, print, assert, index a tuple or raise an integer to a variable power"
             )
-        # As in a ufunc's reduction, integers wrap.
-        request = (call, results._replace(each=(results.each[0]._replace(is_checked=False),)), 0)
+        # As in a ufunc's reduction, integers wrap and nothing raises.
+        result = results.each[0]._replace(is_checked=False)
+        request = (call, results._replace(each=(result,), has_faults=False), 0)
         return _core.reduce_with(self._fused, request, array, axis, bool(keepdims), initial, out)
 
     def __repr__(self) -> str:

@@ -1,10 +1,22 @@
 #include "kernels/type_flow.h"
 
 namespace striate::trace {
+namespace {
+
+/// A vectorized function has weak uint64s and float32s, which a weak int64 must not make float64s.
+DType joint_type(const HeldType& a, const HeldType& b) {
+  if (a.weak && b.weak) {
+    if (a.dtype == DType::Int64 && b.dtype != DType::Bool) return b.dtype;
+    if (b.dtype == DType::Int64 && a.dtype != DType::Bool) return a.dtype;
+  }
+  return common_type(std::array{OperandType{a.dtype, a.weak}, OperandType{b.dtype, b.weak}});
+}
+
+}  // namespace
 
 bool HeldType::join(const HeldType& other) {
   const HeldType before = *this;
-  dtype = common_type(std::array{OperandType{dtype, weak}, OperandType{other.dtype, other.weak}});
+  dtype = joint_type(*this, other);
   weak &= other.weak;
   may_be_unset |= other.may_be_unset;
   if (other.least.real() < least.real()) least = other.least;

@@ -1,12 +1,13 @@
 """`vectorize` gives what NumPy's gives, with its options and for its kinds of function."""
 
+import cmath
 import functools
 import math
 import operator
 
 import numpy as np
 import pytest
-from support import assert_same, counting
+from support import assert_same, counting, run_python
 
 import striate as st
 
@@ -197,3 +198,219 @@ def test_several_results_fuse_and_take_out(device):
 @once
 def test_a_reduction_sees_pythons_numbers_too(device):
     assert_same(st.vectorize(lambda a, b: min(a + b, 255)).reduce(BYTES[0][:2] + 70), np.uint8(255))
+
+
+def fnv(x):
+    state = 0xCBF29CE484222325
+    for shift in range(0, 64, 8):
+        state = (state ^ x >> shift & 255) * 0x100000001B3
+        state &= 2**64 - 1
+    return state
+
+
+def steps_to_one(n):
+    steps = 0
+    while n != 1:
+        n = 3 * n + 1 if n % 2 else n // 2
+        steps += 1
+    return steps
+
+
+def count_by(step):
+    total = 0
+    for n in range(0, 10, step):
+        total += n
+    return total
+
+
+def require_numpys_error(function, *arguments, kind=None, **options):
+    """With a `kind`, NumPy has a value for which there are too few bits."""
+    if kind is None:
+        with (
+            np.errstate(all="ignore"),
+            pytest.raises((ArithmeticError, ValueError, TypeError)) as theirs,
+        ):
+            np.vectorize(function, **options)(*arguments)
+        kind = theirs.type
+    results = st.vectorize(function, **options)(*map(st.asarray, arguments))
+    for result in results if isinstance(results, tuple) else [results]:
+        with pytest.raises(kind) as ours:
+            result.tolist()
+        assert ours.type is kind
+
+
+def test_what_python_raises_is_raised(device):
+    require_numpys_error(divmod, [7, 7], [2, 0])
+    require_numpys_error(lambda x: math.sqrt(x) > 1, np.float32([4, -1]))
+    require_numpys_error(operator.mul, [3, 2**40], [5, 2**40])
+    require_numpys_error(operator.sub, np.uint64([5, 3]), np.uint64([3, 5]))
+    require_numpys(fnv, np.uint64([0, 77, 2**63, 2**64 - 1]))
+
+
+@once
+@pytest.mark.parametrize(
+    ("function", "bad"),
+    [
+        (lambda x: x // 0, 1),
+        (lambda x: 5 % x, 0),
+        (lambda x: 1 / x, 0),
+        (lambda x: 1 / x > 0, -0.0),
+        (lambda x: 1 / x, 0j),
+        (lambda x: x**-1, 0.0),
+        (lambda x: x**2, 1e200),
+        (lambda x: x**0.3, -8.0),
+        (lambda x: 1 >> x, -1),
+        (lambda x: 1 / math.hypot(x, x), 0.0),
+        (lambda x: math.log(8, x - 1), 2.0),
+        (lambda x: math.pow(x, -1), 0.0),
+        (lambda x: math.ldexp(1.5, x), 2000),
+        (lambda x: math.sqrt(x) / (x + 1), -1.0),
+        (lambda x: (0.5, 1.5)[4 // x - 1], 0),
+        (count_by, 0),
+        (abs, 1.7e308 + 1.7e308j),
+        (lambda x: round(x, -1), 2**63 - 1),
+        (np.uint8, 256),
+        (math.log, 0.0),
+        (math.acos, 2.0),
+        (math.sin, math.inf),
+        (math.exp, 1000.0),
+        (math.gamma, 0.0),
+        (math.gamma, 200.0),
+        (cmath.log, 0j),
+        (int, math.nan),
+        (math.floor, math.inf),
+        (round, math.nan),
+        (operator.neg, -(2**63)),
+        (lambda x: x + x, 2**62),
+        (lambda x: 1 << x, 63),
+        (lambda x: x**5, 2**13),
+        (lambda x: x * 2**70, 1),
+        (lambda x: x + 1, np.uint64(2**64 - 1)),
+        (operator.invert, np.uint64(3)),
+    ],
+)
+def test_each_error_is_pythons(device, function, bad):
+    # With otypes, NumPy makes no first call on its own scalars.
+    otypes = [bad.dtype if isinstance(bad, np.generic) else type(bad)]
+    require_numpys_error(function, np.array([bad]), otypes=otypes)
+
+
+@once
+def test_an_integer_beyond_64_bits_is_an_error_where_it_is_used(device):
+    require_numpys_error(lambda x: x * x % 7, [2**40], kind=OverflowError)
+    require_numpys_error(lambda x: x * x > 0, [2**32], kind=OverflowError)
+    require_numpys_error(lambda x: x * x & -2, [2**32])
+    require_numpys_error(lambda x: int(x) % 7, [1e30], kind=OverflowError)
+    # With wrapped numbers the loop would never end.
+    require_numpys_error(steps_to_one, [27, 2**62 + 1], kind=OverflowError)
+
+
+@once
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("function", "values"),
+    [
+        (lambda x: 1 / x if x else 0.0, [2.0, 0.0]),
+        (lambda x: x != 0 and 6 // x > 2, [2, 0]),
+        (lambda x: 0 < x < 4 / x, [1.0, 0.0]),
+        (lambda x: (np.sqrt(x), np.divide(1, x), 1 / np.float64(x)), [-1.0, 0.0]),
+        (lambda x: (math.sqrt(x), math.exp(x), x**0.5, x * 1e308), [math.nan, math.inf, 4.0]),
+        (lambda x: (x**0.5, math.exp(x), 0.0**x), [math.inf, math.nan]),
+        (lambda x: (x * x + 1) & 0xFFFFFFFF, [2**40 + 3, -(2**63)]),
+        (lambda x: x * x % 2**32, [2**40 + 3]),
+        (lambda x: (x * x, 1 << x % 64), np.uint64([2**32 - 1, 63])),
+        (lambda x: (x // 10, x - 1, x if x > 5 else -x, x > -1), np.uint64([2**64 - 1, 2**63])),
+        (lambda x: (round(x, 2), round(x, -1)), [2.675, 1.115, -0.005, 0.125, 25, 1e308]),
+        (lambda x: round(x, -1), [15, 25, -25, 26, 2**62 + 1]),
+        (steps_to_one, [27, 1]),
+    ],
+)
+def test_what_python_allows_is_no_error(device, function, values):
+    require_numpys(function, np.array(values))
+
+
+@once
+def test_annotated_parameters_wrap_and_do_not_raise(device):
+    @st.vectorize
+    def mix(x: st.uint64, n: st.int64):
+        return (x ^ x >> 30) * 0xBF58476D1CE4E5B9 - 1, n * n // (n - n)
+
+    x = np.uint64([0, 5, 2**64 - 1])
+    mixed, quotients = mix(x, 2**40)
+    assert_same(mixed, (x ^ x >> 30) * 0xBF58476D1CE4E5B9 - 1)
+    assert quotients.tolist() == [0, 0, 0]
+
+
+def test_a_function_that_can_fail_fuses_and_damages_nothing(device):
+    share, x = st.vectorize(lambda n: 12 // n), st.asarray([1, 2, 3])
+    with counting() as growth:
+        result = share(x + 1) * 2
+    assert growth.launches == 1
+    assert result.tolist() == [12, 8, 6]
+    less = x - 1
+    with pytest.raises(ZeroDivisionError, match="<lambda>: division by zero"):
+        share(less, out=x).tolist()
+    assert x.tolist() == [1, 2, 3]
+
+
+@once
+def test_a_repeated_call_follows_what_has_changed(device):
+    factor = 2
+    scale, x = st.vectorize(lambda v, w: v * w * factor), st.asarray([1, 2], st.int8)
+    for _ in range(2):
+        assert_same(scale(x, x), np.int8([2, 8]))
+        assert_same(scale(x, 100), np.array([200, 400]))
+        assert_same(scale(x, 0.5), np.array([1.0, 2]))
+        assert_same(scale(3, True), np.int64(6))
+    factor = 0.25
+    assert_same(scale(x, x), np.array([0.25, 1]))
+    scale.otypes = [np.dtype("f4")]
+    assert_same(scale(x, x), np.float32([0.25, 1]))
+    scale.otypes[0] = np.dtype("f2")
+    assert_same(scale(x, x), np.float16([0.25, 1]))
+    scale.excluded.add(1)
+    with pytest.raises(st.KernelError):
+        scale(x, x)
+
+
+def halve_until_small(x):
+    total = 0
+    while x > 0.5:
+        x /= 2
+        total += x
+    return total
+
+
+def check_without_float64():
+    singles, whole = np.float32([0.25, 4, 9]), np.int32([1, 4, 2**20])
+    for function, x in [
+        (lambda x: x * 0.1 + 1, singles),
+        (lambda x: math.sqrt(x) + math.log(x, 2) + x**1.5 + float(int(x)), singles),
+        (lambda x: 0.5 if x < 1 else 1 / x, singles),
+        (lambda x: np.maximum(x, 0.5) + round(x, 1) + math.hypot(x, 2), singles),
+        (lambda x: abs(complex(x, 1) * 2j), singles),
+        (lambda x: math.gamma(x) + math.erf(x) + math.degrees(x), singles),
+        (halve_until_small, singles),
+        (lambda n: n / 3 + math.sqrt(n) + float(n) * 0.5, whole),
+        (lambda n: n * n * n / 7, whole),
+    ]:
+        vectorized = st.vectorize(function)
+        expected = np.vectorize(function, otypes="d")(x)
+        for _ in range(2):
+            result = vectorized(st.asarray(x))
+            assert not any("double" in kernel.source for kernel in st.explain().kernels)
+            assert result.dtype == np.float32
+            np.testing.assert_allclose(st.to_numpy(result), expected, rtol=1e-5)
+    add = st.vectorize(operator.add)
+    for _ in range(2):
+        assert_same(add(st.asarray(singles), 0.5), singles + 0.5)
+    require_numpys_error(lambda x: 1 / (x - 4), singles)
+    require_numpys_error(lambda x: math.exp(x * 100), singles)
+    require_numpys_error(operator.mul, [2**32], [2**31])
+    require_numpys(operator.mul, np.array([2**32, -(2**32)]), np.array([2**31 - 1, 2**31 - 1]))
+
+
+@pytest.mark.devices("opencl")
+def test_without_float64_a_float_is_a_float32(device):
+    source = "import test_vectorize; test_vectorize.check_without_float64()"
+    run_python(source, STRIATE_DEVICE=device.filter, STRIATE_OPENCL_DISABLE="float64")

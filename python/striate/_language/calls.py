@@ -14,14 +14,24 @@ from typing import Any
 
 import numpy as np
 
-from . import expressions, library, operators, parallel, scalars, sequences, statements, text
+from . import (
+    expressions,
+    library,
+    operators,
+    parallel,
+    scalars,
+    sequences,
+    statements,
+    strict,
+    text,
+)
 from .arrays import Array, NumberArray, PackedArray
 from .frame import Closure, Frame, adopt, available, static_attribute
 from .joins import Slot
 from .names import Helper
 from .numbers import as_python, cast, dtype_of, to_dtype
 from .source import definition_of
-from .values import Method, Trace, Value, describe, is_static
+from .values import Method, Number, Trace, Value, describe, is_static
 
 _BUILTINS: dict[Any, Callable[..., Value]] = {
     **scalars.BUILTINS,
@@ -49,22 +59,45 @@ def call(trace: Trace, function: Value, arguments: list[Value], keywords: dict[s
             return _builtin(trace, _BUILTINS[function], arguments, keywords)
         if is_static((*arguments, *keywords.values())) and _is_foldable(function):
             return trace.fold(function, *arguments, **keywords)
-        if trace.python_float and _is_from_math(function):
-            arguments = [as_python(trace, x) for x in arguments]
-        if function in scalars.MATH:
-            return _builtin(trace, scalars.MATH[function], arguments, keywords)
         if function in operators.SYNTAX and not keywords:
             return operators.operate(trace, operators.SYNTAX[function], *arguments)
-        if function in library.REPLACEMENTS:
-            closure = closure_of(trace, library.REPLACEMENTS[function])
-            return call_closure(trace, closure, arguments, keywords)
+        if function in scalars.MATH or function in library.REPLACEMENTS:
+            is_strict = trace.python_float and _is_from_math(function)
+            return (_call_math if is_strict else _call_known)(trace, function, arguments, keywords)
     return _call_object(trace, function, arguments, keywords)
+
+
+def _call_known(
+    trace: Trace, function: Value, arguments: list[Value], keywords: dict[str, Any]
+) -> Value:
+    if function in scalars.MATH:
+        return _builtin(trace, scalars.MATH[function], arguments, keywords)
+    closure = closure_of(trace, library.REPLACEMENTS[function])
+    return call_closure(trace, closure, arguments, keywords)
+
+
+def _call_math(
+    trace: Trace, function: Value, arguments: list[Value], keywords: dict[str, Any]
+) -> Value:
+    """In a vectorized function, `math` and `cmath` take and give Python's numbers, and raise."""
+    arguments = [as_python(trace, x) for x in arguments]
+    if function in (math.log, cmath.log) and len(arguments) == 2:
+        logs = [call(trace, function, [x], keywords) for x in arguments]
+        return operators.operate(trace, ast.Div, *logs)
+    if function in (math.floor, math.ceil, math.trunc, math.gcd, math.lcm, math.prod):
+        return _call_known(trace, function, arguments, keywords)
+    # The steps of the others may pass through infinities.
+    with trace.ignoring_faults():
+        result = _call_known(trace, function, arguments, keywords)
+    strict.check_math(trace, function, arguments, result)
+    return as_python(trace, result) if isinstance(result, Number) else result
 
 
 def _call_object(
     trace: Trace, function: Value, arguments: list[Value], keywords: dict[str, Any]
 ) -> Value:
     if names_dtype(function) and len(arguments) == 1 and not keywords:
+        strict.check_conversion(trace, arguments[0], to_dtype(trace, function))
         return cast(trace, arguments[0], function)
     if isinstance(function, type) and issubclass(function, tuple) and hasattr(function, "_make"):
         return trace.fold(function, *arguments, **keywords)

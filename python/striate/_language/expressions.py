@@ -180,6 +180,9 @@ def _walrus(frame: Frame, node: ast.NamedExpr) -> Value:
 
 def _is_pure(frame: Frame, node: ast.AST) -> bool:
     """Whether an expression can be evaluated where Python would skip it: it cannot fault."""
+    negates = isinstance(node, ast.UnaryOp) and not isinstance(node.operand, ast.Constant)
+    if frame.trace.status is not None and (negates or isinstance(node, ast.BinOp | ast.Call)):
+        return False
     if isinstance(node, ast.Subscript):
         if not (isinstance(node.value, ast.Attribute) and node.value.attr == "shape"):
             return False

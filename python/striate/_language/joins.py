@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 
-from .numbers import apply, handle, narrowed
+from .numbers import apply, dtype_of, for_device, handle, is_python, is_unsigned, narrowed
 from .values import (
     STATIC_NUMBERS,
     Method,
@@ -108,12 +108,26 @@ class Slot:
         return self._trace.variable((self.key, str(part)))
 
     def _assign(self, part: Hashable, value: Value) -> None:
-        self._trace.tracer.assign(self._variable(part), handle(self._trace, value))
+        trace = self._trace
+        if is_python(trace, value):
+            dtype = dtype_of(trace, value)
+            held = np.dtype(np.uint64) if is_unsigned(trace, value) else for_device(trace, dtype)
+            if held != dtype:
+                value = trace.number(trace.tracer.cast(handle(trace, value), held, True))
+            if held.kind in "biu" and trace.status is not None:
+                negative = held.kind == "i" and apply(trace, "less", value, 0)
+                trace.tracer.assign(self._variable((part, "negative")), handle(trace, negative))
+        trace.tracer.assign(self._variable(part), handle(trace, value))
 
     def _load(self, part: Hashable) -> Value:
         if part is None:
             return None
-        return self._trace.number(self._trace.tracer.read(self._variable(part)))
+        trace = self._trace
+        value = trace.number(trace.tracer.read(self._variable(part)))
+        if trace.status is not None and is_python(trace, value) and is_unsigned(trace, value):
+            # Another path may have brought an int64.
+            value.wrapped = self._load((part, "negative"))
+        return value
 
     def _read(self) -> Value:
         if len(self._kinds) == 1:

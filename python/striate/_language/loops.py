@@ -9,7 +9,7 @@ from typing import TypeAlias
 from . import expressions, statements
 from .frame import Frame, Loop
 from .joins import Join
-from .numbers import handle, negate
+from .numbers import apply, both, handle, is_sound, negate
 from .sequences import as_sequence
 from .syntax import has_jump, indexed_by, is_endless
 from .values import Number, Sequence, Unavailable, Value
@@ -84,6 +84,9 @@ def _count(frame: Frame, node: ast.For, loop: Loop, sequence: Sequence) -> None:
     trace, tracer = frame.trace, frame.trace.tracer
     bounds = [handle(trace, bound) for bound in sequence.bounds]
     counter: list[int] = []
+    if trace.has_faults and trace.status is not None:
+        first, stop = map(trace.number, bounds[:2])
+        bounds[1] = apply(trace, "where", is_sound(trace), stop, first).handle
 
     def start() -> bool:
         statements.assign(frame, node.target, sequence.element(trace.number(counter[0])))
@@ -100,7 +103,7 @@ def while_(frame: Frame, node: ast.While) -> bool:
         test = expressions.condition(frame, node.test)
         if any(isinstance(child, ast.NamedExpr) for child in ast.walk(node.test)):
             loop.join.arrive(frame.names)
-        tracer.loop_while(handle(trace, test))
+        tracer.loop_while(handle(trace, both(trace, test, is_sound(trace))))
         if isinstance(test, Number):
             trace.narrow(test.if_true)
         return test is not False

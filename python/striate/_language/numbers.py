@@ -10,6 +10,7 @@ import numpy as np
 from .. import _core
 from .values import (
     STATIC_NUMBERS,
+    Fault,
     Number,
     Option,
     Trace,
@@ -23,6 +24,7 @@ from .values import (
 Condition = Number | bool
 
 _PYTHON_TYPES: dict[str, type] = {"b": bool, "i": int, "u": int, "f": float, "c": complex}
+_COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
 
 
 class Loadable(Traced):
@@ -71,6 +73,13 @@ def _select_option(trace: Trace, union: Variant, choose: Callable[[Option], Valu
 
 
 def handle(trace: Trace, value: Value) -> int:
+    """The tracer's number, for a use of its value."""
+    if isinstance(value, Number) and value.wrapped is not False:
+        fail_if(trace, value.wrapped, Fault.OVERFLOW)
+    return _handle(trace, value)
+
+
+def _handle(trace: Trace, value: Value) -> int:
     value = as_number(trace, value)
     if isinstance(value, Number):
         return value.handle
@@ -84,7 +93,67 @@ def handle(trace: Trace, value: Value) -> int:
 
 def apply(trace: Trace, op: str, *operands: Value) -> Number:
     """A row of the table of scalar operations."""
+    skipped = int(op == "where")
+    values = [as_number(trace, x) for x in operands[skipped:]] if trace.python_float else []
+    if dtype := _working_dtype(trace, op, values):
+        values = [_in_dtype(trace, op, x, dtype) for x in values]
+        result = apply(trace, op, *operands[:skipped], *values)
+        return trace.number(trace.tracer.cast(result.handle, dtype_of(trace, result), True))
     return trace.number(trace.tracer.apply(op, [handle(trace, x) for x in operands]))
+
+
+def _working_dtype(trace: Trace, op: str, values: list[Value]) -> Any:
+    """For Python's numbers that int64 and float64, which the tracer would take, do not serve."""
+    if not values or not all(is_python(trace, x) for x in values):
+        return None
+    kinds = {dtype_of(trace, x).kind for x in values}
+    if op == "divide" or kinds & {"f", "c"}:
+        return np.float32 if trace.python_float is np.float32 else None
+    return np.uint64 if any(is_unsigned(trace, x) for x in values) else None
+
+
+def _in_dtype(trace: Trace, op: str, value: Value, dtype: Any) -> Value:
+    if dtype != np.uint64:
+        return cast(trace, value, np.complex64 if dtype_of(trace, value).kind == "c" else dtype)
+    if is_unsigned(trace, value):
+        return cast(trace, value, dtype)
+    # Integers are compared by their values. For anything else, each must fit.
+    if op in _COMPARISONS:
+        return value
+    fail_if(trace, truth(trace, apply(trace, "less", value, 0)), Fault.OVERFLOW)
+    return cast(trace, value if isinstance(value, Number) else value % 2**64, dtype)
+
+
+def is_unsigned(trace: Trace, value: Value) -> bool:
+    """Whether one of Python's numbers is held as a uint64."""
+    if isinstance(value, Number):
+        return dtype_of(trace, value).kind == "u"
+    return isinstance(value, int) and 2**63 <= value < 2**64
+
+
+def is_python(trace: Trace, value: Value) -> bool:
+    """Whether it is one of Python's own numbers in a vectorized function."""
+    if not trace.python_float or not is_number(value):
+        return False
+    if isinstance(value, Number):
+        return trace.tracer.weak(value.handle)
+    return not isinstance(value, np.generic)
+
+
+def fail_if(trace: Trace, condition: Condition, fault: Fault) -> None:
+    """Where the condition holds, this is the function's status, unless it has one already."""
+    if trace.status is not None and condition is not False:
+        trace.has_faults = True
+        status = trace.number(trace.tracer.read(trace.status))
+        is_first = both(trace, condition, is_sound(trace))
+        trace.tracer.assign(trace.status, apply(trace, "where", is_first, fault, status).handle)
+
+
+def is_sound(trace: Trace) -> Condition:
+    """Whether no fault has come so far. After one, a loop might never end."""
+    if trace.status is None:
+        return True
+    return apply(trace, "equal", trace.number(trace.tracer.read(trace.status)), 0)
 
 
 def compute(trace: Trace, op: str, static: Callable[..., Any], *operands: Value) -> Value:
@@ -95,7 +164,7 @@ def compute(trace: Trace, op: str, static: Callable[..., Any], *operands: Value)
 
 
 def dtype_of(trace: Trace, value: Value) -> np.dtype[Any]:
-    return trace.tracer.dtype(handle(trace, value))
+    return trace.tracer.dtype(_handle(trace, value))
 
 
 def type_of(trace: Trace, value: Value) -> type:
@@ -122,14 +191,25 @@ def cast(trace: Trace, value: Value, dtype: Any, *, weak: bool = False) -> Value
 
 
 def as_python(trace: Trace, value: Value) -> Value:
-    """What NumPy's `item` makes of a number. A uint64 stays, since an int64 cannot hold it."""
+    """What NumPy's `item` makes of a number."""
     if isinstance(value, np.generic):
         return value.item()
-    if not isinstance(value, Number) or (dtype := dtype_of(trace, value)) == np.uint64:
+    if not isinstance(value, Number):
         return value
+    dtype = dtype_of(trace, value)
     real: Any = trace.python_float
     wide = {"b": np.bool_, "f": real, "c": np.result_type(real, np.complex64)}
-    return cast(trace, value, wide.get(dtype.kind, np.int64), weak=True)
+    whole = dtype if dtype == np.uint64 else np.int64
+    result = cast(trace, value, wide.get(dtype.kind, whole), weak=True)
+    result.width = 8 * dtype.itemsize
+    return result
+
+
+def for_device(trace: Trace, dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Without float64, a vectorized function has float32 in its place."""
+    if trace.python_float is np.float32 and dtype.char in "dD":
+        return np.dtype("f" if dtype.kind == "f" else "F")
+    return dtype
 
 
 def _saturates(value: Value, dtype: np.dtype[Any]) -> bool:

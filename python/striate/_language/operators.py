@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from . import parallel, scalars
+from . import parallel, scalars, strict
 from .arrays import Array, NumberArray, PackedArray, RecordArray
 from .frame import static_attribute
 from .numbers import (
     Condition,
-    apply,
     as_number,
     cast,
     dtype_of,
@@ -68,7 +67,7 @@ def operate(trace: Trace, kind: type[ast.AST], *operands: Value) -> Value:
         return equal if kind is ast.Eq else negate(trace, equal)
     if trace.python_float:
         operands = _as_python_takes(trace, kind, operands)
-    return apply(trace, op, *operands)
+    return strict.operate(trace, op, *operands)
 
 
 def _as_python_takes(

@@ -58,8 +58,6 @@ class Call(NamedTuple):
     keywords: tuple[str, ...]
     otypes: tuple[np.dtype[Any], ...] | None
     has_float64: bool
-    # Whether uint64 operands become int64s where they all fit, so that they can be subtracted.
-    signs_uint64: bool = False
 
 
 class Result(NamedTuple):
@@ -74,3 +72,5 @@ class Results(NamedTuple):
     each: tuple[Result, ...]
     # Whether it can fail or print as it runs, so that it needs a kernel of its own.
     needs_reports: bool
+    # Whether Python could raise in it. Its status is then computed as one more result.
+    has_faults: bool

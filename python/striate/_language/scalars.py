@@ -15,7 +15,7 @@ import numpy as np
 
 from .. import _core
 from .._library import dtypes, elementwise, pairs
-from . import names
+from . import names, strict
 from .arrays import Array, NumberArray, PackedArray
 from .numbers import (
     Condition,
@@ -25,8 +25,10 @@ from .numbers import (
     cast,
     compute,
     dtype_of,
+    for_device,
     handle,
     holds,
+    is_python,
     static_integer,
     to_dtype,
     truth,
@@ -39,7 +41,8 @@ from .values import Number, Trace, Value, describe, is_static
 def _inexact(trace: Trace, x: Value) -> Value:
     """As `math` takes its arguments: an integer becomes a Python float."""
     x = as_number(trace, x)
-    return x if dtype_of(trace, x).kind in "fc" else cast(trace, x, np.float64, weak=True)
+    real = trace.python_float or np.float64
+    return x if dtype_of(trace, x).kind in "fc" else cast(trace, x, real, weak=True)
 
 
 def _real(trace: Trace, x: Value) -> Value:
@@ -49,11 +52,15 @@ def _real(trace: Trace, x: Value) -> Value:
     return x
 
 
+def _as_numpy(trace: Trace, x: Value) -> Value:
+    return cast(trace, x, for_device(trace, dtype_of(trace, x)))
+
+
 def _part(imaginary: bool, trace: Trace, x: Value, /) -> Value:
     x = as_number(trace, x)
     if is_static(x):
         return x.imag if imaginary else x.real
-    return trace.number(trace.tracer.part(x.handle, imaginary))
+    return trace.number(trace.tracer.part(handle(trace, x), imaginary))
 
 
 def _complex(trace: Trace, real: Value = 0, imag: Value = None) -> Value:
@@ -63,8 +70,10 @@ def _complex(trace: Trace, real: Value = 0, imag: Value = None) -> Value:
         real, imag = as_python(trace, real), as_python(trace, imag)
     if imag is None and dtype_of(trace, real).kind == "c":
         return as_number(trace, real)
-    parts = [handle(trace, _real(trace, x)) for x in (real, 0 if imag is None else imag)]
-    return trace.number(trace.tracer.complex(*parts))
+    numbers = [_real(trace, x) for x in (real, 0 if imag is None else imag)]
+    parts = [handle(trace, _as_numpy(trace, x) if trace.python_float else x) for x in numbers]
+    result = trace.number(trace.tracer.complex(*parts))
+    return as_python(trace, result) if trace.python_float else result
 
 
 def _int(trace: Trace, x: Value = 0, /) -> Value:
@@ -76,7 +85,12 @@ def _python_cast(trace: Trace, x: Value, kind: type) -> Value:
         return trace.fold(kind, x)
     if dtype_of(trace, x).kind == "c":
         trace.fail(f"cannot convert a complex number to {kind.__name__}: use its real part or abs")
-    return cast(trace, x, kind, weak=True)
+    if trace.python_float and kind is int:
+        x = as_number(trace, x)
+        if dtype_of(trace, x).kind in "iu":
+            return as_python(trace, x)
+        strict.check_fits(trace, x, np.dtype(np.int64))
+    return cast(trace, x, for_device(trace, np.dtype(kind)), weak=True)
 
 
 def _to_integer(op: str, trace: Trace, x: Value, /) -> Value:
@@ -104,6 +118,9 @@ def _round(trace: Trace, number: Value, ndigits: Value = None) -> Value:
         return trace.fold(round, number, ndigits)
     if ndigits is None:
         return _to_integer("rint", trace, number)
+    if is_python(trace, number) and dtype_of(trace, number).kind != "c":
+        decimals = static_integer(trace, ndigits, "the number of decimals")
+        return strict.round_decimals(trace, number, decimals)
     return _round_decimals(trace, number, ndigits)
 
 
@@ -125,6 +142,12 @@ def _extreme(op: str, beats: str, trace: Trace, first: Value, /, *others: Value)
             # Python keeps the earlier one unless the later one beats it, also if either is NaN.
             best = apply(trace, "where", apply(trace, beats, x, best), x, best)
     return best
+
+
+def _python_divmod(trace: Trace, x1: Value, x2: Value, /) -> Value:
+    if is_static((x1, x2)):
+        return trace.fold(divmod, x1, x2)
+    return tuple(strict.operate(trace, op, x1, x2) for op in ("floor_divide", "remainder"))
 
 
 def _divmod(trace: Trace, x1: Value, x2: Value, /) -> Value:
@@ -213,7 +236,7 @@ def _ufunc(op: str) -> Callable[..., Value]:
             return traced(trace, *operands)
         # Even of Python's numbers, a ufunc gives one of NumPy's.
         if all(trace.tracer.weak(handle(trace, x)) for x in operands):
-            operands = tuple(cast(trace, x, dtype_of(trace, x)) for x in operands)
+            operands = tuple(_as_numpy(trace, x) for x in operands)
         result = traced(trace, *operands)
         return cast(trace, result, dtype_of(trace, result))
 
@@ -236,8 +259,7 @@ MATH: dict[Any, Callable[..., Value]] = {
     math.log: _logarithm(math, _real),
     cmath.log: _logarithm(cmath, _complex),
     math.fabs: _operation("abs", _real),
-    abs: _operation("abs"),
-    operator.abs: _operation("abs"),
+    **dict.fromkeys((abs, operator.abs), lambda trace, x, /: strict.operate(trace, "abs", x)),
     operator.index: _int,
 }
 
@@ -262,7 +284,8 @@ BUILTINS: dict[Any, Callable[..., Value]] = {
     max: functools.partial(_extreme, "maximum", "greater"),
     isinstance: _isinstance,
     type: lambda trace, x, /: type_of(trace, x if is_static(x) else as_number(trace, x)),
-    **dict.fromkeys((divmod, np.divmod, pairs.divmod), _divmod),
+    divmod: _python_divmod,
+    **dict.fromkeys((np.divmod, pairs.divmod), _divmod),
     **dict.fromkeys((np.round, np.around, elementwise.round), _round_decimals),
     **dict.fromkeys((np.clip, elementwise.clip), _clip),
     np.real: functools.partial(_part, False),

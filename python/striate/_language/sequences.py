@@ -9,6 +9,7 @@ from typing import Any
 
 from .arrays import Array
 from .numbers import apply, as_number, cast, compute, static_integer
+from .strict import check_range
 from .values import Number, Sequence, Trace, Value, describe, is_number, is_static, like_tuple
 
 
@@ -110,6 +111,7 @@ def _range(trace: Trace, first: Value, stop: Value = None, step: Value = 1, /) -
     start, stop, step = (as_number(trace, bound) for bound in given)
     if is_static((start, stop, step)):
         return trace.fold(range, start, stop, step)
+    check_range(trace, start, stop, step)
     return Sequence(trace, (start, stop, step), lambda counter: counter)
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import enum
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn, TypeAlias
@@ -23,6 +24,19 @@ Narrowing: TypeAlias = tuple[tuple[Hashable, frozenset[Hashable]], ...]
 STATIC_NUMBERS = (int, float, complex, np.number, np.bool_)
 
 
+class Fault(enum.IntEnum):
+    """What Python would raise in a vectorized function. bindings/vectorized.cpp has the errors."""
+
+    ZERO_DIVISION = 1
+    DOMAIN = 2
+    RANGE = 3
+    NAN_TO_INTEGER = 4
+    NEGATIVE_SHIFT = 5
+    COMPLEX_POWER = 6
+    ZERO_STEP = 7
+    OVERFLOW = 8
+
+
 class Trace:
     """One run of a kernel's function."""
 
@@ -36,6 +50,9 @@ class Trace:
         self.python_float = python_float
         # Whether the function can fail or print as it runs, which only a kernel can report.
         self.needs_reports = False
+        # The variable that has a vectorized function's first `Fault`, or 0. None ignores faults.
+        self.status: int | None = None
+        self.has_faults = False
         self.dependencies = Dependencies()
         self.blocks = [object()]
         self.callers: list[tuple[object, ...]] = []
@@ -53,6 +70,12 @@ class Trace:
         """Comes before a check or a print, which is left out if this is False."""
         self.needs_reports = True
         return self.is_kernel
+
+    @contextlib.contextmanager
+    def ignoring_faults(self) -> Iterator[None]:
+        status, self.status = self.status, None
+        yield
+        self.status = status
 
     def key(self, node: object) -> Hashable:
         """Names this visit to a node of the syntax tree, in the same way in each trace."""
@@ -110,7 +133,7 @@ class Traced:
 class Number(Traced):
     """One of the tracer's numbers. A test of a union says what follows from each outcome."""
 
-    __slots__ = ("handle", "if_false", "if_true")
+    __slots__ = ("handle", "if_false", "if_true", "width", "wrapped")
     description = "a number"
 
     def __init__(self, handle: int, block: object) -> None:
@@ -118,6 +141,10 @@ class Number(Traced):
         self.block = block
         self.if_true: Narrowing = ()
         self.if_false: Narrowing = ()
+        # For one of Python's integers: at most how many bits its magnitude has, and where only its
+        # low 64 bits are right. That is a fault once it is used, unless a mask has come first.
+        self.width = 64
+        self.wrapped: Number | bool = False
 
 
 class Option(NamedTuple):

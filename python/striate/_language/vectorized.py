@@ -13,30 +13,34 @@ from typing import Any
 import numpy as np
 
 from .._core import Tracer
-from . import calls
+from . import calls, strict
 from .arrays import NumberArray
 from .dependencies import Dependencies
 from .frame import adopt
 from .joins import Slot
-from .numbers import apply, as_number, as_python, cast, dtype_of, handle, some
+from .numbers import apply, as_number, as_python, cast, dtype_of, for_device, handle, negate, some
 from .parameters import Call, Result, Results, Static
-from .values import Trace, Value
+from .values import Fault, Trace, Value
 
 _INT64 = np.iinfo(np.int64)
 
 
 def describe(tracer: Tracer, function: Any, call: Call) -> Dependencies:
     """Finds the function's `Results`. The tracer's one argument stands for every operand."""
-    trace = _begin(tracer, function, call, is_kernel=False)
+    trace = _begin(tracer, function, call, is_kernel=False, has_faults=True)
     unknown = trace.number(tracer.argument(0)[1])
     operands = [cast(trace, unknown, x) for x in call.arguments if not isinstance(x, Static)]
-    runs = [_run(trace, function, call, each) for each in _as_python(trace, call, operands)]
+    runs = [_run(trace, function, call, each) for each in _as_python(trace, operands)]
     needs_reports = trace.needs_reports
-    dtypes = call.otypes or [dtype_of(trace, x) for x in _run(trace, function, call, operands)]
+    with trace.ignoring_faults():
+        samples = [] if call.otypes else _run(trace, function, call, operands)
+    dtypes = call.otypes or [for_device(trace, dtype_of(trace, x)) for x in samples]
     if len(runs[0]) != len(dtypes):
         trace.fail(f"it gives {len(runs[0])} results, but otypes has {len(dtypes)}")
     each = tuple(_result(trace, *parts) for parts in zip(dtypes, *runs, strict=True))
-    trace.dependencies.results = Results(each, needs_reports)
+    for values in runs:
+        _all_converted(trace, values, each)
+    trace.dependencies.results = Results(each, needs_reports, trace.has_faults)
     tracer.set_result(unknown.handle)
     return trace.dependencies
 
@@ -45,7 +49,7 @@ def one_result(
     tracer: Tracer, function: Any, call: Call, results: Results, position: int
 ) -> Dependencies:
     """As a function that fuses."""
-    trace = _begin(tracer, function, call, is_kernel=False)
+    trace = _begin(tracer, function, call, is_kernel=False, has_faults=results.has_faults)
     operands = [trace.number(tracer.argument(index)[1]) for index in range(_count(call))]
     tracer.set_result(handle(trace, _compute(trace, function, call, results, operands)[position]))
     return trace.dependencies
@@ -53,7 +57,7 @@ def one_result(
 
 def all_results(tracer: Tracer, function: Any, call: Call, results: Results) -> Dependencies:
     """As a kernel, which takes the operands and then the outputs, with the shape of its range."""
-    trace = _begin(tracer, function, call, is_kernel=True)
+    trace = _begin(tracer, function, call, is_kernel=True, has_faults=results.has_faults)
     index = tuple(trace.number(tracer.position("global_id", a)) for a in range(tracer.rank()))
 
     def element(position: int) -> Any:
@@ -66,12 +70,17 @@ def all_results(tracer: Tracer, function: Any, call: Call, results: Results) -> 
     return trace.dependencies
 
 
-def _begin(tracer: Tracer, function: Any, call: Call, *, is_kernel: bool) -> Trace:
+def _begin(
+    tracer: Tracer, function: Any, call: Call, *, is_kernel: bool, has_faults: bool
+) -> Trace:
     real = np.float64 if call.has_float64 else np.float32
     trace = Trace(tracer, is_kernel=is_kernel, python_float=real)
     if isinstance(function, FunctionType):
         code = function.__code__
         tracer.locate(code.co_filename, code.co_firstlineno, "", 0, 0)
+    if has_faults:
+        trace.status = trace.variable("status")
+        tracer.assign(trace.status, handle(trace, np.int32(0)))
     return trace
 
 
@@ -79,10 +88,10 @@ def _count(call: Call) -> int:
     return sum(not isinstance(argument, Static) for argument in call.arguments)
 
 
-def _as_python(trace: Trace, call: Call, operands: list[Value]) -> list[list[Value]]:
+def _as_python(trace: Trace, operands: list[Value]) -> list[list[Value]]:
     """The operands as Python's numbers. With uint64s there is a second list, for when they fit."""
     plain = [as_python(trace, x) for x in operands]
-    if not call.signs_uint64:
+    if not any(_is_uint64(trace, x) for x in plain):
         return [plain]
     signed = [cast(trace, x, np.int64, weak=True) if _is_uint64(trace, x) else x for x in plain]
     return [plain, signed]
@@ -95,21 +104,33 @@ def _is_uint64(trace: Trace, value: Value) -> bool:
 def _compute(
     trace: Trace, function: Any, call: Call, results: Results, operands: list[Value]
 ) -> tuple[Value, ...]:
-    def run(numbers: list[Value]) -> tuple[Value, ...]:
-        values = _run(trace, function, call, numbers)
-        return tuple(_converted(trace, *pair) for pair in zip(values, results.each, strict=True))
+    """The results, and then the status if there is one."""
+    tracer, slot = trace.tracer, Slot(trace, trace.key(function))
 
-    tracer, choices = trace.tracer, _as_python(trace, call, operands)
-    if len(choices) == 1:
-        return run(choices[0])
-    large = (apply(trace, "greater", x, _INT64.max) for x in operands if _is_uint64(trace, x))
-    slot = Slot(trace, trace.key(function))
-    tracer.begin_if(handle(trace, some(trace, large)))
-    for numbers, end in zip(choices, (tracer.begin_else, tracer.end_if), strict=True):
+    def run(numbers: list[Value]) -> tuple[Value, ...]:
+        return _all_converted(trace, _run(trace, function, call, numbers), results.each)
+
+    def run_if(condition: Value, numbers: list[Value]) -> None:
+        tracer.begin_if(handle(trace, condition))
         with trace.block():
+            if trace.status is not None:
+                tracer.assign(trace.status, handle(trace, np.int32(0)))
             slot.put(run(numbers))
-        end()
-    return tuple(slot.get())
+        tracer.end_if()
+
+    def status() -> tuple[Value, ...]:
+        return () if trace.status is None else (trace.number(tracer.read(trace.status)),)
+
+    plain, *signed = _as_python(trace, operands)
+    if not signed:
+        return *run(plain), *status()
+    # Int64s can be negative, so they come first. Uint64s serve where those are too small.
+    tests = (apply(trace, "greater", x, _INT64.max) for x in operands if _is_uint64(trace, x))
+    large = some(trace, tests)
+    run_if(negate(trace, large), signed[0])
+    overflows = (apply(trace, "equal", x, Fault.OVERFLOW) for x in status())
+    run_if(some(trace, (large, *overflows)), plain)
+    return *slot.get(), *status()
 
 
 def _run(trace: Trace, function: Any, call: Call, operands: Iterable[Value]) -> list[Value]:
@@ -128,15 +149,21 @@ def _result(trace: Trace, dtype: np.dtype[Any], *values: Value) -> Result:
     found = [dtype_of(trace, value) for value in values]
     if found[0].kind == "c" and dtype.kind not in "bc":
         trace.fail(f"cannot convert a complex result to {dtype}: use its real part or abs")
-    # The check takes int64s, which have no room for the upper half of a uint64.
-    if dtype.kind not in "iu" or (dtype == np.uint64 and found[0].kind in "uf"):
+    # The check takes int64s, which have no room for a uint64. The status covers that one.
+    if dtype.kind not in "iu" or dtype == np.uint64:
         return Result(dtype, False)
     return Result(dtype, not all(np.can_cast(each, dtype) for each in found))
+
+
+def _all_converted(trace: Trace, values: list[Value], each: Iterable[Result]) -> tuple[Value, ...]:
+    return tuple(_converted(trace, *pair) for pair in zip(values, each, strict=True))
 
 
 def _converted(trace: Trace, value: Value, result: Result) -> Value:
     """In the result's dtype, or as the int64 that is checked. Its extremes stand for the rest."""
     value = trace.number(handle(trace, value))
+    if result.dtype == np.uint64:
+        strict.check_fits(trace, value, result.dtype)
     if not result.is_checked:
         return cast(trace, value, result.dtype)
     kind = dtype_of(trace, value).kind
