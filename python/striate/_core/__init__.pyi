@@ -900,11 +900,31 @@ most_function_operands: int
 def as_operands(objects: tuple[Any, ...], out: Out, /) -> list[Any]: ...
 def function_results(function: Specialiser, request: tuple[Any, ...], /) -> Any: ...
 def apply_function(
-    function: Specialiser, request: tuple[Any, ...], operands: list[Any], device: Device | None, /
-) -> ndarray: ...
-def finish_result(
-    name: str, result: ndarray, checked: DTypeLike | None, out: Out, /
-) -> ndarray: ...
+    function: Specialiser,
+    plan: tuple[Any, ...],
+    operands: list[Any],
+    device: Device,
+    outs: tuple[Any, ...] | None,
+    /,
+) -> Any: ...
+def keep_plan(
+    plans: dict[int, Any], operands: tuple[Any, ...], plan: tuple[Any, ...], /
+) -> None: ...
+def apply_again(
+    describing: Specialiser,
+    function: Specialiser,
+    plans: dict[int, Any],
+    operands: tuple[Any, ...],
+    otypes: object,
+    /,
+) -> Any: ...
+def finish_results(
+    name: str,
+    computed: tuple[ndarray, ...],
+    checked: tuple[DTypeLike | None, ...],
+    outs: tuple[Any, ...] | None,
+    /,
+) -> Any: ...
 def reduce_with(
     function: Specialiser,
     request: tuple[Any, ...],
