@@ -39,7 +39,9 @@ void wait() {
   }
   for (runtime::Engine* engine : engines) engine->wait();
   runtime::after_wait();
-  runtime::raise_unraised([](const runtime::Check&) { return true; });
+  runtime::raise_unraised([&](const runtime::Check& check) {
+    return std::ranges::count(engines, &check.lane->engine()) > 0;
+  });
 }
 
 void wait(std::span<const Array> arrays) {

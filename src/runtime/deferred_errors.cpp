@@ -217,14 +217,17 @@ void raise_unraised(const std::function<bool(const Check&)>& test) {
 }
 
 std::string describe_unraised() {
+  const std::vector<Engine*> engines = known_engines();
   std::unique_lock lock(mutex);
   const std::vector<Ledger::Entry> entries = std::exchange(ledger().entries, {});
   std::int64_t unnamed = device::fork_depth() == 0 ? std::exchange(ledger().unlisted, 0) : 0;
   lock.unlock();
   std::string text;
   for (const Ledger::Entry& entry : entries) {
-    // A child leaves its parent to print what it inherits.
-    if (entry.check->fork_depth != device::fork_depth()) continue;
+    // What a child inherits, a GPU included, is its parent's business.
+    if (entry.check->fork_depth != device::fork_depth() ||
+        std::ranges::count(engines, &entry.check->lane->engine()) == 0)
+      continue;
     const std::string line =
         fmt::format("striate: this error was never raised: {}\n", message_of(entry.check->failure));
     if (text.find(line) == std::string::npos) {

@@ -51,7 +51,9 @@ STORES = {
     "element": lambda a, bad: a.__setitem__(1, bad.sum()),
     "masked out": lambda a, bad: st.negative(a, out=a, where=bad > 1),
     "two gathers": lambda a, bad: a.__iadd__(bad + gathered_badly(len(a))),
-    "many gathers": lambda a, bad: a.__iadd__(sum((gathered_badly(len(a)) for _ in range(40)), bad)),
+    "many gathers": lambda a, bad: a.__iadd__(
+        sum((gathered_badly(len(a)) for _ in range(40)), bad)
+    ),
     "reduction": lambda a, bad: st.sum(st.stack([bad, bad]), axis=0, out=a),
     "scan": lambda a, bad: st.cumsum(bad, out=a),
     "product": lambda a, bad: st.matmul(st.ones((3, len(a))), bad, out=a[:3]),

@@ -48,7 +48,9 @@ def on_another_queue(work):
         return work()
 
 
-STORES = [statement for statement in PROGRAM if statement.startswith(("state[", "add_to", "state *="))]
+STORES = [
+    statement for statement in PROGRAM if statement.startswith(("state[", "add_to", "state *="))
+]
 
 
 def numpy_states(skipped=()):
