@@ -11,10 +11,10 @@ from types import ModuleType, WrapperDescriptorType
 from typing import Any, NamedTuple
 
 import striate as st
-from striate._library.reductions import NO_VALUE
 from striate._flags import Flags
 from striate._guvectorize import Generalized
 from striate._language.names import SubGroup, Team
+from striate._library.reductions import NO_VALUE
 from striate._vectorize import Vectorized
 
 SUBMODULES = (

@@ -67,13 +67,13 @@ def numpy_states(skipped=()):
 
 
 def histories():
-    """The states with each choice of stores that fail, and so write nothing. None fail in the first."""
+    """The states for each choice of stores that fail, starting with none."""
     choices = (itertools.combinations(STORES, count) for count in range(len(STORES) + 1))
     return [numpy_states(skipped) for skipped in itertools.chain(*choices)]
 
 
 def run_program(arrays):
-    """Stops at the first error, as a script would. Returns the statements that ended, and if any raised."""
+    """Stops at the first error, as a script would. Gives the statements done, and if one raised."""
     names = {"xp": st, "to_host": to_host, "on_another_queue": on_another_queue}
     names["add_to"] = lambda out, x: add_kernel.launch(out.shape, out, x)
     for done, statement in enumerate(PROGRAM):
