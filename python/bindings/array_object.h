@@ -50,7 +50,12 @@ inline ArrayObject& object_of(nb::handle array) {
 }
 
 /// Whether the object is an `ArrayObject`, whatever its elements.
-inline bool holds_array(nb::handle object) { return PyObject_TypeCheck(object.ptr(), array_type); }
+inline bool holds_array(nb::handle object) {
+  PyTypeObject* type = Py_TYPE(object.ptr());
+  // Python's numbers and slices have static types, which spares them the search of their bases.
+  return type == array_type ||
+         (PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) && PyType_IsSubtype(type, array_type));
+}
 
 /// Whether it is an array of numbers.
 inline bool is_array(nb::handle object) {

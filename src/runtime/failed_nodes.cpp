@@ -57,7 +57,6 @@ void FailedNodes::drop(const std::function<std::exception_ptr(const Node&)>& cau
     }
   }
   tape.nodes.resize(kept);
-  recording_.roles.resize(kept);
   for (auto part = later_.rbegin(); part != later_.rend(); ++part) {
     for (const Node& node : part->tape.nodes) pass_on_notices(*part, node);
   }

@@ -17,7 +17,6 @@ namespace {
 using device::Channel;
 using Outcome = Immediate::Outcome;
 
-constexpr std::size_t kTapeLength = 256;
 static_assert(kTapeLength <= fusion::kMostSteps);
 /// Dropped arrays that only the tape keeps in memory force a flush when there are this many, of
 /// this size together, or when they fill this share of the device. Fewer do if they outweigh all
@@ -130,21 +129,25 @@ void Lane::record(const fusion::Node& node, std::span<const Source> sources, con
     return record(located, sources, output, function);
   }
   if (!engine_.has_float64()) check_types(sources);
-  if (may_need_guard(sources, *output.storage())) {
-    std::vector<Storage*> inputs;
-    for_each_storage(sources, output, [&](Storage& storage, bool) { inputs.push_back(&storage); });
-    const CheckList checks = checks_before_store(*this, inputs, std::span(inputs).last(1));
-    if (!checks.empty()) return record_guarded(*this, checks, node, sources, output, function);
-  }
   Outcome outcome = Outcome::Declined;
   if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
     if (immediate_) outcome = immediate_->attempt(node, sources, output);
     if (outcome == Outcome::Done) return;
     bool quick = outcome == Outcome::Declined && recording_.tape.nodes.size() < kTapeLength &&
                  !pins_much_memory(sources);
-    for_each_storage(sources, output,
-                     [&](const Storage& storage, bool) { quick &= is_ordinary(storage); });
-    if (quick) return recording_.append(node, sources, output, function);
+    bool doubted = false;
+    for_each_storage(sources, output, [&](const Storage& storage, bool) {
+      quick &= is_ordinary(storage);
+      doubted |= storage.doubts != nullptr;
+    });
+    if (quick && !(doubted && may_need_guard(sources, *output.storage())))
+      return recording_.append(node, sources, output, function);
+  }
+  if (may_need_guard(sources, *output.storage())) {
+    std::vector<Storage*> inputs;
+    for_each_storage(sources, output, [&](Storage& storage, bool) { inputs.push_back(&storage); });
+    const CheckList checks = checks_before_store(*this, inputs, std::span(inputs).last(1));
+    if (!checks.empty()) return record_guarded(*this, checks, node, sources, output, function);
   }
   const Operation operation{node, sources, output, function};
   record_slowly({&operation, 1}, outcome);

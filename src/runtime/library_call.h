@@ -10,17 +10,17 @@ namespace striate::runtime {
 /// The two differ when an operation fails: see runtime/deferred_errors.h.
 class LibraryCall {
  public:
-  LibraryCall() : state_(this_thread) { enter(state_); }
-  ~LibraryCall() { --state_.depth; }
+  LibraryCall() : state_(state()) { enter(state_); }
+  ~LibraryCall() { leave(state_); }
   LibraryCall(const LibraryCall&) = delete;
   LibraryCall& operator=(const LibraryCall&) = delete;
 
   /// For a scope that cannot have one of these as a member.
   static void enter() { enter(this_thread); }
-  static void leave() { --this_thread.depth; }
+  static void leave() { leave(this_thread); }
 
   /// Unique in the process, or 0 outside all calls.
-  static std::uint64_t current() { return this_thread.depth > 0 ? this_thread.number : 0; }
+  static std::uint64_t current() { return this_thread.current; }
 
   /// Says that the call has made an array of the host's data, as it does of a list.
   static void note_upload() { this_thread.last_upload = current(); }
@@ -29,7 +29,8 @@ class LibraryCall {
  private:
   struct State {
     int depth;
-    std::uint64_t number;
+    std::uint64_t current;
+    std::uint64_t last_number;
     std::uint64_t last_upload;
   };
   /// A thread takes this many numbers at a time.
@@ -37,10 +38,20 @@ class LibraryCall {
 
   static void enter(State& state) {
     if (state.depth++ > 0) return;
-    if (state.number % kNumbers == 0) state.number = take_numbers();
-    ++state.number;
+    if (state.last_number % kNumbers == 0) state.last_number = take_numbers();
+    state.current = ++state.last_number;
+  }
+  static void leave(State& state) {
+    if (--state.depth == 0) state.current = 0;
   }
   static std::uint64_t take_numbers();
+  /// Finding a thread's variable takes a call, which the compiler would otherwise repeat at each
+  /// use.
+  static State& state() {
+    State* found = &this_thread;
+    asm("" : "+r"(found));
+    return *found;
+  }
 
   static constinit thread_local State this_thread;
   State& state_;

@@ -54,8 +54,8 @@ int Recording::add_constant(const fusion::TypedConstant& constant) {
 
 void Recording::add_node(const Node& node, Role role) {
   tape.storages[tape.views[node.output].storage].written = true;
+  roles.at(tape.nodes.size()) = role;
   tape.nodes.push_back(node);
-  roles.push_back(role);
 }
 
 void Recording::append(Node node, std::span<const Source> sources, const Array& output,
@@ -105,14 +105,12 @@ Recording Recording::split(int first) {
     rest.add_node(node, roles[time]);
   }
   tape.truncate(first);
-  roles.resize(first);
   keep_storages(tape.storages.size());
   return rest;
 }
 
 void Recording::clear() {
   tape.clear();
-  roles.clear();
   keep_storages(0);
 }
 

@@ -9,6 +9,9 @@
 
 namespace striate::runtime {
 
+/// The most nodes on a tape.
+inline constexpr std::size_t kTapeLength = 256;
+
 /// An input of an operation that is being recorded.
 struct Source {
   fusion::Input::Kind kind = fusion::Input::Kind::None;
@@ -39,7 +42,7 @@ struct Recording {
     Renewal,  // a store of all of an array that had failed, or might have
   };
   /// For each node.
-  std::vector<Role> roles;
+  std::array<Role, kTapeLength> roles = {};
 
   /// Fills in the node's inputs and output, and a Call's function.
   void append(fusion::Node node, std::span<const Source> sources, const Array& output,
