@@ -17,15 +17,18 @@ namespace {
 constexpr std::int64_t kSlots = 1024;
 constexpr std::int64_t kSlotBytes = (kSlotWords * 8 + 15) / 16 * 16;
 /// Settling this often keeps the lists of doubts short.
-constexpr std::uint32_t kSettleEvery = 32;
+constexpr std::uint32_t kSettleEvery = 16;
 /// Recording a check takes about as long as testing this many elements.
 constexpr std::int64_t kElementsPerCheck = 4096;
+/// Doing without checks takes other kernels, which only a long loop is worth compiling.
+constexpr int kLeastChecks = 64;
 constexpr std::chrono::seconds kPatienceAtExit(2);
 
 /// What is known of an array that a loop takes its indices from. When checks of its parts have cost
 /// as much as one of the whole, the whole is checked, and if that passes the parts need no more.
 struct IndexRange final : Memo {
   DType dtype = DType::Int64;
+  mutable std::int64_t checks = 0;
   mutable std::int64_t elements_checked = 0;
   mutable std::int64_t low = 0;
   mutable std::int64_t high = 0;
@@ -134,11 +137,9 @@ bool Checks::known_within(const Array& values, std::int64_t low, std::int64_t hi
       if (!whole->settled || whole->failure) return false;
       if (low <= known->low && known->high <= high) return true;
     }
-    if (std::exchange(known->elements_checked,
-                      known->elements_checked + values.size() + kElementsPerCheck) <
-        count + 2 * kElementsPerCheck) {
-      return false;
-    }
+    known->elements_checked += values.size() + kElementsPerCheck;
+    if (++known->checks < kLeastChecks || known->elements_checked < count) return false;
+    known->checks = 0;
     known->elements_checked = 0;
     range = std::static_pointer_cast<const IndexRange>(storage.memo);
   }

@@ -20,6 +20,9 @@ constexpr std::size_t kMostExcuses = 64;
 std::mutex mutex;
 [[maybe_unused]] const int kHeldAcrossFork = device::hold_across_fork<mutex>();
 
+/// The number of the newest check when a failure was last raised.
+std::atomic<std::int64_t> last_raised_at = 0;
+
 struct Ledger {
   struct Entry {
     std::shared_ptr<Check> check;
@@ -54,7 +57,7 @@ struct Ledger {
 
   void mark_raised(Check& check) {
     if (check.raised_at != 0) return;
-    check.raised_at = checks_begun.load();
+    last_raised_at = check.raised_at = checks_begun.load();
     if (excuses.size() == kMostExcuses) excuses.pop_front();
     const Excuse excuse = excuses.emplace_back(Excuse{check.author, check.number, check.raised_at});
     for (Entry& entry : entries) entry.excused |= excuse.covers(*entry.check);
@@ -127,8 +130,9 @@ void shed(Doubts& list, bool are_notices) {
 
 /// A notice that has been raised forgives only those that it was listed with at the time.
 Doubts without_raised(const Doubts& notices) {
+  if (notices == nullptr || notices->front()->number > last_raised_at) return notices;
   const auto raised = [](const auto& check) { return check->raised_at != 0; };
-  return std::ranges::any_of(checks_of(notices), raised) ? relevant(*notices, true) : notices;
+  return std::ranges::any_of(*notices, raised) ? relevant(*notices, true) : notices;
 }
 
 void merge(Doubts& list, const Doubts& given, bool are_notices) {
@@ -137,12 +141,14 @@ void merge(Doubts& list, const Doubts& given, bool are_notices) {
   const Doubts added = are_notices ? without_raised(given) : given;
   if (added == nullptr) return;
   const auto includes = [](const Doubts& whole, const Doubts& part) {
-    return std::ranges::includes(checks_of(whole), checks_of(part), {}, &Check::number,
+    return checks_of(whole).size() >= checks_of(part).size() &&
+           std::ranges::includes(checks_of(whole), checks_of(part), {}, &Check::number,
                                  &Check::number);
   };
-  if (includes(added, list)) {
-    list = added;
-  } else if (!includes(list, added)) {
+  const bool newer = list == nullptr || list->back()->number < added->back()->number;
+  if (newer ? includes(added, list) : includes(list, added)) {
+    if (newer) list = added;
+  } else {
     List both;
     both.reserve(list->size() + added->size());
     std::ranges::set_union(*list, *added, std::back_inserter(both), {}, &Check::number,
@@ -151,6 +157,11 @@ void merge(Doubts& list, const Doubts& given, bool are_notices) {
   }
   // The older settle first, unless they are another device's.
   if (list->front()->settled || (*list)[list->size() / 2]->settled) shed(list, are_notices);
+}
+
+void update_flags(Storage& storage) {
+  storage.doubted.store(storage.doubts || storage.notices, std::memory_order_release);
+  storage.may_be_spoiled.store(storage.doubts != nullptr, std::memory_order_release);
 }
 
 /// Whether it is known to have passed, or can be seen to have with no help from a driver.
@@ -240,10 +251,15 @@ std::string describe_unraised() {
                      : text;
 }
 
+void doubt(Storage& result, Doubts doubts) {
+  result.doubts = std::move(doubts);
+  update_flags(result);
+}
+
 void tie(Storage& written, bool is_result, const std::shared_ptr<Check>& check) {
   merge(is_result ? written.doubts : written.notices, std::make_shared<const List>(1, check),
         !is_result);
-  written.doubted = written.doubts || written.notices;
+  update_flags(written);
 }
 
 void inherit_doubts(Storage& written, bool is_result, const Storage& read) {
@@ -254,7 +270,7 @@ void inherit_doubts(Storage& written, bool is_result, const Storage& read) {
 
 void inherit_notices(Storage& written, const Storage& read) {
   merge(written.notices, read.notices, true);
-  written.doubted = written.doubts || written.notices;
+  update_flags(written);
 }
 
 void add_doubts(Doubts& doubts, Doubts& notices, const Storage& storage) {
@@ -274,12 +290,12 @@ bool shed_doubts(Storage& storage) {
                             [&](const auto& check) { return has_passed(*check, *storage.engine); }))
       *list = nullptr;
   }
-  storage.doubted = storage.doubts || storage.notices;
+  update_flags(storage);
   return !storage.doubted;
 }
 
 List open_doubts(Storage& storage) {
-  if (!storage.doubted) return {};
+  if (!storage.may_be_spoiled) return {};
   const EngineLock lock(*storage.engine);
   shed_doubts(storage);
   return storage.doubts ? *storage.doubts : List();

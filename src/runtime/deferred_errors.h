@@ -70,10 +70,7 @@ std::string describe_unraised();
 // These need the locks of their storages' engines.
 
 /// Makes a result, which no other thread has seen, doubt these checks alone.
-inline void doubt(Storage& result, Doubts doubts) {
-  result.doubts = std::move(doubts);
-  result.doubted = result.doubts || result.notices;
-}
+void doubt(Storage& result, Doubts doubts);
 /// Ties an array to the check of an operation that writes it.
 void tie(Storage& written, bool is_result, const std::shared_ptr<Check>& check);
 /// Ties an array to the checks of one that its new values come from.

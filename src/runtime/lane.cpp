@@ -40,7 +40,7 @@ void for_each_storage(std::span<const Source> sources, const Array& output, cons
 bool may_need_guard(std::span<const Source> sources, const Storage& output) {
   const auto doubted = [&](const Source& source) {
     const Storage* input = source.array != nullptr ? source.array->storage().get() : nullptr;
-    return input != nullptr && input->doubted.load(std::memory_order_relaxed) && input != &output;
+    return input != nullptr && input->may_be_spoiled && input != &output;
   };
   return std::ranges::any_of(sources, doubted) && !output.is_result();
 }
@@ -48,7 +48,7 @@ bool may_need_guard(std::span<const Source> sources, const Storage& output) {
 /// Likewise for a task: the checks that it must look at first.
 CheckList checks_before(const Lane& lane, std::span<const Touch> touches) {
   if (std::ranges::none_of(touches,
-                           [](const Touch& touch) { return touch.storage->doubted.load(); }))
+                           [](const Touch& touch) { return touch.storage->may_be_spoiled.load(); }))
     return {};
   std::vector<Storage*> inputs;
   std::vector<Storage*> destinations;

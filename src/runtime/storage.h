@@ -69,8 +69,9 @@ struct Storage {
   /// It cannot be read if one of the doubts fails, and lacks a store if one of the notices does.
   Doubts doubts;
   Doubts notices;
-  /// Whether it has either.
+  /// Whether it has either, and whether it has doubts. These need no lock.
   std::atomic<bool> doubted = false;
+  std::atomic<bool> may_be_spoiled = false;
   /// The library call that made it.
   const std::uint64_t call = LibraryCall::current();
   /// Counts the writes that have been recorded or submitted.

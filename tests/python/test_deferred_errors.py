@@ -365,14 +365,14 @@ def test_indices_that_have_passed_are_checked_again_only_if_they_change(device):
             total.__iadd__(table[indices])
         return growth.launches
 
-    launches = [launches_of_a_step(x) for _ in range(8)]
+    launches = [launches_of_a_step(x) for _ in range(70)]
     assert launches[0] > 1 and launches[-1] == 1
     with pytest.raises(IndexError, match="index 4999"):
         launches_of_a_step(x[:-1])
     indices[7] = 5000
     with pytest.raises(IndexError, match="index 5000"):
         launches_of_a_step(x)
-    assert_same(total, 8 * np.arange(4999.0, -1, -1))
+    assert_same(total, 70 * np.arange(4999.0, -1, -1))
 
 
 ENDINGS = {
