@@ -30,6 +30,11 @@ std::vector<std::filesystem::path> header_folders(const std::filesystem::path& l
   // Each of CUDA 12's wheels has its own.
   for (const char* wheel : {"cuda_runtime", "cuda_cccl", "cuda_nvcc", "curand"})
     folders.push_back(root.parent_path() / wheel / "include");
+  // Another package may have brought NVRTC's wheel without those of the headers.
+  for (const std::filesystem::path& libraries : toolkit_folders()) {
+    for (const char* headers : {"include", "include/cccl"})
+      folders.push_back(libraries.parent_path() / headers);
+  }
   return folders;
 }
 
