@@ -12,7 +12,10 @@ EagerMemory::EagerMemory(const Tape& tape) : crossing_(tape.nodes.size() + 2) {
   for (int time = 0; time < count; ++time) {
     int& first = first_write[tape.views[tape.nodes[time].output].storage];
     first = std::min(first, time);
-    for_each_read(tape.nodes[time], [&](int view) { last_read[tape.views[view].storage] = time; });
+    for (const Input& input : tape.nodes[time].inputs) {
+      if (input.kind == Input::Kind::None) break;
+      if (input.has_view()) last_read[tape.views[input.id].storage] = time;
+    }
   }
   std::vector<double> made(count + 1);
   for (std::size_t storage = 0; storage < tape.storages.size(); ++storage) {

@@ -55,6 +55,7 @@ void Tape::truncate(int count) {
   for (const Node& node : nodes) {
     view_count = std::max(view_count, node.output + 1);
     for (const Input& input : node.inputs) {
+      if (input.kind == Input::Kind::None) break;
       if (input.has_view()) view_count = std::max(view_count, input.id + 1);
       if (input.kind == Input::Kind::Constant) constant_count = input.id + 1;
     }

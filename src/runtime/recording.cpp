@@ -95,6 +95,7 @@ Recording Recording::split(int first) {
   for (std::size_t time = first; time < tape.nodes.size(); ++time) {
     Node node = tape.nodes[time];
     for (Input& input : node.inputs) {
+      if (input.kind == Input::Kind::None) break;
       if (input.has_view()) input.id = static_cast<std::int16_t>(move_view(input.id));
       if (input.kind != Input::Kind::Constant) continue;
       input.id = static_cast<std::int16_t>(rest.add_constant(tape.constants[input.id]));
