@@ -70,6 +70,7 @@ class CudaPrinter final : public GpuPrinter {
     text_ += kPrelude;
     if (uses_flips()) text_ += kFlips;
     text_ += extremes("__device__ inline", "asm");
+    text_ += divisors("__device__ inline", "asm");
     if (kernel_.fast_math) text_ += kQuickFunctions;
     if (uses(Code::Match)) text_ += fmt::format(kAlikeInBit, "__device__ inline", "asm");
     if (uses(Code::Atomic)) text_ += kExactAdd;

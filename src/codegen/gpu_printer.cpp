@@ -8,6 +8,10 @@ using ir::Code;
 
 namespace {
 
+constexpr std::string_view kDivisor =
+    R"({0} f{1} divisor{1}(f{1} x) {{ f{1} r; {2}("mov.f{1} %0, %1;" : "={3}"(r) : "{3}"(x)); return r; }}
+)";
+
 /// The integer that an instruction negates, however that is spelled, or `kNone`.
 ir::Id negated(const ir::Kernel& kernel, const ir::Instruction& instruction) {
   if (!is_integer(instruction.type)) return ir::kNone;
@@ -37,12 +41,34 @@ bool is_narrow_extreme(const ir::Instruction& instruction) {
          is_signed(instruction.type) && itemsize(instruction.type) <= 4;
 }
 
+/// NVIDIA's compiler leaves a division of constants by zero unfolded, and then takes what follows
+/// from it to equal itself, though it may be NaN. So it must not learn that a divisor is zero.
+bool may_divide_by_zero(const ir::Kernel& kernel, const ir::Instruction& instruction) {
+  if (instruction.code != Code::Div || !is_float(instruction.type)) return false;
+  const ir::Instruction& divisor = kernel[instruction.operands[1]];
+  const std::uint64_t sign = std::uint64_t{1} << (8 * itemsize(divisor.type) - 1);
+  return divisor.code != Code::Constant || (divisor.attribute & (sign - 1)) == 0;
+}
+
 }  // namespace
 
 std::string GpuPrinter::extremes(std::string_view qualifiers, std::string_view assembly) const {
   if (std::ranges::none_of(kernel_.instructions, is_narrow_extreme)) return {};
   return fmt::format(kExtreme, qualifiers, "min", assembly, "lt") +
          fmt::format(kExtreme, qualifiers, "max", assembly, "gt");
+}
+
+std::string GpuPrinter::divisors(std::string_view qualifiers, std::string_view assembly) const {
+  std::string text;
+  for (const DType type : {DType::Float32, DType::Float64}) {
+    const auto needs_it = [&](const ir::Instruction& each) {
+      return each.type == type && may_divide_by_zero(kernel_, each);
+    };
+    if (!reaches(kernel_, kernel_.body, needs_it)) continue;
+    text += fmt::format(kDivisor, qualifiers, 8 * itemsize(type), assembly,
+                        type == DType::Float32 ? 'f' : 'd');
+  }
+  return text;
 }
 
 bool GpuPrinter::uses_flips() const {
@@ -145,6 +171,10 @@ std::string GpuPrinter::expression(const ir::Instruction& instruction) const {
   }
   if (const std::string_view quick = quick_function(instruction); !quick.empty()) {
     return quick_call(quick, instruction);
+  }
+  if (may_divide_by_zero(kernel_, instruction)) {
+    return fmt::format("{} / divisor{}({})", operand(instruction, 0),
+                       8 * itemsize(instruction.type), operand(instruction, 1));
   }
   const std::string_view function = math_function(instruction);
   if (function == "hypot" && instruction.type == DType::Float64) return hypot(instruction);

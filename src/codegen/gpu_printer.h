@@ -37,6 +37,8 @@ class GpuPrinter : public CPrinter {
   bool uses_flips() const;
   /// The definitions of `minimum` and `maximum` for NVIDIA's GPUs, if the kernel needs them.
   std::string extremes(std::string_view qualifiers, std::string_view assembly) const;
+  /// Likewise those of `divisor32` and `divisor64`, which copy a float unseen by its compiler.
+  std::string divisors(std::string_view qualifiers, std::string_view assembly) const;
   /// The function of C's math library that an instruction stands for, or nothing.
   static std::string_view math_function(const ir::Instruction& instruction);
 

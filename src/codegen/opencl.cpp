@@ -37,6 +37,13 @@ static u64 {0}64(u64 x, u32 where) {{
 }}
 )";
 
+constexpr std::string_view kDivisors = R"(#ifdef cl_nv_pragma_unroll
+{}#else
+#define divisor32(x) (x)
+#define divisor64(x) (x)
+#endif
+)";
+
 constexpr std::string_view kFlips = R"(#ifdef cl_nv_pragma_unroll
 u32 flip32(u32 x) { u32 r; __asm__("not.b32 %0, %1;" : "=r"(r) : "r"(x)); return r; }
 u64 flip64(u64 x) { u64 r; __asm__("not.b64 %0, %1;" : "=l"(r) : "l"(x)); return r; }
@@ -123,6 +130,8 @@ class OpenclPrinter final : public GpuPrinter {
     if (uses_flips()) text_ += kFlips;
     if (const std::string nvidias = extremes("static", "__asm__"); !nvidias.empty())
       text_ += fmt::format(kExtremes, nvidias);
+    if (const std::string nvidias = divisors("static", "__asm__"); !nvidias.empty())
+      text_ += fmt::format(kDivisors, nvidias);
     if (uses(Code::Shuffle)) text_ += fmt::format(kShuffles, "bfly");
     if (uses(Code::ShuffleFrom)) text_ += fmt::format(kShuffles, "idx");
     if (uses(Code::Match)) text_ += fmt::format(kAlikeInBit, "static", "__asm__");

@@ -156,3 +156,22 @@ def test_negated_integers_keep_their_sign_and_wrap(device, dtype):
         }
 
     assert_all_same(results(st), results(np))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_division_by_a_zero_that_the_compiler_finds_gives_nan(device, dtype):
+    def results(xp):
+        mask = xp.asarray(np.eye(3, dtype=bool))
+
+        def zero():
+            return (mask ^ mask).astype(dtype)
+
+        return {
+            "max": xp.max(zero() / zero()),
+            "isnan": xp.isnan(zero() / zero()),
+            "infinities": xp.isnan(1 / zero() - 1 / zero()),
+            "minimum": xp.minimum(zero() * (1 / zero()), 5),
+        }
+
+    with np.errstate(all="ignore"):
+        assert_all_same(results(st), results(np))
