@@ -38,8 +38,8 @@ target_link_libraries(striate PRIVATE $<BUILD_INTERFACE:striate_options> fmt::fm
 set_target_properties(striate PROPERTIES CXX_VISIBILITY_PRESET default VISIBILITY_INLINES_HIDDEN ON)
 target_compile_options(striate PRIVATE -fno-semantic-interposition)
 
-set_source_files_properties(src/backends/cpu/sort.cpp PROPERTIES COMPILE_OPTIONS
-                                                                 $<$<CONFIG:Release>:-O3>)
+set_source_files_properties(src/backends/cpu/routines/sort.cpp
+                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 function(striate_add_blocks isa architecture)
   add_library(striate_${isa} OBJECT ${block_sources})

@@ -6,10 +6,11 @@ execute_process(
   OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cpp)
+file(GLOB_RECURSE bindings CONFIGURE_DEPENDS bindings/*.cpp)
 # A domain of its own keeps this module's exception translator and settings from other extensions.
 nanobind_add_module(_core FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN striate
                     ${bindings})
+target_include_directories(_core PRIVATE .)
 target_compile_definitions(_core PRIVATE STRIATE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE striate_options $<LINK_LIBRARY:WHOLE_ARCHIVE,striate>)
 target_link_options(_core PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
@@ -17,12 +18,15 @@ target_link_options(_core PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE
 
 # A small operation passes through all of these. Optimising everything together would gain no more,
 # and make each link take minutes.
-set(hot_bindings arguments array_object elements indexing operands operators selectors)
+set(hot_bindings arguments array/array_object array/elements array/indexing array/operands
+                 array/operators array/selectors)
 set(hot_sources
     backends/cpu/executable core/constant core/layout core/overlap core/promotion device/pool
-    device/uses fusion/single fusion/tape ops/basic_indexing ops/elements ops/elementwise
-    ops/products ops/record ops/result runtime/array runtime/engine runtime/immediate runtime/lane
-    runtime/recording runtime/scopes runtime/storage)
+    device/uses fusion/single fusion/tape ops/indexing/basic_indexing ops/products/products
+    ops/recording/elements ops/recording/elementwise ops/recording/record ops/recording/result
+    runtime/devices/device_state runtime/memory/array runtime/memory/storage
+    runtime/queue/queue_state runtime/queue/recording runtime/queue/scopes
+    runtime/small_steps/immediate)
 list(TRANSFORM hot_bindings REPLACE ".+" "bindings/\\0.cpp")
 list(TRANSFORM hot_sources REPLACE ".+" "../src/\\0.cpp")
 set_source_files_properties(${hot_bindings} ${hot_sources} TARGET_DIRECTORY _core striate

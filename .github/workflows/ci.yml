@@ -24,7 +24,7 @@ jobs:
           python-version: "3.14t"
       - run: scripts/setup --system
       - run: python -m pip install . pytest
-      - run: python -m pytest tests/python/faults tests/python/test_concurrency.py
+      - run: python -m pytest tests/python/faults tests/python/runtime/test_concurrency.py
       - run: python scripts/soak.py --seconds 120
 
   wheels:

@@ -1,13 +1,13 @@
-#include "arguments.h"
+#include "bindings/arguments.h"
 
 #include <string_view>
 
-#include "buffers.h"
-#include "casters.h"
-#include "compounds.h"
+#include "bindings/array/compounds.h"
+#include "bindings/array/operands.h"
+#include "bindings/casters.h"
+#include "bindings/interop/buffers.h"
+#include "bindings/interop/host.h"
 #include "core/error.h"
-#include "host.h"
-#include "operands.h"
 
 namespace striate::python {
 namespace {

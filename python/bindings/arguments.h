@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "bindings/module.h"
 #include "core/error.h"
-#include "module.h"
 #include "striate/creation.h"
 
 // Python objects as the library's parameter types. Each throws what NumPy would raise.

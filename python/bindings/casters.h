@@ -9,10 +9,10 @@
 #include <optional>
 #include <type_traits>
 
-#include "arguments.h"
-#include "array_object.h"
-#include "dtypes.h"
-#include "errors.h"
+#include "bindings/arguments.h"
+#include "bindings/array/array_object.h"
+#include "bindings/array/dtypes.h"
+#include "bindings/errors.h"
 
 // Lets bound functions take and return the library's types.
 namespace striate::python {

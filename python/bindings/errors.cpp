@@ -1,9 +1,9 @@
-#include "errors.h"
+#include "bindings/errors.h"
 
 #include <new>
 
 #include "core/interrupt.h"
-#include "runtime/checks.h"
+#include "runtime/errors/checks.h"
 #include "striate/error.h"
 
 namespace striate::python {

@@ -3,7 +3,7 @@
 #include <exception>
 #include <type_traits>
 
-#include "module.h"
+#include "bindings/module.h"
 
 namespace striate::python {
 

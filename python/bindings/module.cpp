@@ -1,9 +1,9 @@
-#include "module.h"
+#include "bindings/module.h"
 
-#include "compounds.h"
-#include "owner.h"
-#include "sharing.h"
-#include "tracer.h"
+#include "bindings/array/compounds.h"
+#include "bindings/interop/owner.h"
+#include "bindings/interop/sharing.h"
+#include "bindings/kernels/tracer.h"
 
 NB_MODULE(_core, module) {
   using namespace striate::python;

@@ -1,9 +1,9 @@
-#include "signature.h"
+#include "bindings/signature.h"
 
 #include <algorithm>
 #include <bit>
 
-#include "dtypes.h"
+#include "bindings/array/dtypes.h"
 
 namespace striate::python {
 namespace {

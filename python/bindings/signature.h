@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "module.h"
+#include "bindings/module.h"
 
 namespace striate::python {
 

@@ -9,8 +9,8 @@
 #include "core/error.h"
 #include "core/interrupt.h"
 #include "device/faults.h"
-#include "device/fork.h"
-#include "device/threads.h"
+#include "device/process/fork.h"
+#include "device/process/threads.h"
 
 namespace striate::device {
 namespace {

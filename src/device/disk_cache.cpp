@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "core/settings.h"
-#include "device/file.h"
+#include "device/process/file.h"
 
 // An entry is a checksum and then the contents. Its modification time is that of its last use.
 // Every access goes through one descriptor of the folder, so the folder that was checked is the one

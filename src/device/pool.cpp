@@ -8,8 +8,8 @@
 #include "core/error.h"
 #include "device/counters.h"
 #include "device/faults.h"
-#include "device/fork.h"
-#include "device/threads.h"
+#include "device/process/fork.h"
+#include "device/process/threads.h"
 
 namespace striate::device {
 namespace {

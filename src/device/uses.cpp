@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/interrupt.h"
-#include "device/threads.h"
+#include "device/process/threads.h"
 
 namespace striate::device {
 namespace {

@@ -1,7 +1,7 @@
 #include "fusion/single.h"
 
 #include "fusion/strategy.h"
-#include "ir/number.h"
+#include "ir/scalar/number.h"
 
 namespace striate::fusion {
 namespace {

@@ -3,8 +3,8 @@
 #include <map>
 #include <utility>
 
-#include "fusion/schedules/gpu_team.h"
-#include "ir/number.h"
+#include "fusion/schedules/reduction_group.h"
+#include "ir/scalar/number.h"
 
 namespace striate::fusion {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "fusion/strategy.h"
-#include "ir/number.h"
+#include "ir/scalar/number.h"
 
 namespace striate::fusion {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "core/constant.h"
 #include "core/error.h"
-#include "ir/passes.h"
+#include "ir/passes/passes.h"
 
 namespace striate::ir {
 

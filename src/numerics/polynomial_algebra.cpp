@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "ops/formulas.h"
-#include "ops/record.h"
+#include "ops/recording/record.h"
 #include "striate/editing.h"
 #include "striate/elementwise.h"
 #include "striate/joining.h"

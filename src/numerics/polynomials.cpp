@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "ops/formulas.h"
-#include "ops/record.h"
+#include "ops/recording/record.h"
 #include "striate/accumulate.h"
 #include "striate/products.h"
 #include "striate/views.h"

@@ -1,11 +1,11 @@
-#include "backends/cpu/c_compiler.h"
+#include "backends/cpu/compiler/c_compiler.h"
 
 #include <gtest/gtest.h>
 
 #include <atomic>
 #include <csignal>
 
-#include "backends/cpu/subprocess.h"
+#include "backends/cpu/compiler/subprocess.h"
 #include "device/counters.h"
 #include "sandbox.h"
 #include "striate/error.h"

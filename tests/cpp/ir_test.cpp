@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "ir/builder.h"
-#include "ir/passes.h"
+#include "ir/passes/passes.h"
 #include "sandbox.h"
 #include "striate/error.h"
 

@@ -6,7 +6,7 @@
 #include "codegen/printer.h"
 #include "ir/builder.h"
 #include "on_devices.h"
-#include "runtime/engine.h"
+#include "runtime/devices/device_state.h"
 
 namespace striate {
 namespace {

@@ -1,4 +1,4 @@
-#include "backends/cpu/lapack.h"
+#include "backends/cpu/routines/lapack.h"
 
 #include <gtest/gtest.h>
 

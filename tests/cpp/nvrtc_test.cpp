@@ -7,7 +7,7 @@
 #include "backends/cuda/cuda.h"
 #include "backends/cuda/toolkit.h"
 #include "device/counters.h"
-#include "device/threads.h"
+#include "device/process/threads.h"
 #include "sandbox.h"
 #include "striate/error.h"
 

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "on_devices.h"
-#include "runtime/gate.h"
+#include "runtime/queue/gate.h"
 
 namespace striate {
 namespace {

@@ -1,4 +1,4 @@
-#include "device/task_threads.h"
+#include "device/process/task_threads.h"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include <set>
 #include <thread>
 
-#include "device/threads.h"
+#include "device/process/threads.h"
 #include "striate/error.h"
 
 namespace striate::device {

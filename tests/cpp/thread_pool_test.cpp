@@ -1,4 +1,4 @@
-#include "backends/cpu/thread_pool.h"
+#include "backends/cpu/threads/thread_pool.h"
 
 #include <gtest/gtest.h>
 #include <sched.h>

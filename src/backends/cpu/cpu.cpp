@@ -6,16 +6,16 @@
 
 #include "backends/cpu/executable.h"
 #include "backends/cpu/machine.h"
-#include "backends/cpu/openblas.h"
-#include "backends/cpu/sift.h"
+#include "backends/cpu/routines/compaction.h"
+#include "backends/cpu/routines/openblas.h"
+#include "backends/cpu/routines/thin_product.h"
 #include "backends/cpu/stream.h"
-#include "backends/cpu/thin_product.h"
-#include "backends/cpu/thread_pool.h"
+#include "backends/cpu/threads/thread_pool.h"
 #include "core/error.h"
 #include "core/settings.h"
 #include "device/faults.h"
+#include "device/process/threads.h"
 #include "device/shortage.h"
-#include "device/threads.h"
 
 namespace striate::cpu {
 namespace {

@@ -3,8 +3,8 @@
 #include <chrono>
 #include <future>
 
-#include "backends/cpu/c_compiler.h"
-#include "backends/cpu/checked_run.h"
+#include "backends/cpu/checker/checked_run.h"
+#include "backends/cpu/compiler/c_compiler.h"
 #include "backends/cpu/isa.h"
 #include "backends/cpu/resident_groups.h"
 #include "codegen/printer.h"

@@ -4,9 +4,9 @@
 #include <memory>
 #include <optional>
 
-#include "backends/cpu/brevity.h"
-#include "backends/cpu/program.h"
-#include "backends/cpu/thread_pool.h"
+#include "backends/cpu/interpreter/program.h"
+#include "backends/cpu/launch_predictor.h"
+#include "backends/cpu/threads/thread_pool.h"
 #include "device/backend.h"
 
 namespace striate::cpu {

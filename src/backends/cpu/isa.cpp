@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/settings.h"
-#include "device/threads.h"
+#include "device/process/threads.h"
 
 namespace striate::cpu {
 namespace {

@@ -6,11 +6,11 @@
 #include <span>
 
 #include "device/backend.h"
-#include "ir/waits.h"
+#include "ir/passes/waits.h"
 
 namespace striate::cpu {
 
-/// Runs one launch of a resumable kernel (ir/waits.h), whose items may wait for each other.
+/// Runs one launch of a resumable kernel (ir/passes/waits.h), whose items may wait for each other.
 ///
 /// Groups start in order, as on a GPU. A thread runs its group again and again until it finishes.
 /// When no thread gets anywhere, more groups are started beside the unfinished ones, each with

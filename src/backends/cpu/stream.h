@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backends/cpu/executable.h"
-#include "backends/cpu/thread_pool.h"
+#include "backends/cpu/threads/thread_pool.h"
 #include "device/backend.h"
 
 namespace striate::cpu {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "device/threads.h"
+#include "device/process/threads.h"
 
 namespace striate::cuda {
 

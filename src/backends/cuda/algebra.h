@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "backends/cuda/signal.h"
-#include "device/routines.h"
+#include "device/jobs/linear_algebra.h"
 
 /// cuBLAS and cuSOLVER for one device. Its context is current in `prepare`, and when a routine
 /// runs.

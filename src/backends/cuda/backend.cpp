@@ -15,7 +15,7 @@
 #include "codegen/printer.h"
 #include "core/blocking.h"
 #include "device/faults.h"
-#include "device/parallel.h"
+#include "device/process/parallel.h"
 
 namespace striate::cuda {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/blocking.h"
-#include "device/threads.h"
+#include "device/process/threads.h"
 
 namespace striate::cuda {
 

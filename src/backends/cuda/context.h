@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "backends/cuda/driver.h"
+#include "device/process/task_threads.h"
 #include "device/shortage.h"
-#include "device/task_threads.h"
 
 namespace striate::cuda {
 

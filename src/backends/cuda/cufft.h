@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "backends/cuda/context.h"
-#include "device/fourier.h"
+#include "device/jobs/fourier.h"
 
 namespace striate::cuda {
 

@@ -1,6 +1,6 @@
 #include "backends/cuda/driver.h"
 
-#include "device/threads.h"
+#include "device/process/threads.h"
 
 namespace striate::cuda {
 namespace {

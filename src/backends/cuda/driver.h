@@ -8,7 +8,7 @@
 #include "backends/cuda/driver_types.h"
 #include "backends/cuda/toolkit.h"
 #include "core/error.h"
-#include "device/threads.h"
+#include "device/process/threads.h"
 
 namespace striate::cuda {
 

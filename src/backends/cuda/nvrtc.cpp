@@ -14,8 +14,8 @@
 #include "core/hash.h"
 #include "device/counters.h"
 #include "device/disk_cache.h"
-#include "device/file.h"
-#include "device/threads.h"
+#include "device/process/file.h"
+#include "device/process/threads.h"
 
 namespace striate::cuda {
 namespace {

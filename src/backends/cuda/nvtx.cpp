@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "backends/cuda/toolkit.h"
-#include "device/threads.h"
+#include "device/process/threads.h"
 
 namespace striate::cuda {
 namespace {

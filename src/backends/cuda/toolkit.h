@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device/libraries.h"
+#include "device/process/libraries.h"
 
 namespace striate::cuda {
 

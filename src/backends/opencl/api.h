@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "device/threads.h"
+#include "device/process/threads.h"
 
 /// The part of OpenCL that striate uses. Names, types and values are those of Khronos's cl.h and
 /// cl_ext.h, which the build does not need.

@@ -9,7 +9,7 @@
 #include "core/blocking.h"
 #include "core/error.h"
 #include "device/faults.h"
-#include "device/parallel.h"
+#include "device/process/parallel.h"
 
 namespace striate::opencl {
 namespace {

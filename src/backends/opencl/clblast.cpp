@@ -9,7 +9,7 @@
 #include "core/blocking.h"
 #include "core/error.h"
 #include "core/layout.h"
-#include "device/libraries.h"
+#include "device/process/libraries.h"
 
 namespace striate::opencl {
 namespace {

@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "backends/opencl/context.h"
-#include "device/routines.h"
+#include "device/jobs/linear_algebra.h"
 
 namespace striate::opencl {
 

@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "core/error.h"
-#include "device/task_threads.h"
-#include "device/threads.h"
+#include "device/process/task_threads.h"
+#include "device/process/threads.h"
 
 namespace striate::opencl {
 namespace {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "fusion/spec.h"
-#include "ir/number.h"
+#include "ir/scalar/number.h"
 
 namespace striate::fusion {
 

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "ir/masker.h"
+#include "ir/passes/masker.h"
 
 namespace striate::fusion {
 

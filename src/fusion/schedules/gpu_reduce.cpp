@@ -2,7 +2,7 @@
 // reduces its own elements, and then the team merges their states.
 
 #include "fusion/schedules/frame.h"
-#include "fusion/schedules/gpu_team.h"
+#include "fusion/schedules/reduction_group.h"
 #include "fusion/strategy.h"
 
 namespace striate::fusion {

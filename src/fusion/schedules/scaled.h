@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "ir/number.h"
+#include "ir/scalar/number.h"
 
 /// Products of floats that carry their exponent apart. A part of a product may be far larger or
 /// smaller than any running product is, so multiplying in another order would otherwise overflow.

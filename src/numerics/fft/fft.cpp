@@ -4,8 +4,8 @@
 
 #include "core/error.h"
 #include "numerics/fft/transform.h"
-#include "ops/record.h"
-#include "ops/room.h"
+#include "ops/recording/capacity.h"
+#include "ops/recording/record.h"
 #include "striate/elementwise.h"
 #include "striate/views.h"
 

@@ -1,7 +1,7 @@
 // The frequencies of a transform's terms, and their order.
 
 #include "core/error.h"
-#include "ops/record.h"
+#include "ops/recording/record.h"
 #include "striate/elementwise.h"
 #include "striate/fft.h"
 #include "striate/joining.h"

@@ -3,7 +3,7 @@
 #include <array>
 #include <functional>
 
-#include "ops/primitives/kit.h"
+#include "ops/primitives/kernel_writer.h"
 
 /// What the portable kernels are written with. One text serves a CPU's SIMD lanes and a GPU's
 /// items. Lengths and strides are launch words, so each kernel is compiled once for a precision.

@@ -2,8 +2,8 @@
 
 #include "numerics/fft/transform.h"
 #include "ops/primitives/call.h"
-#include "ops/primitives/kit.h"
-#include "ops/record.h"
+#include "ops/primitives/kernel_writer.h"
+#include "ops/recording/record.h"
 #include "striate/elementwise.h"
 
 namespace striate::fft {

@@ -3,7 +3,7 @@
 #include "numerics/fft/passes.h"
 #include "numerics/fft/roots.h"
 #include "numerics/fft/transform.h"
-#include "ops/record.h"
+#include "ops/recording/record.h"
 #include "striate/elementwise.h"
 #include "striate/views.h"
 

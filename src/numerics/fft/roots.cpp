@@ -3,7 +3,7 @@
 #include <bit>
 #include <numbers>
 
-#include "ops/record.h"
+#include "ops/recording/record.h"
 
 namespace striate::fft {
 namespace {

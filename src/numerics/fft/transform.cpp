@@ -5,7 +5,7 @@
 #include <bit>
 #include <cmath>
 
-#include "ops/record.h"
+#include "ops/recording/record.h"
 #include "striate/elementwise.h"
 #include "striate/views.h"
 

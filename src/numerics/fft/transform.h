@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "device/fourier.h"
+#include "device/jobs/fourier.h"
 #include "striate/array.h"
 
 /// What lies between the public functions and the two ways to compute them.

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "numerics/linalg/routines.h"
-#include "ops/indexing.h"
-#include "ops/room.h"
+#include "ops/indexing/indexing.h"
+#include "ops/recording/capacity.h"
 #include "striate/matrices.h"
 #include "striate/sorting.h"
 

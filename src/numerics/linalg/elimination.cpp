@@ -1,7 +1,7 @@
 // LU, Cholesky and triangular solves. Each halves a large matrix until a kernel can take it, which
 // leaves most of the work to matrix products.
 
-#include "numerics/linalg/crew.h"
+#include "numerics/linalg/job_group.h"
 #include "striate/products.h"
 
 namespace striate::linalg::portable {

@@ -1,6 +1,6 @@
 // QR by Householder's reflections, stored as LAPACK stores them.
 
-#include "numerics/linalg/crew.h"
+#include "numerics/linalg/job_group.h"
 
 namespace striate::linalg::portable {
 namespace {

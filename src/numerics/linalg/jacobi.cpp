@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "numerics/linalg/crew.h"
-#include "ops/indexing.h"
+#include "numerics/linalg/job_group.h"
+#include "ops/indexing/indexing.h"
 #include "striate/matrices.h"
 #include "striate/products.h"
 #include "striate/sorting.h"

@@ -4,9 +4,9 @@
 
 #include <climits>
 
-#include "device/routines.h"
+#include "device/jobs/linear_algebra.h"
 #include "numerics/linalg/portable.h"
-#include "ops/indexing.h"
+#include "ops/indexing/indexing.h"
 #include "ops/primitives/call.h"
 #include "striate/joining.h"
 #include "striate/matrices.h"

@@ -3,7 +3,7 @@
 #include "numerics/linalg/solving.h"
 #include "core/error.h"
 #include "numerics/linalg/portable.h"
-#include "ops/indexing.h"
+#include "ops/indexing/indexing.h"
 #include "striate/matrices.h"
 #include "striate/sorting.h"
 

@@ -4,7 +4,7 @@
 #include <climits>
 
 #include "core/error.h"
-#include "ops/room.h"
+#include "ops/recording/capacity.h"
 #include "striate/matrices.h"
 
 namespace striate::linalg {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/record.h"
+#include "ops/recording/record.h"
 #include "striate/elementwise.h"
 #include "striate/linalg.h"
 #include "striate/views.h"

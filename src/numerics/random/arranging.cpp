@@ -6,8 +6,8 @@
 
 #include "core/error.h"
 #include "numerics/random/draw.h"
-#include "ops/indexing.h"
-#include "ops/record.h"
+#include "ops/indexing/indexing.h"
+#include "ops/recording/record.h"
 #include "striate/accumulate.h"
 #include "striate/sorting.h"
 #include "striate/views.h"

@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 #include "numerics/random/draw.h"
-#include "ops/record.h"
+#include "ops/recording/record.h"
 
 namespace striate::random {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "ir/number.h"
+#include "ir/scalar/number.h"
 #include "numerics/random/elementary.h"
 #include "numerics/random/samplers.h"
 

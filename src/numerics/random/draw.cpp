@@ -4,9 +4,9 @@
 #include <numeric>
 
 #include "core/error.h"
-#include "device/threads.h"
-#include "ops/record.h"
-#include "runtime/checks.h"
+#include "device/process/threads.h"
+#include "ops/recording/record.h"
+#include "runtime/errors/checks.h"
 #include "striate/reduction.h"
 
 namespace striate::random {

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "numerics/random/samplers.h"
-#include "runtime/storage.h"
+#include "runtime/memory/storage.h"
 #include "striate/elementwise.h"
 #include "striate/error.h"
 #include "striate/random.h"

@@ -4,8 +4,8 @@
 
 #include "core/error.h"
 #include "core/layout.h"
-#include "device/threads.h"
-#include "ir/philox.h"
+#include "device/process/threads.h"
+#include "ir/scalar/philox.h"
 #include "striate/random.h"
 
 namespace striate::random {

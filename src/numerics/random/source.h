@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "ir/philox.h"
+#include "ir/scalar/philox.h"
 
 namespace striate::random {
 

@@ -3,8 +3,8 @@
 
 #include <bit>
 
+#include "ops/primitives/group_ops.h"
 #include "ops/primitives/sort.h"
-#include "ops/primitives/team.h"
 
 namespace striate::primitives {
 namespace {

@@ -1,7 +1,7 @@
 #include "ops/primitives/call.h"
 
-#include "ops/primitives/kit.h"
-#include "ops/record.h"
+#include "ops/primitives/kernel_writer.h"
+#include "ops/recording/record.h"
 
 namespace striate::primitives {
 

@@ -1,13 +1,13 @@
 // Moving the elements where a mask holds to adjacent places, or back. Once they have been counted,
 // each chunk of the mask moves its own.
 
-#include "device/sift.h"
+#include "device/jobs/compaction.h"
 #include "fusion/strategy.h"
 #include "ops/primitives/call.h"
+#include "ops/primitives/group_ops.h"
 #include "ops/primitives/mask_count.h"
 #include "ops/primitives/primitives.h"
-#include "ops/primitives/team.h"
-#include "ops/record.h"
+#include "ops/recording/record.h"
 
 namespace striate::primitives {
 namespace {

@@ -1,8 +1,8 @@
 // Counting how often each integer occurs. Each part of the input has counters of its own where they
 // fit, and a fused sum adds those up.
 
+#include "ops/primitives/group_ops.h"
 #include "ops/primitives/primitives.h"
-#include "ops/primitives/team.h"
 #include "striate/creation.h"
 #include "striate/reduction.h"
 

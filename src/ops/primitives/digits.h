@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/primitives/team.h"
+#include "ops/primitives/group_ops.h"
 
 /// What the radix sort and the radix selection share. A group takes a span of a row, and has an
 /// item for each value of a digit.

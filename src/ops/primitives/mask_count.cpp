@@ -2,13 +2,13 @@
 
 #include <numeric>
 
-#include "device/sift.h"
+#include "device/jobs/compaction.h"
 #include "fusion/strategy.h"
 #include "ops/primitives/call.h"
+#include "ops/primitives/group_ops.h"
 #include "ops/primitives/primitives.h"
-#include "ops/primitives/team.h"
-#include "ops/record.h"
-#include "runtime/memo.h"
+#include "ops/recording/record.h"
+#include "runtime/memory/read_cache.h"
 #include "striate/reduction.h"
 #include "striate/views.h"
 

@@ -1,7 +1,7 @@
 #include "ops/primitives/runs.h"
 
-#include "ops/primitives/joiner.h"
 #include "ops/primitives/primitives.h"
+#include "ops/primitives/running_total.h"
 #include "striate/views.h"
 
 namespace striate::primitives {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/primitives/kit.h"
+#include "ops/primitives/kernel_writer.h"
 
 namespace striate::primitives {
 

@@ -3,9 +3,9 @@
 
 #include "ops/primitives/scan.h"
 
-#include "ops/primitives/joiner.h"
-#include "ops/primitives/kit.h"
+#include "ops/primitives/kernel_writer.h"
 #include "ops/primitives/primitives.h"
+#include "ops/primitives/running_total.h"
 
 namespace striate::primitives {
 namespace {

@@ -5,9 +5,9 @@
 
 #include "fusion/specialise.h"
 #include "fusion/strategy.h"
+#include "ops/primitives/group_ops.h"
 #include "ops/primitives/primitives.h"
 #include "ops/primitives/scan.h"
-#include "ops/primitives/team.h"
 #include "striate/creation.h"
 
 namespace striate::primitives {

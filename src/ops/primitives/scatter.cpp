@@ -3,10 +3,10 @@
 
 #include <bit>
 
-#include "ops/indexing.h"
+#include "ops/indexing/indexing.h"
 #include "ops/primitives/primitives.h"
 #include "ops/primitives/runs.h"
-#include "ops/record.h"
+#include "ops/recording/record.h"
 #include "striate/elementwise.h"
 #include "striate/views.h"
 

@@ -1,7 +1,7 @@
 #include "ops/primitives/sort.h"
 
-#include "ops/indexing.h"
-#include "ops/record.h"
+#include "ops/indexing/indexing.h"
+#include "ops/recording/record.h"
 #include "striate/elementwise.h"
 #include "striate/views.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/primitives/kit.h"
+#include "ops/primitives/kernel_writer.h"
 #include "ops/primitives/primitives.h"
 
 /// `sort` on a GPU. Elements move as unsigned integers, so that NaN and -0 keep their bits.

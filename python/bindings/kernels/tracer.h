@@ -1,0 +1,25 @@
+#pragma once
+
+#include "bindings/module.h"
+#include "striate/tracer.h"
+
+namespace striate::python {
+
+void bind_tracer(nb::module_& module);
+
+/// Lends a tracer to Python as a `_core.Tracer`. A traceback can keep that object alive for longer
+/// than the trace, so it stops working when the loan ends. Needs the GIL.
+class TracerLoan {
+ public:
+  explicit TracerLoan(trace::Tracer& tracer);
+  TracerLoan(const TracerLoan&) = delete;
+  TracerLoan& operator=(const TracerLoan&) = delete;
+  ~TracerLoan();
+
+  nb::handle object() const { return object_; }
+
+ private:
+  nb::object object_;
+};
+
+}  // namespace striate::python

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "bindings/module.h"
+
+namespace striate::python {
+
+void bind_vectorized(nb::module_& module);
+
+}  // namespace striate::python

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "module.h"
-
-namespace striate::python {
-
-void bind_vectorized(nb::module_& module);
-
-}  // namespace striate::python

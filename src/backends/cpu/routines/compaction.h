@@ -1,0 +1,11 @@
+#pragma once
+
+#include "backends/cpu/threads/thread_pool.h"
+#include "device/backend.h"
+#include "device/jobs/compaction.h"
+
+namespace striate::cpu {
+
+device::Routine prepare(ThreadPool& pool, const device::Sift& job);
+
+}  // namespace striate::cpu

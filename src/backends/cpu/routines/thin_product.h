@@ -1,0 +1,12 @@
+#pragma once
+
+#include "backends/cpu/threads/thread_pool.h"
+#include "device/jobs/linear_algebra.h"
+
+namespace striate::cpu {
+
+/// For a few vectors times a matrix that is larger than the caches, and otherwise null. It reads
+/// the matrix once, where BLAS would first copy all of it.
+std::optional<device::Routine> prepare_thin_product(ThreadPool& pool, const device::Gemm& job);
+
+}  // namespace striate::cpu

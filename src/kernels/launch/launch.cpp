@@ -1,0 +1,279 @@
+#include "striate/launch.h"
+
+#include "backends/cpu/cpu.h"
+#include "core/error.h"
+#include "device/counters.h"
+#include "device/process/threads.h"
+#include "ir/passes/passes.h"
+#include "kernels/launch/binding.h"
+#include "kernels/tracer/trace.h"
+#include "runtime/queue/scopes.h"
+#include "striate/sharing.h"
+
+namespace striate {
+namespace {
+
+using runtime::Engine;
+using trace::Binding;
+
+constexpr std::int64_t kMostGroups = INT32_MAX;
+/// A size that is compiled in may differ at every launch.
+constexpr std::size_t kMostVariants = 256;
+
+/// A kernel as compiled for one signature, under some conditions.
+struct Variant {
+  Engine* engine;
+  trace::Signature signature;
+  std::vector<trace::Condition> conditions;
+  std::shared_ptr<device::Executable> executable = {};
+  /// The launch words that it takes, in order.
+  std::vector<int> used_words = {};
+  /// For each array among the arguments.
+  std::vector<bool> written = {};
+  std::vector<std::string> names = {};
+  trace::Reports* reports = nullptr;
+  bool prints = false;
+  bool may_fail = false;
+  std::uint64_t number = 0;
+  std::optional<std::int64_t> most_groups = {};
+  KernelInfo info = {};
+
+  bool serves(const Engine& device, const Binding& binding) const {
+    return engine == &device && signature == binding.signature &&
+           std::all_of(conditions.begin(), conditions.end(),
+                       [&](const auto& condition) { return condition.holds(binding.words); });
+  }
+};
+
+/// Keeps its code until the device has finished all that it has been given.
+void retire_variant(const std::shared_ptr<const Variant>& variant) {
+  // The deleter, unlike the caller, is sure to run outside the engine's lock.
+  runtime::retire(std::shared_ptr<void>(nullptr, [variant](void*) {
+    const runtime::EngineLock lock(*variant->engine);
+    runtime::retire(variant->executable, variant->engine->all_work());
+  }));
+}
+
+/// The check of one launch, if its kernel can fail. It can be settled once this is gone, even if
+/// the launch was never made.
+struct FaultCheck {
+  FaultCheck(runtime::Lane& lane, const Variant& variant) {
+    if (!variant.may_fail) return;
+    check = lane.engine().checks().open(lane, [kernel = variant.number](const std::int64_t* slot) {
+      return trace::read_fault(kernel, slot);
+    });
+  }
+  ~FaultCheck() {
+    if (check) check->recorded = true;
+  }
+  FaultCheck(const FaultCheck&) = delete;
+  FaultCheck& operator=(const FaultCheck&) = delete;
+
+  std::shared_ptr<runtime::Check> check;
+};
+
+struct Prepared {
+  std::shared_ptr<const Variant> variant;
+  Binding binding;
+};
+
+/// Guards the variants of all kernels. It is never held while tracing, which may need the GIL.
+std::mutex mutex;
+[[maybe_unused]] const int kHeldAcrossFork = device::hold_across_fork<mutex>();
+
+}  // namespace
+
+struct TracedKernel::Cache {
+  std::string name;
+  std::function<void(trace::Tracer&)> body;
+  KernelOptions options;
+  std::vector<std::shared_ptr<const Variant>> variants;
+  std::atomic<bool> cooperative = false;
+
+  ~Cache() {
+    for (const auto& variant : variants) retire_variant(variant);
+  }
+
+  Prepared prepare(Engine& engine, const Shape& range, std::span<const Argument> arguments,
+                   const std::optional<Shape>& group) {
+    while (true) {
+      const bool must_divide = cooperative && !options.masked;
+      Binding binding = trace::bind(
+          engine, range, trace::choose_group(name, engine, range, group, must_divide), arguments);
+      if (must_divide && !binding.signature.divisible) {
+        fail<ValueError>(
+            "kernel '{}': the range {} is not a multiple of the group {}, and its items cooperate. "
+            "Round the range up, or declare the kernel masked",
+            name, to_string(range), to_string(binding.signature.group));
+      }
+      std::shared_ptr<const Variant> variant = find(engine, binding);
+      if (!variant) variant = compile(engine, binding);
+      if (variant) return {std::move(variant), std::move(binding)};
+    }
+  }
+
+  std::shared_ptr<const Variant> find(const Engine& engine, const Binding& binding) {
+    const std::lock_guard lock(mutex);
+    for (auto variant = variants.rbegin(); variant != variants.rend(); ++variant) {
+      if ((*variant)->serves(engine, binding)) return *variant;
+    }
+    return nullptr;
+  }
+
+  /// Null if the kernel turns out to need a group that divides the range.
+  std::shared_ptr<const Variant> compile(Engine& engine, const Binding& binding) {
+    device::Backend& backend = engine.backend();
+    device::Target target = backend.target();
+    target.shuffles &= !backend.is_host();
+    trace::Traced traced = trace::trace(
+        {name, options, binding.signature, binding.words, target, backend.info()}, body);
+    if (traced.cooperative) cooperative = true;
+    if (traced.cooperative && !options.masked && !binding.signature.divisible) return nullptr;
+
+    ir::Kernel& kernel = traced.kernel;
+    std::vector<int> used_words = ir::remove_unused_arguments(kernel);
+    if (!backend.is_host() &&
+        std::ssize(used_words) + kernel.passed_buffers * target.words_per_buffer >
+            target.argument_words) {
+      fail<ValueError>(
+          "kernel '{}': its arguments, with their shapes and strides, take more than the {} bytes "
+          "that {} allows",
+          name, 8 * target.argument_words, engine.filter());
+    }
+    auto variant = std::make_shared<Variant>(
+        Variant{&engine, binding.signature, std::move(traced.conditions)});
+    variant->used_words = std::move(used_words);
+    variant->info.group = binding.signature.group;
+    for (const ir::Buffer& buffer : kernel.buffers) {
+      if (!buffer.per_item) variant->info.local_bytes += buffer.local_size * itemsize(buffer.type);
+      variant->written.push_back(buffer.written);
+      variant->names.push_back(buffer.label);
+    }
+    for (const trace::Sender& sender : traced.senders)
+      (sender.kind == trace::Sender::Kind::Print ? variant->prints : variant->may_fail) = true;
+    variant->number = trace::register_senders(std::move(traced.senders));
+
+    const BlockingRegion blocking;
+    variant->reports = &trace::Reports::of(engine);
+    if (backend.is_host() && !cpu::checking()) kernel = ir::split_into_lanes(kernel);
+    variant->info.source = backend.source(kernel);
+    variant->executable = std::move(backend.build({std::move(kernel)})[0]);
+    ++device::counters().compiles;
+    const device::Executable::Usage usage = variant->executable->usage();
+    variant->info.registers = usage.registers;
+    if (traced.has_grid_barrier) variant->most_groups = usage.max_groups;
+    if (element_count(binding.signature.group) > usage.max_group_size.value_or(INT32_MAX)) {
+      fail<ValueError>(
+          "kernel '{}': the group {} is too large: {} runs at most {} of its items together", name,
+          to_string(binding.signature.group), engine.filter(), *usage.max_group_size);
+    }
+    std::unique_lock lock(mutex);
+    variants.push_back(variant);
+    if (variants.size() > kMostVariants) {
+      const std::shared_ptr<const Variant> oldest = variants.front();
+      variants.erase(variants.begin());
+      lock.unlock();
+      retire_variant(oldest);
+    }
+    return variant;
+  }
+};
+
+TracedKernel::TracedKernel(std::string name, std::function<void(trace::Tracer&)> body,
+                           KernelOptions options)
+    : cache_(std::make_shared<Cache>()) {
+  cache_->name = std::move(name);
+  cache_->body = std::move(body);
+  cache_->options = options;
+}
+
+KernelInfo TracedKernel::inspect(const Shape& range, std::span<const Argument> arguments,
+                                 const LaunchOptions& options) const {
+  const CallScope call(options.queue, {});
+  element_count(range);
+  return cache_
+      ->prepare(trace::engine_for(cache_->name, arguments), range, arguments, options.group)
+      .variant->info;
+}
+
+Event TracedKernel::launch(const Shape& range, std::span<const Argument> arguments,
+                           const LaunchOptions& options) const {
+  const CallScope call(options.queue, options.depends);
+  const std::string& name = cache_->name;
+  Engine& engine = trace::engine_for(name, arguments);
+  if (element_count(range) == 0) {
+    trace::choose_group(name, engine, range, options.group, false);
+    return runtime::unowned_queue(current_lane(engine)).barrier();
+  }
+  auto [variant, binding] = cache_->prepare(engine, range, arguments, options.group);
+  if (const std::int64_t most = variant->most_groups.value_or(kMostGroups); binding.groups > most) {
+    fail<ValueError>("kernel '{}': the range {} has {} groups, but {} runs at most {}{}", name,
+                     to_string(range), binding.groups, engine.filter(), most,
+                     variant->most_groups ? " with a grid barrier" : "");
+  }
+
+  std::vector<runtime::Touch> touches;
+  std::vector<device::Pointer> buffers;
+  runtime::Label label{name, 0, &*variant->executable};
+  touches.reserve(arguments.size() + 2);
+  buffers.reserve(arguments.size() + 2);
+  for (const Argument& argument : arguments) {
+    const auto* array = std::get_if<Array>(&argument);
+    if (array == nullptr) continue;
+    const bool writes = variant->written[buffers.size()];
+    if (writes && !array->writeable()) {
+      fail<ValueError>("kernel '{}' writes to {}, which is read-only; pass a copy", name,
+                       variant->names[buffers.size()]);
+    }
+    touches.push_back({array->storage().get(), writes});
+    label.bytes += array->nbytes();
+    buffers.push_back({nullptr, array->size() > 0 ? array->offset() : 0});
+  }
+  trace::Reports& reports = *variant->reports;
+  if (variant->prints && reports.needs_copy()) touches.push_back({&reports.storage(), true, false});
+  runtime::Lane& lane = current_lane(engine);
+  const FaultCheck fault(lane, *variant);
+  if (fault.check) touches.push_back({fault.check->slot->storage().get(), true, false});
+  std::vector<std::uint64_t>& words = binding.words;
+  words[0] =
+      variant->number << 32 | (fault.check ? static_cast<std::uint32_t>(fault.check->serial()) : 0);
+  for (std::size_t i = 0; i < variant->used_words.size(); ++i)
+    words[i] = words[variant->used_words[i]];
+  words.resize(variant->used_words.size());
+
+  const auto bind = [&, &variant = variant, &binding = binding]() -> device::Channel::Work {
+    for (std::size_t i = 0; i < buffers.size(); ++i) buffers[i].block = touches[i].storage->memory;
+    buffers.push_back({reports.storage().memory});
+    const Array* slot = fault.check ? &*fault.check->slot : nullptr;
+    buffers.push_back(slot != nullptr ? device::Pointer{slot->storage()->memory, slot->offset()}
+                                      : buffers.back());
+    return [executable = variant->executable, groups = binding.groups, buffers = std::move(buffers),
+            words = std::move(binding.words)](device::Stream& stream) {
+      stream.launch(*executable, groups, buffers, words);
+    };
+  };
+  const auto submit = [&] {
+    return lane.submit_kernel(label, touches, std::cref(bind), fault.check);
+  };
+  Event event = variant->prints ? reports.watch(std::cref(submit)) : submit();
+  lane.start_kernel(touches, event);
+  return event;
+}
+
+Array host_argument(const HostBuffer& buffer, DType dtype, Device device) {
+  if (device.info().type != "cpu") {
+    fail<ValueError>("a kernel on {} cannot use the host's memory; copy it there with asarray",
+                     device.filter());
+  }
+  return wrap(
+      {.data = buffer.data,
+       .dtype = dtype,
+       .shape = buffer.shape,
+       .strides = buffer.strides,
+       .device = device,
+       .kind = device.engine().backend().is_host() ? MemoryKind::Device : MemoryKind::Shared,
+       .writeable = buffer.writeable,
+       .owner = buffer.owner});
+}
+
+}  // namespace striate

@@ -1,0 +1,458 @@
+// Control flow. The IR has only plain ifs and loops, so `break`, `continue` and `return` set flags,
+// and guards skip what follows. In a kernel whose items cooperate, a `return` by some of them
+// instead clears their `alive`, which masks their effects but lets them reach the barriers.
+
+#include "backends/cpu/cpu.h"
+#include "core/error.h"
+#include "kernels/tracer/state.h"
+
+namespace striate::trace {
+namespace {
+
+using Kind = Scope::Kind;
+
+/// A power of two, above the turns of a loop that halves a stride.
+constexpr int kTurnsPerRollCall = 64;
+
+Facts::OfConstruct& facts_of(State& state, const Scope& scope) {
+  return state.facts.constructs[scope.construct];
+}
+bool varies(Value value) { return (*value.builder)[value].varying; }
+
+Scope& push(State& state, Kind kind, int construct = -1) {
+  Scope scope{kind, construct < 0 ? state.construct_count++ : construct,
+              static_cast<int>(state.open_blocks.size())};
+  if (!state.scopes.empty()) scope.mask = state.scopes.back().mask;
+  state.open_blocks.push_back(true);
+  state.ended_if.reset();
+  return state.scopes.emplace_back(std::move(scope));
+}
+
+/// Ends the innermost scope that is no guard, with the guards in it.
+Scope pop(State& state, Kind kind) {
+  bool jumped = false;
+  state.ended_if.reset();
+  while (true) {
+    Scope scope = std::move(state.scopes.back());
+    state.scopes.pop_back();
+    state.open_blocks[scope.block] = false;
+    // PoCL can send a whole group the way of its first item, at a branch that ends such a loop.
+    const DeviceInfo& device = state.setting.device;
+    if (scope.holds_barrier && device.backend == "opencl" && device.type == "cpu")
+      state.builder.barrier();
+    if (scope.opened) state.builder.end();
+    scope.jumped = jumped |= scope.jumped;
+    if (scope.kind == Kind::Guard) continue;
+    ensure(scope.kind == kind, "control flow nests");
+    return scope;
+  }
+}
+
+/// Leaves the innermost loop where the condition holds.
+void exit_loop(State& state, Value condition) {
+  if (varies(condition)) state.facts.learn(facts_of(state, state.scopes.back()).diverges);
+  state.builder.exit_if(condition);
+}
+
+/// Makes the rest of the current block run only if none of these flags is set.
+void guard(State& state, const std::vector<Value>& flags, std::vector<Relation> relations = {}) {
+  if (flags.empty()) return;
+  Value going;
+  for (const Value flag : flags) going = both(going, ~state.builder.read(flag));
+  // Directly inside a loop, leaving at once is quicker than skipping to its next test.
+  Scope& around = state.scopes.back();
+  const auto continues = [&](Value flag) { return flag.id == around.continued.id; };
+  if (around.kind == Kind::Loop && std::none_of(flags.begin(), flags.end(), continues)) {
+    around.relations.insert(around.relations.end(), relations.begin(), relations.end());
+    return exit_loop(state, ~going);
+  }
+  state.builder.begin_if(going);
+  // It takes no number of its own: guards appear as traces learn, and would shift those after them.
+  Scope& scope = push(state, Kind::Guard, around.construct);
+  scope.opened = true;
+  scope.diverges = varies(going);
+  scope.relations = std::move(relations);
+}
+
+void add_exit(std::vector<Value>& exits, Value flag) {
+  const auto same = [&](Value other) { return other.id == flag.id; };
+  if (std::none_of(exits.begin(), exits.end(), same)) exits.push_back(flag);
+}
+
+Value new_flag(State& state, bool wanted, bool varying) {
+  return wanted ? state.builder.variable(state.builder.constant(DType::Bool, 0), varying) : Value{};
+}
+
+std::size_t innermost(const State& state, Kind kind) {
+  std::size_t at = state.scopes.size() - 1;
+  while (state.scopes[at].kind != kind && state.scopes[at].kind != Kind::Body) --at;
+  if (state.scopes[at].kind != kind) state.fail("there is no loop here to leave");
+  return at;
+}
+
+/// Sends the path being traced, with its variables' types, to a place where paths meet.
+void depart(State& state, Types& destination) {
+  destination.join(state.types);
+  state.types.reached = false;
+  state.ended_if.reset();
+}
+
+/// Records that the scope at `target` is left, or with `continues` only this turn of it.
+void set_flag(State& state, std::size_t target, bool continues) {
+  Facts::OfConstruct& fact = facts_of(state, state.scopes[target]);
+  const bool diverges = state.diverges(target + 1);
+  state.scopes.back().jumped = true;
+  depart(state, continues ? state.scopes[target].at_repeat : state.scopes[target].at_end);
+  // At the end of its own block there is nothing to skip. A loop must still be told to end.
+  const bool last =
+      std::all_of(state.scopes.begin() + static_cast<std::ptrdiff_t>(target) + 1,
+                  state.scopes.end(), [](const Scope& scope) { return scope.kind == Kind::Guard; });
+  if (last && (continues || state.scopes[target].kind == Kind::Body)) return;
+
+  state.facts.learn(continues ? fact.is_continued : fact.is_left);
+  if (diverges || (!continues && state.scopes[target].diverges) ||
+      state.scopes.back().mask.present()) {
+    state.facts.learn(continues ? fact.continuing_varies : fact.leaving_varies);
+  }
+  const Value flag = continues ? state.scopes[target].continued : state.scopes[target].left;
+  for (std::size_t at = target + 1; at < state.scopes.size(); ++at) {
+    if (state.scopes[at].kind == Kind::Loop)
+      state.facts.learn(facts_of(state, state.scopes[at]).has_return);
+    if (flag.present()) add_exit(state.scopes[at].exits, flag);
+  }
+  if (!flag.present()) return;
+  const Value mask = state.scopes.back().mask;
+  state.builder.assign(flag, mask.present() ? mask | state.builder.read(flag) : flag.like(1));
+}
+
+void jump(State& state, std::size_t target, bool continues) {
+  set_flag(state, target, continues);
+  // A C++ body goes on after a jump, and what it does then must not run.
+  state.builder.begin_if(state.builder.constant(DType::Bool, 0));
+  push(state, Kind::Guard, state.scopes.back().construct).opened = true;
+}
+
+void open_branch(State& state, Number condition, int construct, bool is_else) {
+  const Value holds = is_else ? ~state.truth(condition) : state.truth(condition);
+  const std::vector<Relation> relations =
+      is_else ? state[condition].if_false : state[condition].if_true;
+  Scope& scope = push(state, Kind::If, construct);
+  scope.condition = condition;
+  scope.is_else = is_else;
+  scope.diverges = varies(holds);
+  scope.relations = relations;
+  scope.opened = !facts_of(state, scope).predicated;
+  if (scope.opened) {
+    state.builder.begin_if(holds);
+  } else {
+    scope.mask = both(scope.mask, holds);
+    // Uniform control flow runs here even if the condition holds for no item.
+    std::erase_if(scope.relations, [&](const Relation& relation) {
+      return !varies({&state.builder, relation.subject});
+    });
+  }
+}
+
+/// A variable that a loop assigns has a new value on each turn.
+void forget_values(State& state) {
+  for (VariableInfo& variable : state.variables) {
+    if (state.facts.variables[variable.key].reassigned) variable.current.reset();
+  }
+}
+
+void begin_turn(State& state, Value left) {
+  forget_values(state);
+  const Value returned = state.scopes[innermost(state, Kind::Body)].left;
+  Scope& scope = push(state, Kind::Loop);
+  state.begin_types(scope);
+  const Facts::OfConstruct fact = facts_of(state, scope);
+  scope.opened = true;
+  scope.diverges = fact.diverges;
+  scope.left = left;
+  scope.continued = new_flag(state, fact.is_continued, fact.continuing_varies);
+  Value going = left.present() ? ~state.builder.read(left) : Value{};
+  if (fact.has_return && returned.present()) going = both(going, ~state.builder.read(returned));
+  // Items that are masked off must not keep a loop going, on values that mean nothing.
+  if (fact.diverges) going = both(going, state.mask());
+  if (going.present()) exit_loop(state, ~going);
+}
+
+/// Whether only some of the group's items get here, even counting those that are masked off.
+bool is_split(const State& state) {
+  return std::any_of(state.scopes.begin(), state.scopes.end(),
+                     [](const Scope& scope) { return scope.diverges && scope.opened; });
+}
+
+/// Ends a loop that the group runs as one when all of its items are masked off, as its own
+/// condition may then never do. Asking takes barriers, so it is seldom done.
+void call_roll(State& state, Value turns) {
+  ir::Builder& builder = state.builder;
+  const Value turn = builder.read(turns) + 1;
+  builder.assign(turns, turn);
+  const Value deserted = new_flag(state, true, false);
+  builder.when((turn & (kTurnsPerRollCall - 1)) == 0, [&] {
+    const Number anyone = state.tracer.collective(Collective::Reduce, Team::Group, Op::LogicalOr,
+                                                  state.tracer.constant(true));
+    builder.assign(deserted, ~state.truth(anyone));
+  });
+  builder.exit_if(builder.read(deserted));
+}
+
+/// A range may end at the top of any turn.
+void mark_as_range(State& state) {
+  state.scopes.back().is_range = true;
+  state.scopes.back().at_end = state.types;
+}
+
+/// The counter of a range, with what its ends say of it.
+Number counter_of(State& state, Value value, const Limits& start, const Limits& stop,
+                  const Limits& step, int direction) {
+  Limits limits{std::min(start.low, stop.low), std::max(start.high, stop.high)};
+  if (direction > 0 && stop.high > start.low) {
+    limits = {start.low, stop.high - 1};
+    if (start.low == start.high && start.low >= 0 && step.low == step.high)
+      limits.high -= (limits.high - start.low) % step.low;
+    if (stop.upper && stop.upper->offset > -kNarrow)
+      limits.upper = Bound{stop.upper->word, stop.upper->offset - 1};
+  }
+  if (direction < 0 && stop.low < start.high) limits = {stop.low + 1, start.high, start.upper};
+  return state.integer(value, limits);
+}
+
+}  // namespace
+
+bool State::is_checked() const { return setting.device.backend == "cpu" && cpu::checking(); }
+
+Value State::mask() {
+  return both(alive.present() ? builder.read(alive) : Value{}, scopes.back().mask);
+}
+
+bool State::diverges(std::size_t from) const {
+  return std::any_of(scopes.begin() + static_cast<std::ptrdiff_t>(from), scopes.end(),
+                     [](const Scope& scope) { return scope.diverges; });
+}
+
+void State::open_kernel(Value in_range) {
+  // With no barriers to reach, padding simply skips the body. That is no divergence: nothing of the
+  // padding is ever seen.
+  const bool skips = in_range.present() && !facts.cooperative;
+  if (skips) builder.begin_if(in_range);
+  top_depth = builder.depth();
+  if (facts.cooperative && (in_range.present() || facts.loses_items)) {
+    alive =
+        builder.variable(in_range.present() ? in_range : builder.constant(DType::Bool, 1), true);
+  }
+  if (facts.loses_items && is_checked())
+    attended = builder.variable(builder.constant(DType::Bool, 1), false);
+  tracer.begin_call();
+  scopes.back().opened = skips;
+}
+
+void State::close_kernel() {
+  pop(*this, Kind::Body);
+  ensure(scopes.empty(), "a kernel closes all its blocks");
+}
+
+void State::converge(std::string_view what, bool may_predicate) {
+  require_kernel(what);
+  facts.learn(facts.cooperative);
+  for (Scope& scope : scopes) {
+    scope.holds_barrier = scope.kind == Kind::Loop;
+    if (!scope.diverges) continue;
+    if (!may_predicate || scope.kind != Kind::If) {
+      fail(fmt::format(
+          "{} must be reached by all the items of a group, but here it depends on a condition that "
+          "may differ between them",
+          what));
+    }
+    facts.learn(facts_of(*this, scope).predicated);
+  }
+}
+
+void State::abandon_loops(Value bad) {
+  for (std::size_t at = 0; at < scopes.size(); ++at) {
+    const Scope& loop = scopes[at];
+    if (loop.kind != Kind::Loop || loop.is_range) continue;
+    // A loop that the group runs as one must stay so.
+    if (!loop.diverges && (varies(bad) || diverges(at + 1))) continue;
+    Facts::OfConstruct& fact = facts_of(*this, loop);
+    facts.learn(fact.is_left);
+    if (loop.diverges) facts.learn(fact.leaving_varies);
+    if (loop.left.present()) builder.assign(loop.left, builder.read(loop.left) | bad);
+  }
+}
+
+void Tracer::begin_if(Number condition) {
+  State& state = *state_;
+  std::optional<EndedIf> last = std::move(state.ended_if);
+  // An if on the opposite of the last one's condition is its else: no path goes through both.
+  const bool is_opposite = last && (~state.truth(last->condition)).id == state.truth(condition).id;
+  open_branch(state, condition, -1, false);
+  Scope& scope = state.scopes.back();
+  if (is_opposite) state.types = std::move(last->at_start);
+  scope.at_start = state.types;
+  scope.at_end = is_opposite ? std::move(last->after_body) : state.types;
+}
+
+void Tracer::begin_else() {
+  Scope first = pop(*state_, Kind::If);
+  open_branch(*state_, first.condition, first.construct, true);
+  state_->scopes.back().exits = std::move(first.exits);
+  state_->scopes.back().then_jumped = first.jumped;
+  state_->scopes.back().at_end = std::exchange(state_->types, std::move(first.at_start));
+}
+
+void Tracer::end_if() {
+  State& state = *state_;
+  Scope scope = pop(state, Kind::If);
+  const NumberInfo& condition = state[scope.condition];
+  const bool then_jumped = scope.is_else ? scope.then_jumped : scope.jumped;
+  const bool else_jumped = scope.is_else && scope.jumped;
+  // Items that only lost their `alive` still come here, so the condition says nothing of them.
+  std::vector<Relation> relations;
+  if (!state.alive.present() && then_jumped != else_jumped)
+    relations = then_jumped ? condition.if_false : condition.if_true;
+  guard(state, scope.exits, std::move(relations));
+  scope.at_end.join(state.types);
+  if (!scope.is_else) state.ended_if = {scope.condition, std::move(scope.at_start), state.types};
+  state.types.resume(std::move(scope.at_end));
+}
+
+void Tracer::begin_loop() {
+  State& state = *state_;
+  ir::Builder& builder = state.builder;
+  const Facts::OfConstruct fact = state.facts.constructs[state.construct_count];
+  const Value left = new_flag(state, fact.is_left, fact.leaving_varies);
+  const bool may_be_deserted =
+      !fact.diverges &&
+      ((state.facts.loses_items && state.alive.present()) || state.scopes.back().mask.present());
+  const Value turns = may_be_deserted && !is_split(state)
+                          ? builder.variable(builder.constant(DType::UInt32, 0), false)
+                          : Value{};
+  const Value watch = state.facts.watched.contains(state.construct_count)
+                          ? builder.variable(builder.constant(DType::UInt32, 0))
+                          : Value{};
+  builder.begin_loop();
+  const auto instruction = static_cast<ir::Id>(builder.kernel().instructions.size() - 1);
+  state.open_ended_loops[instruction] = state.construct_count;
+  begin_turn(state, left);
+  if (watch.present()) state.watch_loop(watch);
+  if (turns.present()) {
+    call_roll(state, turns);
+  } else if (may_be_deserted) {
+    // There can be no barrier in it, so each item leaves by itself.
+    builder.exit_if(~state.mask());
+  }
+}
+
+void Tracer::loop_while(Number condition) {
+  State& state = *state_;
+  ensure(state.scopes.back().kind == Kind::Loop, "a loop's condition comes first");
+  exit_loop(state, ~state.truth(condition));
+  Scope& loop = state.scopes.back();
+  loop.relations = state[condition].if_true;
+  const std::optional<Scalar> literal = known(condition);
+  if (!literal || literal->real() == 0) loop.at_end.join(state.types);
+}
+
+Number Tracer::begin_range(Number start, Number stop, Number step) {
+  State& state = *state_;
+  ir::Builder& builder = state.builder;
+  std::vector<Value> ends;
+  for (const Number end : {start, stop, step}) {
+    if (is_inexact(dtype(end)))
+      fail(fmt::format("range takes integers, not {}", striate::name(dtype(end))));
+    ends.push_back(state.converted(end, DType::Int64).re);
+  }
+  const Limits first = state.limits(start);
+  const Limits last = state.limits(stop);
+  const Limits stride = state.limits(step);
+  const std::string no_step = "the step of a range must not be zero";
+  if (stride.low == 0 && stride.high == 0) fail(no_step);
+  const int direction = stride.low > 0 ? 1 : stride.high < 0 ? -1 : 0;
+  if (direction == 0 && !state.setting.is_function)
+    state.report(ends[2] == 0, {Sender::Kind::Value, state.place(), no_step});
+  const auto is_small = [](const Limits& x, std::int64_t bound) {
+    return x.low >= -bound && x.high <= bound;
+  };
+  if (is_small(first, kNarrow + kNarrow / 2) && is_small(last, kNarrow + kNarrow / 2) &&
+      is_small(stride, kNarrow / 4)) {
+    for (Value& end : ends) end = narrowed(end);
+  }
+
+  const Facts::OfConstruct fact = state.facts.constructs[state.construct_count];
+  // A step that can carry the counter out of int64 would bring it back inside the range.
+  const bool leaps = !is_small(stride, kMost / 2 + 1);
+  const bool counted = direction > 0 && !leaps && std::none_of(ends.begin(), ends.end(), varies) &&
+                       !fact.is_left && !fact.has_return && !fact.diverges;
+  if (counted) {
+    const Value counter = builder.begin_for(ends[0], ends[1], ends[2]);
+    begin_turn(state, {});
+    mark_as_range(state);
+    return counter_of(state, counter, first, last, stride, direction);
+  }
+  // Between barriers a uniform variable is the whole group's, so it cannot count a few items'
+  // turns.
+  const Value next = builder.variable(
+      ends[0], varies(ends[0]) || varies(ends[2]) || (fact.diverges && state.facts.cooperative));
+  begin_loop();
+  state.open_ended_loops.erase(state.open_ended_loops.rbegin()->first);
+  mark_as_range(state);
+  const Value counter = builder.read(next);
+  const Value rising = counter < ends[1];
+  const Value falling = counter > ends[1];
+  exit_loop(state, ~(direction > 0   ? rising
+                     : direction < 0 ? falling
+                                     : ((ends[2] > 0) & rising) | ((ends[2] < 0) & falling)));
+  const Value after = counter + ends[2];
+  const Value wraps = (after < counter) != (ends[2] < 0);
+  builder.assign(next, leaps ? select(wraps, ends[1], after) : after);
+  return counter_of(state, counter, first, last, stride, direction);
+}
+
+void Tracer::end_loop() {
+  Scope scope = pop(*state_, Kind::Loop);
+  state_->end_types(scope);
+  forget_values(*state_);
+  guard(*state_, scope.exits);
+}
+
+void Tracer::break_() { jump(*state_, innermost(*state_, Kind::Loop), false); }
+void Tracer::continue_() { jump(*state_, innermost(*state_, Kind::Loop), true); }
+
+void Tracer::begin_call() {
+  State& state = *state_;
+  const int block = state.scopes.empty() ? 0 : state.scopes.back().block;
+  Scope& scope = push(state, Kind::Body);
+  // It has no block of its own, so a helper that never returns early gives plain values.
+  scope.block = block;
+  const Facts::OfConstruct fact = facts_of(state, scope);
+  scope.left = new_flag(state, fact.is_left, fact.leaving_varies);
+}
+
+void Tracer::end_call() {
+  const int block = state_->scopes[innermost(*state_, Kind::Body)].block;
+  Scope scope = pop(*state_, Kind::Body);
+  scope.at_end.join(state_->types);
+  state_->types.resume(std::move(scope.at_end));
+  state_->open_blocks[block] = true;
+}
+
+void Tracer::return_() {
+  State& state = *state_;
+  const std::size_t target = innermost(state, Kind::Body);
+  // A predicated if parts the items even in a trace that has yet to find that its condition varies.
+  const bool parts = state.diverges() || state.scopes.back().mask.present();
+  if (target > 0 || !state.facts.cooperative || !parts) return jump(state, target, false);
+  depart(state, state.scopes[target].at_end);
+  state.facts.learn(state.facts.loses_items);
+  for (const Scope& scope : state.scopes) {
+    if (scope.kind == Kind::Loop) state.facts.learn(facts_of(state, scope).has_return);
+  }
+  if (!state.alive.present()) return;
+  const Value mask = state.scopes.back().mask;
+  state.builder.assign(
+      state.alive, mask.present() ? ~mask & state.builder.read(state.alive) : state.alive.like(0));
+}
+
+}  // namespace striate::trace

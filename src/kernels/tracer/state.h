@@ -1,0 +1,306 @@
+#pragma once
+
+#include <limits>
+#include <map>
+#include <set>
+#include <unordered_map>
+#include <utility>
+
+#include "ir/scalar/number.h"
+#include "kernels/launch/reports.h"
+#include "kernels/tracer/signature.h"
+#include "kernels/tracer/type_flow.h"
+
+/// The tracer's insides. Its members are spread over files by topic.
+namespace striate::trace {
+
+using ir::Value;
+
+inline constexpr std::int64_t kLeast = std::numeric_limits<std::int64_t>::min();
+inline constexpr std::int64_t kMost = std::numeric_limits<std::int64_t>::max();
+
+/// What is known of an int64. It removes bounds checks, and lets arithmetic be done in 32 bits.
+struct Limits {
+  std::int64_t low = kLeast;
+  std::int64_t high = kMost;
+  /// It is at most this; with `exact`, equal to it.
+  std::optional<Bound> upper = {};
+  bool exact = false;
+
+  bool fits_32_bits() const { return low >= INT32_MIN && high <= INT32_MAX; }
+};
+
+/// Limits that hold for a value where a condition does.
+struct Relation {
+  ir::Id subject;
+  Limits limits;
+};
+
+struct NumberInfo {
+  ir::Number value;
+  bool weak = false;
+  std::optional<Scalar> literal = {};
+  Limits limits = {};
+  /// The launch words that it is made of, if it is made of those and literals alone.
+  std::optional<std::vector<int>> words = {};
+  std::vector<Relation> if_true = {};
+  std::vector<Relation> if_false = {};
+  /// The block that it was made in.
+  int block = 0;
+};
+
+struct ViewInfo {
+  int buffer;
+  DType dtype;
+  /// In elements, and of the type in which addresses are computed.
+  Value offset;
+  std::vector<Value> strides;
+  std::vector<Number> extents;
+  /// False after a bad index.
+  Value valid = {};
+  /// The array that it is a view of.
+  int root = 0;
+  /// For each of its axes, the root's; or -1 once it has been sliced.
+  Dims root_axes = {};
+  std::string name = "an array";
+  int block = 0;
+};
+
+/// What one trace finds out, and the next builds on. Each fact only ever changes one way, but
+/// for what `trace` forgets when it turns out to be overstated, or to belong elsewhere.
+struct Facts {
+  struct OfVariable {
+    /// Those that it is read in. It has storage for each.
+    std::set<DType> dtypes = {};
+    bool varying = false;
+    bool reassigned = false;
+    /// Whether it is used after the block of its first assignment has ended.
+    bool escapes = false;
+    Limits limits = {0, 0};
+  };
+  /// Of an if, a loop, a call or the kernel, numbered in the order in which they begin.
+  struct OfConstruct {
+    /// Whether `break` or `return` leaves it, and whether only some items do.
+    bool is_left = false;
+    bool leaving_varies = false;
+    bool is_continued = false;
+    bool continuing_varies = false;
+    /// Whether a return from what is around it can come from inside it.
+    bool has_return = false;
+    /// For a loop: whether items make different numbers of turns.
+    bool diverges = false;
+    /// For an if: whether all items go through it, under a mask, for the sake of a collective.
+    bool predicated = false;
+  };
+
+  std::unordered_map<std::uint64_t, OfVariable> variables;
+  std::map<int, OfConstruct> constructs;
+  /// By a loop's number and a variable's key: its type at the top, if earlier turns change that.
+  std::map<std::pair<int, std::uint64_t>, HeldType> carried;
+  /// The loops that may wait for other items, on a device where that must not go on for ever.
+  std::set<int> watched;
+  /// Launch words whose values are compiled in.
+  std::set<int> frozen;
+  /// Whether it has barriers, local arrays or collectives.
+  bool cooperative = false;
+  /// Whether some of its items stop while others go on to barriers.
+  bool loses_items = false;
+  bool changed = false;
+
+  void learn(bool& fact) { changed |= !std::exchange(fact, true); }
+};
+
+/// One level of the control flow being traced.
+struct Scope {
+  enum class Kind : std::uint8_t {
+    Body,  // of the kernel or a helper
+    Loop,
+    If,
+    Guard,  // the rest of a block, after something in it that may have left
+  };
+  Kind kind;
+  int construct;
+  int block;
+  /// Whether it has a block in the IR.
+  bool opened = false;
+  bool diverges = false;
+  /// Of a predicated if, with those around it.
+  Value mask = {};
+  std::vector<Relation> relations = {};
+
+  /// Variables that say that it has been left, and that this turn of a loop has.
+  Value left = {};
+  Value continued = {};
+  /// Those of the flags above, of this scope or outer ones, that may have been set inside it.
+  std::vector<Value> exits = {};
+  /// Whether its own block ends in a jump.
+  bool jumped = false;
+
+  // For an if: its condition, whether this is the else, and whether the first branch jumped.
+  Number condition = {};
+  bool is_else = false;
+  bool then_jumped = false;
+  /// For a loop: whether it runs over a range, and so is sure to end.
+  bool is_range = false;
+  bool holds_barrier = false;
+
+  /// The variables' types at its start; for a loop, at the top of any turn.
+  Types at_start = {};
+  /// Along the paths traced so far that go to its end, and that go back to a loop's top.
+  Types at_end = {};
+  Types at_repeat = {};
+};
+
+/// An if with no else, which nothing has followed yet.
+struct EndedIf {
+  Number condition;
+  Types at_start, after_body;
+};
+
+struct VariableInfo {
+  std::uint64_t key;
+  /// Where it lives, in each dtype. An assignment fills all those that its value promotes to.
+  std::map<DType, ir::Number> slots = {};
+  /// That of its last assignment.
+  std::optional<HeldType> last = {};
+  int assignments = 0;
+  /// Its value, while `current_block` is open and no loop has begun that may change it.
+  std::optional<Number> current = {};
+  int current_block = 0;
+  /// The block of its first assignment.
+  int home = 0;
+};
+
+struct Setting {
+  const std::string& name;
+  const KernelOptions& options;
+  const Signature& signature;
+  std::span<const std::uint64_t> words;
+  device::Target target;
+  const DeviceInfo& device;
+  /// A function of numbers, rather than a kernel.
+  bool is_function = false;
+};
+
+struct State {
+  State(const Setting& setting, Facts& facts);
+
+  const Setting& setting;
+  Facts& facts;
+  ir::Builder builder;
+  Tracer tracer{*this};
+  Location location;
+
+  std::vector<NumberInfo> numbers;
+  std::vector<ViewInfo> views;
+  std::vector<VariableInfo> variables;
+  std::unordered_map<std::uint64_t, int> variable_ids;
+  std::vector<std::variant<Number, View>> arguments;
+  std::vector<Scope> scopes;
+  /// At the place being traced.
+  Types types = {.reached = true};
+  std::optional<EndedIf> ended_if;
+  std::vector<bool> open_blocks = {true};
+  int construct_count = 0;
+  /// The depth of the IR block that variables are declared in.
+  int top_depth = 0;
+
+  /// For each `Position`, one for each axis.
+  std::array<std::vector<Number>, 6> positions;
+  Value item;
+  /// A variable, if the kernel loses items.
+  Value alive;
+  /// In the checked mode, another: whether any item of the group was alive at the last barrier.
+  Value attended;
+  int reports = -1;
+  int fault_slot = -1;
+  /// The first word: see `Signature`.
+  Value launch_word;
+  std::map<std::pair<DType, int>, int> scratch;
+
+  std::vector<Condition> conditions;
+  std::vector<Sender> senders;
+  std::optional<DType> result;
+  bool has_grid_barrier = false;
+  /// The results of the user's atomics, and the user's fences: what an item can wait with.
+  std::set<ir::Id> signals;
+  /// Whether any atomic has the system's scope, so that the host may be what an item waits for.
+  bool signals_host = false;
+  /// The number of each `while` loop, by its instruction.
+  std::map<ir::Id, int> open_ended_loops;
+
+  [[noreturn]] void fail(const std::string& message) const { tracer.fail(message); }
+  void require_kernel(std::string_view what) const;
+
+  // numbers.cpp
+  Number add(NumberInfo info);
+  Number add(const ir::Number& value, bool weak = false) { return add(NumberInfo{value, weak}); }
+  Number integer(Value value, Limits limits);
+  /// Throws if its block has ended.
+  const NumberInfo& operator[](Number x) const;
+  /// Those of `x` as an int64, narrowed by the conditions that hold here.
+  Limits limits(Number x) const;
+  ir::Number converted(Number x, DType dtype);
+  Value truth(Number x) { return converted(x, DType::Bool).re; }
+  Number apply(Op op, Number a, Number b) { return tracer.apply(op, std::array{a, b}); }
+
+  // limits.cpp
+  /// Arithmetic and comparison of int64s, where their limits allow better than the general code.
+  std::optional<ir::Number> apply_within_limits(Op op, std::span<const Number> operands,
+                                                const Limits& result);
+  Limits limits_after(Op op, std::span<const Number> operands) const;
+  void relate(NumberInfo& condition, Op op, std::span<const Number> operands) const;
+  /// Whether `x < extent`, always or under a condition that it adds.
+  bool is_below(const Limits& x, const Limits& extent);
+
+  // control.cpp
+  /// Whether the kernel is for the CPU's checked mode.
+  bool is_checked() const;
+  /// False for items that must have no effect here; absent if there are none.
+  Value mask();
+  bool diverges(std::size_t from = 0) const;
+  void open_kernel(Value in_range);
+  void close_kernel();
+  /// Requires that all the items of the group get here.
+  void converge(std::string_view what, bool may_predicate);
+  /// Where `bad` holds, makes this the last turn of the `while` loops around. They may be waiting
+  /// for a value that a skipped access never gives.
+  void abandon_loops(Value bad);
+
+  // variables.cpp
+  /// Gives the variables, at the top of a loop, the types that earlier turns are known to leave.
+  void begin_types(Scope& loop);
+  /// Learns those types, and goes on from the loop's exits.
+  void end_types(Scope& loop);
+
+  // waiting.cpp
+  /// At the top of a `while` loop: ends it, with a fault, if it waits for what will never come.
+  void watch_loop(Value turns);
+  /// Makes the waits of a finished kernel safe on its device. It may learn facts.
+  void provide_for_waits(ir::Kernel& kernel);
+
+  // messages.cpp
+  std::string place() const;
+  /// Sends a fault, with these integers, from the items in which `bad` holds.
+  void report(Value bad, Sender sender, std::span<const Number> integers = {});
+  /// Whether any item has sent one.
+  Value has_faulted();
+
+  // arrays.cpp
+  View add(ViewInfo info);
+  const ViewInfo& operator[](View view) const;
+};
+
+/// The Int32 that an Int64 equals. If it does not fit, the result must not matter.
+Value narrowed(Value wide);
+/// Integer arithmetic whose result is known to fit wherever it matters.
+Value exactly(ir::Code code, Value a, Value b);
+
+/// Throws if the view has axes.
+const ViewInfo& element_of(const State& state, View view);
+/// The index of an element's real or imaginary part in its buffer.
+Value address(const ViewInfo& element, int part);
+/// A value as an assignment to an array casts it.
+ir::Number stored(State& state, Number value, DType dtype);
+
+}  // namespace striate::trace

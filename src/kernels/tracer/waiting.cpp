@@ -1,0 +1,63 @@
+// Kernels whose items wait for each other. CUDA schedules its threads independently, so it needs
+// nothing. The CPU makes the items take turns. OpenCL promises no progress, and on a CPU it runs
+// an item to its end or its barrier before the next, so there a wait that cannot end is a fault.
+
+#include "ir/passes/waits.h"
+#include "kernels/tracer/state.h"
+
+namespace striate::trace {
+namespace {
+
+using ir::Code;
+
+/// Some seconds of spinning.
+constexpr int kLongestWait = 1 << 28;
+/// How often an item asks whether another has given up already.
+constexpr int kTurnsPerLook = 1 << 12;
+
+/// Whether it adds to a counter, as a loop that takes work from a queue does for any length of
+/// time.
+bool counts(const ir::Kernel& kernel, ir::Id poll) {
+  const ir::Instruction& atomic = kernel[poll];
+  if (atomic.code != Code::Atomic || atomic.atomic != ir::AtomicKind::Add) return false;
+  const ir::Instruction& step = kernel[atomic.operands[2]];
+  return step.code != Code::Constant || step.attribute != 0;
+}
+
+}  // namespace
+
+void State::watch_loop(Value turns) {
+  const Value turn = builder.read(turns) + 1;
+  builder.assign(turns, turn);
+  const Value gives_up = builder.variable(builder.constant(DType::Bool, 0));
+  builder.when((turn & (kTurnsPerLook - 1)) == 0, [&] {
+    report(turn == kLongestWait,
+           {Sender::Kind::Value, place(),
+            "this loop waits for an item that the OpenCL device does not run meanwhile. Use a "
+            "barrier or two launches, or the cpu or cuda device"});
+    builder.assign(gives_up, has_faulted());
+  });
+  builder.exit_if(builder.read(gives_up));
+}
+
+void State::provide_for_waits(ir::Kernel& kernel) {
+  if (setting.device.type != "cpu") return;
+  const ir::Waits waits = ir::find_waits(kernel, signals);
+  if (setting.device.backend == "cpu") {
+    // The checked mode must see the kernel's own barriers, and no others.
+    if (!waits.empty()) kernel = ir::make_resumable(kernel, waits, !is_checked());
+    return;
+  }
+  if (signals_host) return;
+  for (const auto& [loop, polls] : waits) {
+    const auto number = open_ended_loops.find(loop);
+    // An item cannot leave a loop with a barrier by itself.
+    if (number == open_ended_loops.end() || reaches(kernel, kernel[loop].body, Code::Barrier) ||
+        std::ranges::all_of(polls, [&](ir::Id poll) { return counts(kernel, poll); })) {
+      continue;
+    }
+    facts.changed |= facts.watched.insert(number->second).second;
+  }
+}
+
+}  // namespace striate::trace

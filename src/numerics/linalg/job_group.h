@@ -1,0 +1,53 @@
+#pragma once
+
+#include "device/process/threads.h"
+#include "numerics/linalg/portable.h"
+#include "striate/kernel.h"
+
+/// What the portable kernels share.
+namespace striate::linalg::portable {
+
+/// The items that do one job together: a group, or for short columns a single item.
+class Crew {
+ public:
+  explicit Crew(Item item) : item_(item) {}
+
+  /// Launches a crew for each job, of a size that suits the length of its columns.
+  template <class Kernel, class... Arguments>
+  static void launch(const Kernel& kernel, std::int64_t jobs, std::int64_t length,
+                     const Array& first, const Arguments&... others) {
+    const int size = size_for(first, length);
+    size == 1 ? kernel.launch({jobs}, first, others...)
+              : kernel.launch({jobs, size}, first, others..., {.group = Shape{1, size}});
+  }
+
+  Val job() const { return item_.global_id(0); }
+  /// Shares a range among the items.
+  void each(const Term& begin, const Term& end, const std::function<void(Val)>& body) const;
+  /// Runs in one of them.
+  void once(const Statements& body) const;
+  // All of them must reach these.
+  void meet() const;
+  Val reduce(const Val& x, Op op = Op::Add) const;
+
+ private:
+  static int size_for(const Array& beside, std::int64_t length);
+  bool alone() const { return item_.rank() == 1; }
+
+  Item item_;
+};
+
+/// The kernel of this body, which is made once. Its indices are in range.
+template <auto body>
+const auto& kernel_of(const char* name) {
+  return device::on_first_use(
+      [&] { return new auto(kernel(name, body, {.bounds_check = false})); });
+}
+
+Val zero_of(DType dtype);
+/// The square of the absolute value.
+Val squared(const Val& x);
+/// By a real number, without the reciprocal of a complex division, which could overflow.
+Val divided(const Val& x, const Val& divisor);
+
+}  // namespace striate::linalg::portable

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "ops/primitives/kernel_writer.h"
+
+namespace striate::primitives {
+
+inline constexpr int kLanes = ir::kSubGroupSize;
+
+/// What the items of a group do together. All of them must reach each call. Where the device has no
+/// shuffles, its sub-groups meet in local memory.
+class Team {
+ public:
+  explicit Team(Kit& kit);
+
+  /// Items in the group, and sub-groups.
+  const int size;
+  const int sub_groups;
+  /// These are Int32.
+  const Value item;
+  const Value lane;
+  const Value sub_group;
+
+  /// The number that another lane of the sub-group has.
+  Number from_lane(const Number& x, Value other);
+  /// A UInt32 with a bit for each lane whose Int32, of `bits` bits, equals this one's.
+  Value lanes_like(Value x, int bits);
+  /// Likewise for each lane in which the condition holds.
+  Value lanes_with(Value condition);
+  /// How many of those lanes are below this one, as an Int32.
+  Value count_below(Value lanes) const;
+
+  /// The running results of `op` over the sub-group.
+  Number scan_lanes(Op op, Number x);
+
+  struct Totals {
+    /// Of the sub-groups before this one; it means nothing in the first.
+    Number before;
+    Number all;
+  };
+  /// Joins the numbers that each sub-group has in its last lane.
+  Totals join_sub_groups(Op op, const Number& x);
+  /// The number that the first item has.
+  Number broadcast(const Number& x);
+
+ private:
+  /// Puts each item's number in local memory, for the others to read.
+  const Stage& publish(const Number& x);
+
+  Kit& kit_;
+  ir::Builder& builder_;
+  std::array<std::optional<Stage>, kDTypeCount> boards_;
+};
+
+/// Local memory for integers or floats, which takes masks.
+class Local {
+ public:
+  Local(Kit& kit, DType type, std::int64_t size)
+      : builder_(kit.builder), id_(builder_.local_buffer(type, size)) {}
+
+  Value operator[](Value index) const { return builder_.load(id_, index); }
+  void set(Value index, Value value, Value mask = {}) const {
+    builder_.store(id_, index, value, mask);
+  }
+  /// Atomically. Gives the old value.
+  Value add(Value index, Value value, Value mask = {}) const {
+    return builder_.atomic(ir::AtomicKind::Add, id_, index, value, mask);
+  }
+
+ private:
+  ir::Builder& builder_;
+  int id_;
+};
+
+}  // namespace striate::primitives

@@ -1,0 +1,141 @@
+#include "ops/primitives/kernel_writer.h"
+
+#include "core/error.h"
+#include "fusion/strategy.h"
+#include "ops/recording/record.h"
+
+namespace striate::primitives {
+
+using ir::part_count;
+
+/// A CPU takes about as long to interpret this many turns of a scalar loop as to compile it.
+constexpr std::int64_t kLongLoop = 1 << 19;
+
+Number Buffer::load(Value index, Value mask) const {
+  Number number{dtype, {}};
+  const int parts = part_count(dtype);
+  for (int i = 0; i < parts; ++i)
+    part(number, i) = ir::from_memory(builder->load(id, index * parts + i, mask), dtype);
+  return number;
+}
+
+void Buffer::store(Value index, const Number& number, Value mask) const {
+  const Number stored = cast(number, dtype);
+  const int parts = part_count(dtype);
+  for (int i = 0; i < parts; ++i)
+    builder->store(id, index * parts + i, ir::to_memory(part(stored, i), dtype), mask);
+}
+
+Kit::Kit(const Launch& launch, const device::Target& target)
+    : builder(fmt::format("striate_{}", launch.name), target.simt ? fusion::group_size(target) : 0),
+      target(target),
+      form_(launch.form) {
+  builder.kernel().interprets_slowly = true;
+  for (const std::optional<Array>& array : launch.arrays) {
+    buffers_.push_back(
+        array ? Buffer{&builder, builder.buffer(ir::memory_type(array->dtype())), array->dtype()}
+              : Buffer{});
+  }
+  for (int i = 0; i < launch.words.size(); ++i) words_.push_back(builder.argument(DType::Int64));
+  count_ = builder.argument(DType::Int64);
+  grain_ = builder.argument(DType::Int64);
+}
+
+Value Kit::integer(std::int64_t value, DType type) {
+  return builder.constant_bits(type, static_cast<std::uint64_t>(value));
+}
+
+void Kit::each(const std::function<void(Value, Value)>& body) {
+  const Value group = builder.group_id(DType::Int64);
+  if (target.simt) {
+    const Value item = group * builder.kernel().group_size + builder.item_id(DType::Int64);
+    return body(item, item < count_);
+  }
+  if (form_ == Form::Few) return body(group, {});
+  const Value first = group * grain_;
+  builder.lanes(min(grain_, count_ - first),
+                [&](Value lane) { body(first + convert(lane, DType::Int64), {}); });
+}
+
+Register::Register(const Number& initial) : parts_(initial) {
+  for (int i = 0; i < part_count(initial.dtype); ++i)
+    part(parts_, i) = initial.re.builder->variable(part(initial, i));
+}
+
+Number Register::read() const {
+  Number number = parts_;
+  for (int i = 0; i < part_count(number.dtype); ++i)
+    part(number, i) = parts_.re.builder->read(part(parts_, i));
+  return number;
+}
+
+void Register::assign(const Number& number, Value mask) const {
+  const Number next = mask.present() ? select(mask, number, read()) : number;
+  for (int i = 0; i < part_count(next.dtype); ++i)
+    parts_.re.builder->assign(part(parts_, i), part(next, i));
+}
+
+Number join(Op op, const Number& a, const Number& b) {
+  return cast(ir::apply(op, std::array{a, b}), a.dtype);
+}
+
+Watch::Watch(const Array& array) : storage_(*array.storage()), version_(storage_.version) {}
+bool Watch::disturbed() const { return storage_.version != version_; }
+
+device::Target target_of(const Array& array) { return ops::engine_of(array).backend().target(); }
+
+Array scratch(const Array& beside, const Shape& shape, DType dtype) {
+  return make_array(ops::engine_of(beside), Layout::c_order(shape), dtype);
+}
+
+void run(const Launch& launch, const std::function<void(Kit&)>& generate) {
+  const Array& any = **std::ranges::find_if(launch.arrays, &std::optional<Array>::has_value);
+  runtime::Engine& engine = ops::engine_of(any);
+  const device::Target target = target_of(any);
+  Hasher key;
+  key.add(launch.name.data(), launch.name.size());
+  key.add(launch.variant.begin(), launch.variant.size());
+  key.add_each(launch.form, target.simt, launch.words.size());
+  for (const std::optional<Array>& array : launch.arrays)
+    key.add_each(array ? static_cast<int>(array->dtype()) : -1);
+  const runtime::Primitive& kernel = [&]() -> const runtime::Primitive& {
+    const runtime::EngineLock lock(engine);
+    return engine.plans().primitive(key.digest(), [&] {
+      Kit kit(launch, target);
+      generate(kit);
+      return std::move(kit.builder).finish();
+    });
+  }();
+
+  std::vector<runtime::Touch> touches;
+  std::vector<device::Pointer> buffers;
+  std::int64_t bytes = 0;
+  for (const std::optional<Array>& array : launch.arrays) {
+    if (!array) continue;
+    touches.push_back(
+        {array->storage().get(), kernel.written[buffers.size()], true, launch.guarded});
+    buffers.push_back({nullptr, array->offset()});
+    bytes += array->nbytes();
+    if (launch.form == Form::Few && array->size() >= kLongLoop)
+      kernel.executable->expect_long_run();
+  }
+  std::vector<std::uint64_t> words(launch.words.begin(), launch.words.end());
+  words.push_back(launch.count);
+  words.push_back(launch.grain);
+  const std::int64_t per_group = launch.form == Form::Groups ? 1
+                                 : target.simt               ? fusion::group_size(target)
+                                 : launch.form == Form::Few  ? 1
+                                                             : launch.grain;
+  const auto bind = [&]() -> device::Channel::Work {
+    for (std::size_t i = 0; i < buffers.size(); ++i) buffers[i].block = touches[i].storage->memory;
+    return [&kernel, groups = ceil_div(launch.count, per_group), buffers = std::move(buffers),
+            words = std::move(words)](device::Stream& stream) {
+      stream.launch(*kernel.executable, groups, buffers, words);
+    };
+  };
+  runtime::Lane& lane = current_lane(engine);
+  lane.start_kernel(touches, lane.submit_kernel({launch.name, bytes, kernel.executable.get()},
+                                                touches, std::cref(bind)));
+}
+
+}  // namespace striate::primitives

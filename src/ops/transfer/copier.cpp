@@ -1,0 +1,375 @@
+#include "ops/transfer/copier.h"
+
+#include "ops/recording/record.h"
+#include "runtime/memory/exposure.h"
+
+namespace striate::ops {
+namespace {
+
+using runtime::Engine;
+using runtime::Lane;
+using runtime::Place;
+
+/// Narrower rows are moved faster by a kernel than by a driver's pitched copy.
+constexpr std::int64_t kWideRow = 512;
+/// A longer read from a device gains by moving its pieces side by side, and hardly notices a wait.
+constexpr std::int64_t kShortRead = 1 << 20;
+
+/// The first byte that a place touches and the one after its last, counted as its offset is.
+std::pair<std::int64_t, std::int64_t> bounds(const Place& place) {
+  std::pair range(place.offset, place.offset + place.itemsize);
+  for (int axis = 0; axis < place.shape.size(); ++axis) {
+    (place.strides[axis] < 0 ? range.first : range.second) +=
+        place.strides[axis] * (place.shape[axis] - 1);
+  }
+  return range;
+}
+
+/// Storages can share addresses only if others know those.
+bool may_overlap(const Place& a, const Place& b) {
+  const auto known = [](const Place& place) {
+    return place.storage == nullptr || place.storage->exposed;
+  };
+  if (a.storage != b.storage && !(known(a) && known(b))) return false;
+  const auto base = [&](const Place& place) {
+    return place.storage == nullptr || a.storage == b.storage
+               ? 0
+               : reinterpret_cast<std::int64_t>(place.storage->memory);
+  };
+  const std::int64_t shift = base(b) - base(a);
+  return bounds(a).first < bounds(b).second + shift && bounds(b).first + shift < bounds(a).second;
+}
+
+bool driver_pinned(const Place& place, const Engine& engine) {
+  const auto [begin, end] = bounds(place);
+  return place.storage == nullptr &&
+         engine.backend().is_pinned(reinterpret_cast<void*>(begin), end - begin);
+}
+
+/// Whether foreign host memory may belong to a copy after the call.
+bool is_pinned(const Place& place, const Engine& device) {
+  const auto [begin, end] = bounds(place);
+  return runtime::is_noted_pinned(reinterpret_cast<void*>(begin), end - begin) ||
+         driver_pinned(place, device);
+}
+
+/// Nests the axes of both places as `guide` lies in memory.
+void reorder(Place& to, Place& from, const Place& guide) {
+  Dims order = iota(guide.shape.size());
+  std::stable_sort(order.begin(), order.end(), [&](std::int64_t a, std::int64_t b) {
+    return std::abs(guide.strides[a]) > std::abs(guide.strides[b]);
+  });
+  for (Place* place : {&to, &from}) {
+    place->shape = take(place->shape, order);
+    place->strides = take(place->strides, order);
+  }
+}
+
+/// A packed place with the same items, which is nowhere yet.
+Place packed_like(const Place& like) {
+  Place place{nullptr, 0, like.itemsize, like.shape, like.strides};
+  std::int64_t stride = like.itemsize;
+  for (int axis = like.shape.size() - 1; axis >= 0; stride *= like.shape[axis--])
+    place.strides[axis] = stride;
+  return place;
+}
+
+Place temporary(Engine& engine, const Place& like) {
+  Place place = packed_like(like);
+  place.storage = std::make_shared<runtime::Storage>(engine, like.bytes());
+  return place;
+}
+
+/// The device that copies between foreign places for a lane.
+Engine& host_engine(const Lane& home) {
+  return home.engine().backend().is_host() ? home.engine() : runtime::cpu_engine();
+}
+
+/// The steps of one copy. Each goes to a lane of the device that does it, and the marks on the
+/// storages order them.
+class Route {
+ public:
+  Route(Lane& home, DType dtype) : home_(home), dtype_(dtype) {}
+
+  void copy(const Place& to, const Place& from) {
+    if (to.on_host() && from.on_host()) return within_host(to, from);
+    if (to.on_host() || from.on_host()) return host_and_device(to, from);
+    to.storage->engine == from.storage->engine ? within_device(to, from)
+                                               : between_devices(to, from);
+  }
+
+  /// The event of the last step, or if there were several one that times them all.
+  Event finish(bool wait) {
+    for (Lane* lane : others_) lane->channel().start();
+    home_.add_waits(std::span(&last_, 1));
+    if (wait) last_.wait();
+    home_.channel().start();
+    const auto& start = first_.state()->start;
+    const auto& end = last_.state()->end;
+    if (first_.state() == last_.state()) return last_;
+    const bool one_clock =
+        start != nullptr && &start->channel()->backend() == &end->channel()->backend();
+    auto whole = std::make_shared<runtime::EventState>(*last_.state());
+    whole->start = one_clock ? start : nullptr;
+    return Event(std::move(whole));
+  }
+
+  /// Returns when the steps so far no longer need ordinary host memory.
+  void release_host() {
+    if (host_step_.state() == nullptr) return;
+    const device::Fence& end = *host_step_.state()->end;
+    for (Lane* lane : others_) {
+      if (&lane->channel() != end.channel()) lane->channel().start();
+    }
+    end.channel()->finish(end.tick());
+    if (const std::exception_ptr failure = end.failure()) std::rethrow_exception(failure);
+  }
+
+  /// Returns when the driver has all the steps, as others who use its default stream expect.
+  void issue() { last_.state()->end->channel()->finish(last_.state()->end->tick()); }
+
+  /// After a step could not be added: the earlier ones must not outlive the caller's memory.
+  void abandon() {
+    for (Lane* lane : others_) lane->channel().start();
+    home_.channel().start();
+    if (host_step_.state() != nullptr) runtime::uses_until(host_step_).wait();
+  }
+
+ private:
+  /// A lane of the device, ordered after the work that `home` had before the copy.
+  Lane& lane(Engine& engine) {
+    if (&engine == &home_.engine()) return home_;
+    Lane& other = engine.default_lane();
+    if (std::find(others_.begin(), others_.end(), &other) == others_.end()) {
+      other.channel().add_wait(home_.channel().add_fence());
+      home_.channel().start();
+      others_.push_back(&other);
+    }
+    return other;
+  }
+
+  void note(const Event& event, const Place& to, const Place& from) {
+    if (first_.state() == nullptr) first_ = event;
+    last_ = event;
+    if (to.storage == nullptr || from.storage == nullptr) host_step_ = event;
+  }
+
+  void within_host(const Place& to, const Place& from) {
+    Engine& engine = to.storage     ? *to.storage->engine
+                     : from.storage ? *from.storage->engine
+                                    : host_engine(home_);
+    if (!may_overlap(to, from)) return note(copy_on_host(lane(engine), to, from), to, from);
+    const Place between = temporary(engine, from);
+    within_host(between, from);
+    within_host(to, between);
+  }
+
+  void within_device(const Place& to, const Place& from) {
+    Lane& on = lane(*to.storage->engine);
+    const std::optional<device::Rows> rows = as_rows(to, from);
+    if (rows && (rows->height == 1 || rows->width >= kWideRow) && !may_overlap(to, from)) {
+      return note(copy_rows(on, to, from, *rows), to, from);
+    }
+    // This would record nothing, and the event of an earlier write does not stand for the copy.
+    if (to.storage == from.storage && to.offset == from.offset && to.strides == from.strides) {
+      return note(runtime::unowned_queue(on).barrier(), to, from);
+    }
+    const runtime::LaneScope scope(on);
+    record_copy(as_array(from), as_array(to));
+    const Event event = to.storage->engine->event_of(*to.storage);
+    if (event.status() == Event::Status::Failed) event.wait();
+    note(event.state() != nullptr && event.state()->end ? event
+                                                        : runtime::unowned_queue(on).barrier(),
+         to, from);
+  }
+
+  void host_and_device(const Place& to, const Place& from) {
+    const Place& host = from.on_host() ? from : to;
+    const Place& device = from.on_host() ? to : from;
+    Engine& engine = *device.storage->engine;
+    const std::optional<device::Rows> rows = as_rows(to, from);
+    const bool pinned = driver_pinned(host, engine);
+    const bool overlaps = may_overlap(to, from);
+    if (rows && !overlaps && (rows->height == 1 || rows->width >= kWideRow) && pinned) {
+      return note(copy_rows(lane(engine), to, from, *rows), to, from);
+    }
+    // The driver may still be writing memory that it has pinned, also under an array of ours.
+    const bool in_order = pinned || (host.storage != nullptr && host.storage->exposed);
+    if (device.packed() && !overlaps)
+      return note(copy_staged(lane(engine), to, from, in_order), to, from);
+    through(temporary(engine, from), to, from);
+  }
+
+  void between_devices(const Place& to, const Place& from) {
+    Engine& target = *to.storage->engine;
+    Engine& source = *from.storage->engine;
+    if (!target.backend().copies_from(source.backend()))
+      return through(temporary(runtime::cpu_engine(), from), to, from);
+    if (!from.packed()) return through(temporary(source, from), to, from);
+    if (!to.packed()) return through(temporary(target, from), to, from);
+    note(copy_rows(lane(target), to, from, {to.bytes()}), to, from);
+  }
+
+  void through(const Place& between, const Place& to, const Place& from) {
+    copy(between, from);
+    copy(to, between);
+  }
+
+  Array as_array(const Place& place) const {
+    Dims strides = place.strides;
+    for (std::int64_t& stride : strides) stride /= place.itemsize;
+    // Kernels would turn every true byte into 1, and quieten a float16's signalling NaN.
+    const bool as_bits = dtype_ == DType::Bool || dtype_ == DType::Float16;
+    return {place.storage, Layout::make(place.shape, strides),
+            as_bits ? unsigned_type(itemsize(dtype_)) : dtype_, place.offset};
+  }
+
+  Lane& home_;
+  DType dtype_;
+  std::vector<Lane*> others_;
+  Event first_;
+  Event last_;
+  Event host_step_;
+};
+
+/// Whether it is pinned memory that belongs to the copy until that ends.
+bool is_lent(const Endpoint& side, const Engine& device) {
+  const Place& place = side.place;
+  return side.lent && (place.storage != nullptr ? place.storage->kind == MemoryKind::Host
+                                                : is_pinned(place, device));
+}
+
+/// Whether it is memory that other code can touch with no wait.
+bool is_watched(const Place& place) {
+  return place.storage == nullptr || runtime::is_watched(*place.storage);
+}
+
+bool would_hold_back(Lane& home, const Place& to) {
+  if (home.channel().backlog() > 0) return true;
+  Engine& engine = to.storage != nullptr ? *to.storage->engine : host_engine(home);
+  Lane& lane = &engine == &home.engine() ? home : engine.default_lane();
+  return to.storage != nullptr ? lane.would_hold_back(*to.storage) : lane.channel().backlog() > 0;
+}
+
+/// A copy of foreign memory as it is now.
+Place snapshot(const Place& place) {
+  Place copy = temporary(runtime::cpu_engine(), place);
+  copy.storage->adopt(runtime::cpu_engine().pool().allocate(copy.bytes()));
+  copy_now(copy, place);
+  return copy;
+}
+
+/// Reads a device into foreign memory, by way of memory of our own. So the task knows nothing of
+/// the caller's, and the wait for it may be interrupted.
+Event read_briefly(Lane& home, const Place& to, const Endpoint& source) {
+  const Place& from = source.place;
+  device::Block staging = allocate_staging(home, from.bytes());
+  Place staged = packed_like(to);
+  staged.offset = reinterpret_cast<std::int64_t>(staging.get());
+  Place packed = from;
+  if (!from.packed()) {
+    packed = temporary(home.engine(), from);
+    Route(home, source.dtype).copy(packed, from);
+  }
+  Event event = copy_rows(home, staged, packed, {from.bytes()});
+  staging.set_uses(runtime::uses_until(event));
+  const device::Mark end = runtime::mark_of(event);
+  end.wait();
+  if (!end.failure()) copy_now(to, staged);
+  event.wait();
+  return event;
+}
+
+/// Waits for what a copy would wait for, while that can still be interrupted.
+void catch_up(Lane& home, const Place& from) {
+  if (from.storage != nullptr) from.storage->engine->wait_for(*from.storage);
+  home.channel().wait(home.channel().last_tick());
+}
+
+}  // namespace
+
+Endpoint endpoint(const Array& array) {
+  return {
+      {array.storage(), array.offset(), itemsize(array.dtype()), array.shape(), array.strides()},
+      array.dtype()};
+}
+
+Endpoint endpoint(const HostBuffer& buffer) {
+  return {{nullptr, reinterpret_cast<std::int64_t>(buffer.data), buffer.itemsize, buffer.shape,
+           buffer.strides},
+          DType::UInt8,
+          buffer.owner};
+}
+
+Event copy_items(Lane& home, Endpoint target, Endpoint source, bool held) {
+  Place& to = target.place;
+  Place& from = source.place;
+  if (to.bytes() == 0) return runtime::unowned_queue(home).barrier();
+  const BlockingRegion blocking;
+  // A device transposes faster than the host, so the host's side sets the order.
+  reorder(to, from, Place(from.on_host() && !to.on_host() ? from : to));
+
+  const Engine& device = !to.on_host()     ? *to.storage->engine
+                         : !from.on_host() ? *from.storage->engine
+                                           : home.engine();
+  const bool target_lent = is_lent(target, device);
+  const bool source_lent = is_lent(source, device);
+  // A task has read ordinary memory once it is issued. Pinned memory cannot be read early, since a
+  // copy that this one follows may still be filling it.
+  const auto ordinary_source = [&] { return from.storage == nullptr && !is_pinned(from, device); };
+  bool waits = is_watched(to) && !target_lent;
+  if (!waits && ordinary_source() && (held || would_hold_back(home, to))) source = {snapshot(from)};
+  const bool reads_ordinary = ordinary_source();
+  waits |= is_watched(from) && !source_lent && !reads_ordinary;
+
+  if (waits && to.storage == nullptr && !from.on_host() && &device == &home.engine() &&
+      to.bytes() <= kShortRead)
+    return read_briefly(home, to, source);
+
+  // A task must not outlive foreign memory.
+  const bool foreign = to.storage == nullptr || from.storage == nullptr;
+  if (foreign && waits && interruptible()) catch_up(home, from);
+  std::optional<Uninterruptible> uninterruptible;
+  if (foreign) uninterruptible.emplace();
+
+  Route route(home, to.storage != nullptr ? target.dtype : source.dtype);
+  try {
+    route.copy(to, from);
+  } catch (const std::exception&) {
+    route.abandon();
+    throw;
+  }
+  if (reads_ordinary) route.release_host();
+  Event event = route.finish(waits);
+  for (const Place* place : {&to, &from}) {
+    if (place->storage != nullptr && place->storage->foreign_work) route.issue();
+  }
+  if (target_lent && target.owner)
+    runtime::retire(std::move(target.owner), runtime::uses_until(event));
+  if (source_lent && source.owner)
+    runtime::retire(std::move(source.owner), runtime::uses_until(event));
+  return event;
+}
+
+void download(void* destination, const Array& array) {
+  Lane& lane = current_lane(engine_of(array));
+  if (array.size() == 0) return;
+  if (array.size() > 1) lane.start_afresh();
+  Endpoint from = endpoint(array);
+  Place to = packed_like(from.place);
+  to.offset = reinterpret_cast<std::int64_t>(destination);
+  if (!try_copy_directly(lane, to, from.place))
+    copy_items(lane, {std::move(to)}, std::move(from), false);
+}
+
+void upload(const Array& array, const HostBuffer& source) {
+  Lane& lane = current_lane(engine_of(array));
+  if (array.size() == 0) return;
+  runtime::LibraryCall::note_upload();
+  Endpoint to = endpoint(array);
+  Endpoint from = endpoint(source);
+  if (!try_copy_directly(lane, to.place, from.place))
+    copy_items(lane, std::move(to), std::move(from), runtime::call_is_held());
+}
+
+}  // namespace striate::ops

@@ -1,0 +1,267 @@
+#include "runtime/errors/checks.h"
+
+#include <cstdio>
+#include <future>
+#include <utility>
+
+#include "device/process/exit_handler.h"
+#include "device/process/threads.h"
+#include "runtime/memory/read_cache.h"
+#include "runtime/memory/transfer.h"
+#include "runtime/queue/scopes.h"
+
+namespace striate::runtime {
+namespace {
+
+/// A thread that gets this many checks ahead of the device waits for it.
+constexpr std::int64_t kSlots = 1024;
+constexpr std::int64_t kSlotBytes = (kSlotWords * 8 + 15) / 16 * 16;
+/// Settling this often keeps the lists of doubts short.
+constexpr std::uint32_t kSettleEvery = 16;
+/// Recording a check takes about as long as testing this many elements.
+constexpr std::int64_t kElementsPerCheck = 4096;
+/// Doing without checks takes other kernels, which only a long loop is worth compiling.
+constexpr int kLeastChecks = 64;
+constexpr std::chrono::seconds kPatienceAtExit(2);
+
+/// What is known of an array that a loop takes its indices from. When checks of its parts have cost
+/// as much as one of the whole, the whole is checked, and if that passes the parts need no more.
+struct IndexRange final : Memo {
+  DType dtype = DType::Int64;
+  mutable std::int64_t checks = 0;
+  mutable std::int64_t elements_checked = 0;
+  mutable std::int64_t low = 0;
+  mutable std::int64_t high = 0;
+  mutable std::shared_ptr<Check> whole;
+};
+
+std::vector<std::int64_t> download(const std::shared_ptr<Storage>& slots, std::int64_t first,
+                                   std::int64_t bytes) {
+  const Uninterruptible uninterruptible;
+  std::vector<std::int64_t> copy(bytes / 8);
+  const Queue queue{Device(*slots->engine)};
+  const Place from{slots, first, bytes, {}, {}};
+  const Place to{nullptr, reinterpret_cast<std::int64_t>(copy.data()), bytes, {}, {}};
+  mark_of(copy_rows(queue.lane(), to, from, {bytes})).wait();
+  return copy;
+}
+
+std::atomic<bool> reported = false;
+[[maybe_unused]] const bool kReportsAtExit = (device::before_exit(report_at_exit), true);
+
+}  // namespace
+
+MemoryKind kind_for_reports(const Engine& engine) {
+  // Users' kernels report by atomics, which OpenCL does not promise on a GPU's host memory.
+  const DeviceInfo& info = engine.backend().info();
+  const bool pinned = info.has("host_memory") && (info.backend != "opencl" || info.type == "cpu");
+  return pinned ? MemoryKind::Host : MemoryKind::Device;
+}
+
+const std::int64_t* slot_address(const Check& check) {
+  return static_cast<const std::int64_t*>(check.slot->storage()->memory) + check.slot->offset() / 8;
+}
+
+void Checks::make_slots() {
+  auto slots = std::make_shared<Storage>(engine_, kSlots * kSlotBytes, kind_for_reports(engine_));
+  engine_.provide_memory(*slots, nullptr);
+  slots_ = std::move(slots);
+  for (std::int64_t slot = 0; slot < kSlots; ++slot) free_slots_.push_front({slot * kSlotBytes});
+}
+
+std::shared_ptr<Check> Checks::open(const Lane& lane, decltype(Check::complaint) complaint) {
+  if (++opened_ % kSettleEvery == 0) settle();
+  while (true) {
+    std::shared_ptr<Check> oldest;
+    {
+      const EngineLock lock(engine_);
+      if (!slots_) make_slots();
+      if (!free_slots_.empty()) {
+        auto own = std::make_shared<Storage>(engine_, slots_->bytes, slots_->kind);
+        own->memory = slots_->memory;
+        const FreeSlot vacant = std::move(free_slots_.back());
+        free_slots_.pop_back();
+        if (vacant.failed) {
+          engine_.run_conflicts(*vacant.failed, true, nullptr);
+          own->uses = vacant.failed->uses;
+        }
+        Array slot(std::move(own), Layout::of_scalar(), DType::Int64, vacant.offset);
+        ++unsettled_count_;
+        return unsettled_.emplace_back(
+            new Check{.lane = &lane, .slot = std::move(slot), .complaint = std::move(complaint)});
+      }
+      oldest = unsettled_.front();
+    }
+    wait_for(*oldest);
+  }
+}
+
+std::shared_ptr<Check> Checks::record(const Array& values, std::int64_t low, std::int64_t high,
+                                      decltype(Check::complaint) complaint) {
+  // The slot is a result of this call, and so takes on the doubts of the values.
+  const LibraryCall call;
+  Lane& lane = current_lane(engine_);
+  std::shared_ptr<Check> check = open(lane, std::move(complaint));
+  const Array& slot = *check->slot;
+  const std::array sources{Source{fusion::Input::Kind::View, DType::Int64, &values},
+                           Source::of_integer(low), Source::of_integer(high),
+                           Source::of_integer(check->serial())};
+  try {
+    lane.record(
+        {.kind = fusion::Node::Kind::Check, .result = DType::Int64}, sources,
+        {slot.storage(), broadcast(slot.layout(), values.shape()), slot.dtype(), slot.offset()});
+  } catch (const std::exception&) {
+    check->recorded = true;
+    throw;
+  }
+  check->recorded = true;
+  return check;
+}
+
+bool Checks::known_within(const Array& values, std::int64_t low, std::int64_t high) {
+  Storage& storage = *values.storage();
+  const std::int64_t count = storage.bytes / itemsize(values.dtype());
+  std::shared_ptr<const IndexRange> range;
+  {
+    const EngineLock lock(engine_);
+    if (storage.memory == nullptr || !keeps_memos(storage)) return false;
+    if (recall<Memo>(storage) == nullptr) {
+      auto fresh = std::make_shared<IndexRange>();
+      fresh->version = storage.version;
+      fresh->dtype = values.dtype();
+      storage.memo = std::move(fresh);
+    }
+    const auto* known = recall<IndexRange>(storage);
+    if (known == nullptr || known->dtype != values.dtype()) return false;
+    if (const Check* whole = known->whole.get()) {
+      if (!whole->settled || whole->failure) return false;
+      if (low <= known->low && known->high <= high) return true;
+    }
+    known->elements_checked += values.size() + kElementsPerCheck;
+    if (++known->checks < kLeastChecks || known->elements_checked < count) return false;
+    known->checks = 0;
+    known->elements_checked = 0;
+    range = std::static_pointer_cast<const IndexRange>(storage.memo);
+  }
+  const std::shared_ptr<Check> whole =
+      record({values.storage(), Layout::c_order({count}), values.dtype()}, low, high, {});
+  const EngineLock lock(engine_);
+  std::tie(range->low, range->high, range->whole) = std::tuple(low, high, whole);
+  return false;
+}
+
+Doubts Checks::begin(const Array& values, std::int64_t low, std::int64_t high,
+                     Complaint complaint) {
+  if (known_within(values, low, high)) return nullptr;
+  const auto read = [complaint = std::move(complaint)](const std::int64_t* slot) {
+    return complaint(slot[kSlotValue]);
+  };
+  return std::make_shared<const Doubts::element_type>(1, record(values, low, high, read));
+}
+
+Doubts Checks::begin_or_raise(const Array& values, std::int64_t low, std::int64_t high,
+                              Complaint complaint) {
+  Doubts doubts = begin(values, low, high, std::move(complaint));
+  if (!LibraryCall::has_uploaded() || !values.storage()->is_result() || call_is_held())
+    return doubts;
+  resolve_doubts(doubts, nullptr);
+  return nullptr;
+}
+
+void Checks::settle() {
+  if (all_settled()) return;
+  std::vector<std::shared_ptr<Check>> ended;
+  std::int64_t first = INT64_MAX;
+  std::int64_t last = 0;
+  {
+    const EngineLock lock(engine_);
+    const device::Channel* busy = nullptr;
+    for (const std::shared_ptr<Check>& check : unsettled_) {
+      const Storage& slot = *check->slot->storage();
+      const device::Mark& writer = slot.uses.writer();
+      if (!check->is_recorded() || engine_.writing_lane(slot) != nullptr) continue;
+      // One question to the driver covers the later tasks of that channel.
+      if (writer.passed() || (writer.channel != busy && writer.channel->reached(writer.tick))) {
+        ended.push_back(check);
+        first = std::min(first, check->slot->offset());
+        last = std::max(last, check->slot->offset());
+      } else {
+        busy = writer.channel;
+      }
+    }
+  }
+  if (ended.empty()) return;
+  const std::vector<std::int64_t> copy = slots_->host_reaches()
+                                             ? std::vector<std::int64_t>()
+                                             : download(slots_, first, last + kSlotBytes - first);
+
+  const EngineLock lock(engine_);
+  for (const std::shared_ptr<Check>& check : ended) {
+    if (check->settled) continue;
+    conclude(check, copy.empty() ? slot_address(*check)
+                                 : copy.data() + (check->slot->offset() - first) / 8);
+  }
+  std::erase_if(unsettled_, [](const auto& check) { return check->settled.load(); });
+  unsettled_count_ = unsettled_.size();
+}
+
+void Checks::conclude(const std::shared_ptr<Check>& check, const std::int64_t* slot) {
+  Storage& storage = *check->slot->storage();
+  const Doubts earlier = std::exchange(storage.doubts, nullptr);
+  storage.notices = nullptr;
+  // What kept its kernel from running is reported in its own right.
+  check->failure = storage.failure ? storage.failure : storage.uses.writer().failure();
+  bool news = false;
+  const bool shows = !check->failure && shows_failure(*check, slot);
+  if (shows) {
+    check->failure = check->complaint ? check->complaint(slot) : std::make_exception_ptr(0);
+    // So is an earlier failure that has spoiled the values.
+    news = check->complaint && !(earlier && std::ranges::any_of(*earlier, &Check::failed));
+  }
+  if (check->failure && !news) check->raised_at = check->number;
+  check->settled = true;
+  if (news) add_unraised(check);
+  shows ? free_slots_.push_front({check->slot->offset(), check->slot->storage()})
+        : free_slots_.push_back({check->slot->offset()});
+}
+
+void Checks::wait_for(Check& check) {
+  while (true) {
+    engine_.finish_writes(*check.slot->storage());
+    settle();
+    if (check.settled) return;
+    // Another thread is about to record it.
+    std::this_thread::yield();
+  }
+}
+
+void Checks::wait_for_all() {
+  if (all_settled()) return;
+  const std::vector<std::shared_ptr<Check>> open = [&] {
+    const EngineLock lock(engine_);
+    return unsettled_;
+  }();
+  for (const std::shared_ptr<Check>& check : open) {
+    if (!check->settled) wait_for(*check);
+  }
+}
+
+void report_at_exit() {
+  if (reported.exchange(true)) return;
+  const BlockingRegion blocking;
+  std::vector<std::future<void>> waits;
+  for (Engine* engine : known_engines()) {
+    if (engine->checks().all_settled()) continue;
+    // The work may never end, so the wait is left to a thread that the exit can do without.
+    const auto wait =
+        std::make_shared<std::packaged_task<void()>>([engine] { engine->checks().wait_for_all(); });
+    std::future<void> done = wait->get_future();
+    if (device::start_thread("striate-exit", [wait] { (*wait)(); }))
+      waits.push_back(std::move(done));
+  }
+  const auto deadline = std::chrono::steady_clock::now() + kPatienceAtExit;
+  for (const std::future<void>& done : waits) done.wait_until(deadline);
+  std::fputs(describe_unraised().c_str(), stderr);
+}
+
+}  // namespace striate::runtime

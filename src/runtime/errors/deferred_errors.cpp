@@ -1,0 +1,327 @@
+#include "runtime/errors/deferred_errors.h"
+
+#include <fmt/format.h>
+
+#include <deque>
+
+#include "runtime/devices/device_state.h"
+
+namespace striate::runtime {
+namespace {
+
+using List = std::vector<std::shared_ptr<Check>>;
+
+/// Of a thread's failures, the first so many and the latest are kept for waits. As many again of
+/// those that waits pass over are kept for the exit. The others are only counted.
+constexpr int kMostUnraised = 8;
+constexpr std::size_t kMostExcuses = 64;
+
+/// Guards the ledger. Its holder takes no other lock.
+std::mutex mutex;
+[[maybe_unused]] const int kHeldAcrossFork = device::hold_across_fork<mutex>();
+
+/// The number of the newest check when a failure was last raised.
+std::atomic<std::int64_t> last_raised_at = 0;
+
+struct Ledger {
+  struct Entry {
+    std::shared_ptr<Check> check;
+    /// Whether waits pass over it.
+    bool excused;
+  };
+  /// What a thread began between a failure and the time that it was raised.
+  struct Excuse {
+    bool covers(const Check& check) const {
+      return check.author == thread && first <= check.number && check.number <= last;
+    }
+
+    std::thread::id thread;
+    std::int64_t first, last;
+  };
+
+  void add(const std::shared_ptr<Check>& check) {
+    const bool excused =
+        std::ranges::any_of(excuses, [&](const Excuse& excuse) { return excuse.covers(*check); });
+    std::array<int, 2> counts{};
+    std::erase_if(entries, [&](const Entry& entry) {
+      const bool drops = entry.check->author == check->author &&
+                         ++counts[entry.excused ? 1 : 0] > kMostUnraised &&
+                         (entry.excused || !excused);
+      // The ledger would not hear if a failure of the host's were raised after all.
+      if (drops && entry.check->slot) ++unlisted;
+      return drops;
+    });
+    const auto number = [](const Entry& entry) { return entry.check->number; };
+    entries.insert(std::ranges::upper_bound(entries, check->number, {}, number), {check, excused});
+  }
+
+  void mark_raised(Check& check) {
+    if (check.raised_at != 0) return;
+    last_raised_at = check.raised_at = checks_begun.load();
+    if (excuses.size() == kMostExcuses) excuses.pop_front();
+    const Excuse excuse = excuses.emplace_back(Excuse{check.author, check.number, check.raised_at});
+    for (Entry& entry : entries) entry.excused |= excuse.covers(*entry.check);
+    const auto is_it = [&](const Entry& entry) { return entry.check.get() == &check; };
+    if (std::erase_if(entries, is_it) == 0 && check.slot) --unlisted;
+  }
+
+  std::shared_ptr<Check> find(const std::function<bool(const Entry&)>& test) const {
+    const auto found = std::ranges::find_if(entries, test);
+    return found != entries.end() ? found->check : nullptr;
+  }
+  std::shared_ptr<Check> find(const std::exception_ptr& failure) const {
+    return find([&](const Entry& entry) { return entry.check->failure == failure; });
+  }
+
+  /// Oldest first.
+  std::vector<Entry> entries;
+  std::int64_t unlisted = 0;
+  std::deque<Excuse> excuses;
+};
+
+/// Needs the lock.
+Ledger& ledger() {
+  return device::on_first_use([] { return new Ledger; });
+}
+
+[[noreturn]] void raise(Check& check) {
+  std::unique_lock lock(mutex);
+  ledger().mark_raised(check);
+  // An error of the host's may also be that of results, and of the checks that it has stopped.
+  if (const std::shared_ptr<Check> twin = ledger().find(check.failure)) ledger().mark_raised(*twin);
+  lock.unlock();
+  std::rethrow_exception(check.failure);
+}
+
+std::span<const std::shared_ptr<Check>> checks_of(const Doubts& list) {
+  if (list == nullptr) return {};
+  return *list;
+}
+
+/// Visits, in order, the checks that can still matter. Only the first failure does, as NumPy would
+/// have stopped there. Among notices, one that has been raised settles those begun before that.
+template <class Visit>
+void for_each_relevant(std::span<const std::shared_ptr<Check>> checks, bool are_notices,
+                       const Visit& visit) {
+  std::int64_t forgiven = 0;
+  for (const std::shared_ptr<Check>& check : checks) {
+    if (check->number <= forgiven) continue;
+    if (!check->settled) {
+      visit(check);
+    } else if (check->failure && are_notices && check->raised_at != 0) {
+      forgiven = check->raised_at;
+    } else if (check->failure) {
+      return visit(check);
+    }
+  }
+}
+
+Doubts relevant(std::span<const std::shared_ptr<Check>> checks, bool are_notices) {
+  List kept;
+  kept.reserve(checks.size());
+  for_each_relevant(checks, are_notices, [&](const auto& check) { kept.push_back(check); });
+  return kept.empty() ? nullptr : std::make_shared<const List>(std::move(kept));
+}
+
+void shed(Doubts& list, bool are_notices) {
+  if (std::ranges::any_of(checks_of(list), [](const auto& check) { return check->settled.load(); }))
+    list = relevant(*list, are_notices);
+}
+
+/// A notice that has been raised forgives only those that it was listed with at the time.
+Doubts without_raised(const Doubts& notices) {
+  if (notices == nullptr || notices->front()->number > last_raised_at) return notices;
+  const auto raised = [](const auto& check) { return check->raised_at != 0; };
+  return std::ranges::any_of(*notices, raised) ? relevant(*notices, true) : notices;
+}
+
+void merge(Doubts& list, const Doubts& given, bool are_notices) {
+  if (given == nullptr || given == list) return;
+  if (are_notices) list = without_raised(list);
+  const Doubts added = are_notices ? without_raised(given) : given;
+  if (added == nullptr) return;
+  const auto includes = [](const Doubts& whole, const Doubts& part) {
+    return checks_of(whole).size() >= checks_of(part).size() &&
+           std::ranges::includes(checks_of(whole), checks_of(part), {}, &Check::number,
+                                 &Check::number);
+  };
+  const bool newer = list == nullptr || list->back()->number < added->back()->number;
+  if (newer ? includes(added, list) : includes(list, added)) {
+    if (newer) list = added;
+  } else {
+    List both;
+    both.reserve(list->size() + added->size());
+    std::ranges::set_union(*list, *added, std::back_inserter(both), {}, &Check::number,
+                           &Check::number);
+    list = std::make_shared<const List>(std::move(both));
+  }
+  // The older settle first, unless they are another device's.
+  if (list->front()->settled || (*list)[list->size() / 2]->settled) shed(list, are_notices);
+}
+
+void update_flags(Storage& storage) {
+  storage.doubted.store(storage.doubts || storage.notices, std::memory_order_release);
+  storage.may_be_spoiled.store(storage.doubts != nullptr, std::memory_order_release);
+}
+
+/// Whether it is known to have passed, or can be seen to have with no help from a driver.
+bool has_passed(const Check& check, const Engine& locked) {
+  if (check.settled) return !check.failure;
+  const Storage& slot = *check.slot->storage();
+  const device::Mark& writer = slot.uses.writer();
+  return slot.engine == &locked && slot.host_reaches() && check.is_recorded() && slot.tapes == 0 &&
+         writer.passed() && !slot.failure && !writer.failure() &&
+         !shows_failure(check, slot_address(check));
+}
+
+void wait_for_checks(const Doubts& list) {
+  const auto checks = checks_of(list);
+  // One wait for the newest usually covers the others.
+  for (auto check = checks.rbegin(); check != checks.rend(); ++check) {
+    if (!(*check)->settled) (*check)->lane->engine().checks().wait_for(**check);
+  }
+}
+
+Check* first_failure(const Doubts& list, bool are_notices) {
+  Check* first = nullptr;
+  for_each_relevant(checks_of(list), are_notices, [&](const auto& check) {
+    if (first == nullptr && check->failed()) first = check.get();
+  });
+  return first;
+}
+
+std::string message_of(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+}
+
+}  // namespace
+
+void add_unraised(const std::shared_ptr<Check>& check) {
+  const std::lock_guard lock(mutex);
+  if (check->raised_at == 0) ledger().add(check);
+}
+
+std::shared_ptr<Check> add_unraised(const Lane& lane, const std::exception_ptr& failure) {
+  const std::lock_guard lock(mutex);
+  if (std::shared_ptr<Check> known = ledger().find(failure)) return known;
+  std::shared_ptr<Check> check(new Check{.lane = &lane, .settled = true, .failure = failure});
+  ledger().add(check);
+  return check;
+}
+
+void acknowledge(const std::exception_ptr& failure) {
+  const std::lock_guard lock(mutex);
+  if (const std::shared_ptr<Check> check = ledger().find(failure)) ledger().mark_raised(*check);
+}
+
+void raise_unraised(const std::function<bool(const Check&)>& test) {
+  std::unique_lock lock(mutex);
+  if (ledger().entries.empty()) return;
+  const std::shared_ptr<Check> check = ledger().find(
+      [&](const Ledger::Entry& entry) { return !entry.excused && test(*entry.check); });
+  lock.unlock();
+  if (check) raise(*check);
+}
+
+std::string describe_unraised() {
+  const std::vector<Engine*> engines = known_engines();
+  std::unique_lock lock(mutex);
+  const std::vector<Ledger::Entry> entries = std::exchange(ledger().entries, {});
+  std::int64_t unnamed = device::fork_depth() == 0 ? std::exchange(ledger().unlisted, 0) : 0;
+  lock.unlock();
+  std::string text;
+  for (const Ledger::Entry& entry : entries) {
+    // What a child inherits, a GPU included, is its parent's business.
+    if (entry.check->fork_depth != device::fork_depth() ||
+        std::ranges::count(engines, &entry.check->lane->engine()) == 0)
+      continue;
+    const std::string line =
+        fmt::format("striate: this error was never raised: {}\n", message_of(entry.check->failure));
+    if (text.find(line) == std::string::npos) {
+      text += line;
+    } else {
+      ++unnamed;
+    }
+  }
+  return unnamed > 0 ? fmt::format("{}striate: {} later errors were never raised\n", text, unnamed)
+                     : text;
+}
+
+void doubt(Storage& result, Doubts doubts) {
+  result.doubts = std::move(doubts);
+  update_flags(result);
+}
+
+void tie(Storage& written, bool is_result, const std::shared_ptr<Check>& check) {
+  merge(is_result ? written.doubts : written.notices, std::make_shared<const List>(1, check),
+        !is_result);
+  update_flags(written);
+}
+
+void inherit_doubts(Storage& written, bool is_result, const Storage& read) {
+  if (&written == &read) return;
+  merge(is_result ? written.doubts : written.notices, read.doubts, !is_result);
+  inherit_notices(written, read);
+}
+
+void inherit_notices(Storage& written, const Storage& read) {
+  merge(written.notices, read.notices, true);
+  update_flags(written);
+}
+
+void add_doubts(Doubts& doubts, Doubts& notices, const Storage& storage) {
+  merge(doubts, storage.doubts, false);
+  merge(notices, storage.notices, true);
+}
+
+void soften_doubts(Storage& result) {
+  merge(result.notices, result.doubts, true);
+  doubt(result, nullptr);
+}
+
+bool shed_doubts(Storage& storage) {
+  for (Doubts* list : {&storage.doubts, &storage.notices}) {
+    shed(*list, list == &storage.notices);
+    if (std::ranges::all_of(checks_of(*list),
+                            [&](const auto& check) { return has_passed(*check, *storage.engine); }))
+      *list = nullptr;
+  }
+  update_flags(storage);
+  return !storage.doubted;
+}
+
+List open_doubts(Storage& storage) {
+  if (!storage.may_be_spoiled) return {};
+  const EngineLock lock(*storage.engine);
+  shed_doubts(storage);
+  return storage.doubts ? *storage.doubts : List();
+}
+
+void resolve_doubts(const Doubts& doubts, const Doubts& notices) {
+  wait_for_checks(doubts);
+  wait_for_checks(notices);
+  Check* const spoiled = first_failure(doubts, false);
+  Check* const skipped = first_failure(notices, true);
+  if (skipped != nullptr && (spoiled == nullptr || skipped->number < spoiled->number))
+    raise(*skipped);
+  if (spoiled != nullptr) raise(*spoiled);
+}
+
+void resolve_doubts(Storage& storage) {
+  if (!storage.doubted) return;
+  Doubts doubts;
+  Doubts notices;
+  {
+    const EngineLock lock(*storage.engine);
+    if (shed_doubts(storage)) return;
+    doubts = storage.doubts;
+    notices = storage.notices;
+  }
+  resolve_doubts(doubts, notices);
+}
+
+}  // namespace striate::runtime

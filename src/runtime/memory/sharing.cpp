@@ -1,0 +1,197 @@
+#include "striate/sharing.h"
+
+#include "core/error.h"
+#include "core/interrupt.h"
+#include "runtime/devices/device_state.h"
+#include "runtime/memory/exposure.h"
+
+namespace striate {
+namespace {
+
+using runtime::Engine;
+using runtime::EngineLock;
+using runtime::Storage;
+
+/// Plans take a storage's start to be aligned to this.
+constexpr std::uintptr_t kBaseAlignment = 16;
+
+LayoutRef layout_of(const ForeignMemory& memory) {
+  if (memory.strides.size() != memory.shape.size()) {
+    fail<ValueError>("wrap: the strides {} do not fit the shape {}", to_string(memory.strides),
+                     to_string(memory.shape));
+  }
+  if (element_count(memory.shape) == 0) return Layout::c_order(memory.shape);
+  const int size = itemsize(memory.dtype);
+  // A GPU loads both parts of a complex number at once.
+  const int alignment =
+      memory.device.engine().backend().is_host() ? itemsize(real_type(memory.dtype)) : size;
+  bool fits =
+      memory.data != nullptr && reinterpret_cast<std::uintptr_t>(memory.data) % alignment == 0;
+  Dims strides = memory.strides;
+  double span = 0;
+  for (int axis = 0; axis < strides.size(); ++axis) {
+    fits &= memory.shape[axis] == 1 || strides[axis] % size == 0;
+    span +=
+        std::abs(static_cast<double>(strides[axis])) * static_cast<double>(memory.shape[axis] - 1);
+    strides[axis] /= size;
+  }
+  if (!fits || span > 0x1p56) {
+    fail<BufferError>(
+        "cannot share memory at {} with byte strides {} as {}: it is not aligned; copy it",
+        memory.data, to_string(memory.strides), name(memory.dtype));
+  }
+  return Layout::make(memory.shape, strides);
+}
+
+/// Makes all recorded work on a storage visible to others, who may then write it.
+void hand_over(Storage& storage, bool wait) {
+  Engine& engine = *storage.engine;
+  device::Channel& common = engine.default_lane().channel();
+  const BlockingRegion blocking;
+  device::Uses uses;
+  {
+    const EngineLock lock(engine);
+    engine.run_conflicts(storage, true, &engine.default_lane());
+    uses = storage.uses;
+    if (storage.foreign_work) uses.read({&common, common.add_tick()});
+    if (!wait) uses.order_before(common, true);
+  }
+  if (!wait) {
+    common.finish(common.last_tick());
+  } else {
+    uses.wait();
+    common.start();
+  }
+  const EngineLock lock(engine);
+  engine.check(storage);
+}
+
+void share_borrowed(Storage& storage) {
+  if (runtime::clear_borrowed(storage)) ++storage.exports;
+}
+
+void end_borrow(Storage& storage) {
+  share_borrowed(storage);
+  hand_over(storage, true);
+}
+
+bool used_by_streams(const Storage& storage) {
+  return storage.engine->backend().info().backend == "cuda" && storage.kind != MemoryKind::Host;
+}
+
+Array import(ForeignMemory memory, bool borrow) {
+  Engine& engine = memory.device.engine();
+  // An OpenCL device that is the processor itself takes the host's addresses.
+  const bool host_addresses = memory.device.info().type == "cpu" &&
+                              engine.backend().has_addresses() && memory.kind == MemoryKind::Shared;
+  if (memory.device.info().backend == "opencl" && !host_addresses) {
+    fail<BufferError>("cannot share foreign memory with {}; copy it", engine.filter());
+  }
+  LayoutRef layout = layout_of(memory);
+  const bool writeable = memory.writeable && !may_overlap_itself(*layout);
+  if (layout->size() == 0) {
+    return {std::make_shared<Storage>(engine, 0, memory.kind), std::move(layout), memory.dtype, 0,
+            writeable};
+  }
+  const Region region{layout.get(), reinterpret_cast<std::int64_t>(memory.data),
+                      itemsize(memory.dtype)};
+  const std::int64_t base = region.begin() - region.begin() % std::int64_t{kBaseAlignment};
+  auto storage = std::make_shared<Storage>(engine, region.end() - base, memory.kind);
+  storage->memory = static_cast<std::byte*>(memory.data) - (region.offset - base);
+  storage->padding = region.begin() - base;
+  storage->owner = memory.owner ? std::move(memory.owner) : std::make_shared<bool>();
+  storage->foreign_work = used_by_streams(*storage);
+  runtime::note_exposure(*storage);
+
+  runtime::end_borrows_over(*storage);
+  if (borrow) {
+    runtime::note_borrowed(storage);
+  } else {
+    storage->exports = 1;
+  }
+  return {std::move(storage), std::move(layout), memory.dtype, region.offset - base, writeable};
+}
+
+/// Counts one export, and gives the address of the first element.
+void* expose(const Array& array) {
+  Storage& storage = *array.storage();
+  Engine& engine = *storage.engine;
+  if (!storage.host_reaches() && !engine.backend().has_addresses()) {
+    fail<BufferError>("the memory of {} has no address that could be shared; copy it",
+                      engine.filter());
+  }
+  // Counted first, so that no other thread can record lazy work after the flush.
+  ++storage.exports;
+  if (array.size() == 0) return nullptr;
+  try {
+    runtime::end_borrows_over(storage);
+    const bool watched = runtime::is_watched(storage);
+    hand_over(storage, watched);
+    if (watched) runtime::after_wait();
+    runtime::resolve_doubts(storage);
+    const EngineLock lock(engine);
+    engine.provide_memory(storage, nullptr);
+    storage.foreign_work = used_by_streams(storage);
+    runtime::note_exposure(storage);
+    return static_cast<std::byte*>(storage.memory) + array.offset();
+  } catch (const std::exception&) {
+    --storage.exports;
+    throw;
+  }
+}
+
+}  // namespace
+
+void runtime::end_borrows_over(const Storage& storage) {
+  if (!storage.exposed) return;
+  for (const auto& alias : borrowed_aliases(storage)) end_borrow(*alias);
+}
+
+Array wrap(ForeignMemory memory) { return import(std::move(memory), false); }
+
+Borrow::Borrow(ForeignMemory memory) : array_(import(std::move(memory), true)) {}
+
+Borrow::~Borrow() {
+  if (!waits_) return;
+  const Uninterruptible uninterruptible;
+  try {
+    end_borrow(*array_.storage());
+  } catch (const std::exception&) {
+    // The array keeps the failure, for whoever reads it.
+  }
+}
+
+void Borrow::end() {
+  try {
+    end_borrow(*array_.storage());
+  } catch (const Interrupted&) {
+    end_without_waiting();
+    throw;
+  }
+  runtime::after_wait();
+  runtime::resolve_doubts(*array_.storage());
+}
+
+void Borrow::end_without_waiting() {
+  waits_ = false;
+  Storage& storage = *array_.storage();
+  share_borrowed(storage);
+  const EngineLock lock(*storage.engine);
+  storage.engine->run_conflicts(storage, true, nullptr);
+  storage.engine->default_lane().channel().start();
+}
+
+Export::Export(Array array) : array_(std::move(array)), data_(expose(array_)) {}
+Export::~Export() { --array_.storage()->exports; }
+
+void* raw_pointer(const Array& array) {
+  void* data = expose(array);
+  // One count is enough, however often the address is asked for.
+  if (array.storage()->exported_for_good.exchange(true)) --array.storage()->exports;
+  return data;
+}
+
+bool host_can_reach(const Array& array) { return array.storage()->host_reaches(); }
+bool is_shared(const Array& array) { return array.storage()->shared(); }
+
+}  // namespace striate

@@ -1,0 +1,163 @@
+#pragma once
+
+#include "runtime/insight/profiler.h"
+#include "runtime/queue/plan_cache.h"
+#include "runtime/small_steps/immediate.h"
+#include "striate/insight.h"
+
+namespace striate::runtime {
+
+class Lane;
+class Stepper;
+
+struct EventState {
+  /// Null if the start of the work was not seen.
+  std::shared_ptr<device::Fence> start;
+  /// Null if the work is long done.
+  std::shared_ptr<device::Fence> end;
+  std::exception_ptr failure = {};
+  /// A wait raises what a read of an array with these would.
+  Doubts doubts = {};
+  Doubts notices = {};
+  /// For the event of a whole queue: a wait raises the errors of its checks up to this one.
+  Lane* queue = nullptr;
+  std::int64_t last_check = 0;
+};
+
+/// The end of the work of an event that has one.
+device::Mark mark_of(const Event& event);
+/// For keeping something until the work of an event that has an end is done.
+device::Uses uses_until(const Event& event);
+
+/// The same event, tied to the checks that the storage is. Needs its engine's lock.
+Event with_doubts(const Event& event, const Storage& storage);
+
+/// A storage that a task reads or writes.
+struct Touch {
+  Storage* storage;
+  bool writes;
+  /// False for the buffers that kernels report in, to which no error belongs.
+  bool is_array = true;
+  /// Whether the kernel has a guard of its own (runtime/errors/guard.h) for what it writes here.
+  bool guarded = false;
+  /// Whether it writes all of the storage, and reads none.
+  bool overwrites = false;
+};
+
+/// What a `Queue` is a handle to: a tape of lazy operations, and the channel that runs them.
+/// Thread-safe, and never destroyed.
+///
+/// The tapes of two lanes never conflict: an operation first flushes the other tapes that it
+/// conflicts with. A flush then waits for the conflicting tasks of other channels.
+class Lane {
+ public:
+  /// Only a CPU's default lane does small operations at once.
+  explicit Lane(Engine& engine, bool is_default = false);
+  ~Lane();
+
+  Engine& engine() const { return engine_; }
+  device::Channel& channel() { return channel_; }
+
+  /// The output is not empty, and array sources have the node's shape.
+  void record(const fusion::Node& node, std::span<const Source> sources, const Array& output,
+              const fusion::FunctionRef* function = nullptr);
+
+  /// Records these with no other thread's work between them, and with no guard.
+  void record_together(std::span<const Operation> operations) {
+    record_slowly(operations, Immediate::Outcome::Declined);
+  }
+
+  /// Calls `work(Immediate&)` under the lock, if that needs no wait. Gives its result, or false.
+  template <class Work>
+  bool at_once(const Work& work) {
+    if (!immediate_) return false;
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    return lock && work(*immediate_);
+  }
+  /// Says that the program has waited, or read a whole array, and so may have left a loop.
+  void start_afresh() {
+    if (immediate_) immediate_->start_afresh();
+  }
+
+  /// Adds a task that is not on the tape, after all that conflicts with it. Its storages may be on
+  /// two devices, and have memory when `bind` makes its work. The caller starts or finishes the
+  /// channel. It is skipped if it would store the results of a failed check. An event that is not
+  /// timed costs the driver nothing until someone asks about it.
+  Event submit(std::span<const Touch> touches, device::Channel::Pace pace,
+               const std::function<device::Channel::Work()>& bind = {}, const Label& label = {},
+               bool timed = true);
+
+  /// The same for a user's kernel; `start_kernel` must follow. It issues the kernel as a flush
+  /// would, and waits for it if it touches shared memory that the host can reach. If it can
+  /// fail, it has a `check`, whose slot is among the touches.
+  Event submit_kernel(const Label& label, std::span<const Touch> touches,
+                      const std::function<device::Channel::Work()>& bind,
+                      const std::shared_ptr<Check>& check = nullptr);
+  void start_kernel(std::span<const Touch> touches, const Event& event);
+
+  /// Whether a task that writes a storage of this device would be held back on the host. It starts
+  /// the work that the task would wait for.
+  bool would_hold_back(Storage& storage);
+
+  /// Later work waits for these. Throws the failure of one.
+  void add_waits(std::span<const Event> events);
+  /// Turns the tape into tasks; the caller starts or finishes the channel.
+  void flush();
+  /// Throws the first failure to start its work that no one has been told of.
+  void report_flush();
+  /// After a wait: likewise for all its errors, up to those of this check.
+  void report_wait(std::int64_t last_check = INT64_MAX);
+
+  // These need the engine's lock.
+  Recording& recording() { return recording_; }
+  /// Runs the tape. If there was any work, `event` gets its start and end.
+  void run(Event* event = nullptr);
+  /// Lists a failure of its channel among those that no one has been told of.
+  void note_channel_failure();
+  /// Gives it to a new queue, to which its earlier errors mean nothing.
+  void open(std::unique_ptr<device::Stream> stream);
+
+ private:
+  void check_types(std::span<const Source> sources) const;
+  bool is_ordinary(const Storage& storage) const;
+  bool pins_much_memory(std::span<const Source> sources) const;
+  void record_slowly(std::span<const Operation> operations, Immediate::Outcome outcome);
+
+  struct Shortage {
+    /// The largest of the storages that were to lie in the block, or -1 if it was only scratch.
+    int storage;
+    std::exception_ptr failure;
+  };
+  /// Whether the storage might get memory if less were done at once.
+  bool might_fit(int storage);
+  /// Runs the tape's first nodes, and keeps the others.
+  void run_first(int count);
+  /// Runs what it can of the tape, and gives 0; or else gives a cut, after which that may go
+  /// better.
+  int run_or_cut(Event* event);
+  /// Runs nothing if it lacks a block.
+  std::optional<Shortage> try_run(Event* event);
+  Event submit_task(std::span<const Touch> touches, device::Channel::Pace pace,
+                    const std::function<device::Channel::Work()>& bind, const Label& label,
+                    bool timed, const std::shared_ptr<Check>& check);
+  void launch(const fusion::Placement& placement, device::Channel::Work work,
+              std::vector<device::Block>& blocks, Event* event);
+  /// Orders a task after all that conflicts with it, and notes it in its storages. With an `event`
+  /// the task is timed, and the event's state is made from `draft`.
+  device::Tick add_task(std::span<const Touch> touches, device::Channel::Work work,
+                        device::Channel::Pace pace, Event* event, EventState draft);
+
+  Engine& engine_;
+  /// The engine's.
+  std::mutex& mutex_;
+  device::Channel channel_;
+  Recording recording_;
+  /// While a tape runs, the parts that have been cut off it, the last part first.
+  std::vector<Recording> later_;
+  std::optional<Immediate> immediate_;
+  const std::unique_ptr<Stepper> stepper_;
+  /// The newest check when its queue was made.
+  std::atomic<std::int64_t> opened_at_ = 0;
+};
+
+}  // namespace striate::runtime

@@ -1,0 +1,1 @@
+"""Arrays and their basic operations give NumPy's results."""

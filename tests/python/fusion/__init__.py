@@ -1,0 +1,1 @@
+"""How recorded operations become kernels."""

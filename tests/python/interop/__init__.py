@@ -1,0 +1,1 @@
+"""Exchanges with other libraries."""

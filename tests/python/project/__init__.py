@@ -1,0 +1,1 @@
+"""The repository itself: its docs, benchmarks, packaging and structure."""

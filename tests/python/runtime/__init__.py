@@ -1,0 +1,1 @@
+"""Devices, queues, events and memory."""
