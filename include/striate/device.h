@@ -10,7 +10,7 @@
 namespace striate {
 
 namespace runtime {
-class Engine;
+class DeviceState;
 }
 class Queue;
 
@@ -57,7 +57,7 @@ class Device {
   /// and DeviceError when nothing matches.
   Device(std::string_view filter);
   Device(const char* filter) : Device(std::string_view(filter)) {}
-  explicit Device(runtime::Engine& engine) : engine_(&engine) {}
+  explicit Device(runtime::DeviceState& state) : state_(&state) {}
 
   /// The filter that selects exactly this device: "cpu", "cuda:0", or for a sub-device "cpu.1".
   const std::string& filter() const;
@@ -76,11 +76,11 @@ class Device {
   void enable_peer_access(Device peer) const;
   void disable_peer_access(Device peer) const;
 
-  runtime::Engine& engine() const { return *engine_; }
+  runtime::DeviceState& state() const { return *state_; }
   friend bool operator==(Device, Device) = default;
 
  private:
-  runtime::Engine* engine_;
+  runtime::DeviceState* state_;
 };
 
 struct DeviceQuery {

@@ -11,7 +11,7 @@
 namespace striate {
 
 namespace runtime {
-class Lane;
+class QueueState;
 struct EventState;
 }  // namespace runtime
 class Array;
@@ -66,7 +66,7 @@ class Queue {
   /// Submits to someone else's CUDA stream, which must outlive the queue. Handles 0 and 1 give the
   /// default queue. `owner` is kept for as long as the stream is needed.
   static Queue wrap(Device device, std::uintptr_t stream, std::shared_ptr<void> owner = {});
-  explicit Queue(std::shared_ptr<runtime::Lane> lane) : lane_(std::move(lane)) {}
+  explicit Queue(std::shared_ptr<runtime::QueueState> state) : state_(std::move(state)) {}
 
   Device device() const;
   /// Hands all its work so far to the driver, and gives the CUstream or the cl_command_queue. The
@@ -96,11 +96,11 @@ class Queue {
   Event prefetch(const Buffer& buffer, bool to_host = false, const CopyOptions& options = {}) const;
   void mem_advise(const Buffer& buffer, Advice advice) const;
 
-  runtime::Lane& lane() const { return *lane_; }
+  runtime::QueueState& state() const { return *state_; }
   friend bool operator==(const Queue&, const Queue&) = default;
 
  private:
-  std::shared_ptr<runtime::Lane> lane_;
+  std::shared_ptr<runtime::QueueState> state_;
 };
 
 /// The last two fields of every function's options. The function runs on `queue`, whose device its

@@ -42,16 +42,16 @@ class Recycler {
     bool opened = false;
   };
   struct Opening {
-    Opening() { shelf_ = {.room = kRoom, .opened = true}; }
+    Opening() { shelf_ = {.room = kCapacity, .opened = true}; }
     ~Opening() {
       while (shelf_.top != nullptr) std::allocator<T>().deallocate(Recycler().allocate(1), 1);
       shelf_.room = 0;
     }
   };
 #ifdef __SANITIZE_ADDRESS__
-  static constexpr int kRoom = 0;
+  static constexpr int kCapacity = 0;
 #else
-  static constexpr int kRoom = 512;
+  static constexpr int kCapacity = 512;
 #endif
 
   static T* allocate_fresh(std::size_t count) {

@@ -99,7 +99,7 @@ struct SortJob {
 struct Gemm;
 struct Factorisation;
 struct Fourier;
-struct Sift;
+struct Compaction;
 
 /// A call of a vendor's library, ready to run.
 struct Routine {
@@ -131,7 +131,7 @@ class Executable {
   virtual Usage usage() const { return {}; }
   /// Says that the next launch is long enough to be worth waiting for machine code.
   virtual void expect_long_run() {}
-  /// For a back end with `Haste`: runs group 0 on this thread. The buffers are addresses.
+  /// For a back end with `ImmediateMode`: runs group 0 on this thread. The buffers are addresses.
   virtual void run_here(std::span<void* const> /*buffers*/, const std::uint64_t* /*words*/) {}
   /// For one from `build_source`: throws TypeError if the driver knows that these do not fit it.
   virtual void check(std::span<const Parameter> /*parameters*/) const {}
@@ -203,7 +203,7 @@ class Stream {
 };
 
 /// When small operations are done at once, on the caller's thread.
-enum class Haste : std::uint8_t { Never, InLoops, Always };
+enum class ImmediateMode : std::uint8_t { Never, InLoops, Always };
 
 /// One device. All members are thread-safe. Driver failures throw DeviceError. Those with a body
 /// are needed only with the matching capability.
@@ -215,7 +215,7 @@ class Backend {
   virtual Target target() const = 0;
   /// Whether streams do their work on the calling thread, and the host reaches all its memory.
   virtual bool is_host() const { return false; }
-  virtual Haste haste() const { return Haste::Never; }
+  virtual ImmediateMode immediate_mode() const { return ImmediateMode::Never; }
   /// Whether blocks are addresses, as opposed to handles.
   virtual bool has_addresses() const { return true; }
   virtual std::optional<std::int64_t> free_memory() const = 0;
@@ -252,7 +252,7 @@ class Backend {
   virtual std::optional<Routine> prepare_factorisation(const Factorisation& /*job*/) { return {}; }
   virtual std::optional<Routine> prepare_fourier(const Fourier& /*job*/) { return {}; }
   /// For a device whose target is not `simt`.
-  virtual Routine prepare_sift(const Sift& /*job*/) { return {}; }
+  virtual Routine prepare_compaction(const Compaction& /*job*/) { return {}; }
 
   virtual void pin(void* /*address*/, std::int64_t /*bytes*/) {}
   virtual void unpin(void* /*address*/) noexcept {}

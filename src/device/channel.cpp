@@ -223,7 +223,7 @@ std::function<void()> Channel::perform(const Task& task, bool doomed,
                                                     : fence->wait();
   }
   if (task.work && !doomed) {
-    may_fail(Step::Launch);
+    may_fail(FaultPoint::Launch);
     if (deadline) return stream_->run_briefly(task.work, *deadline);
     task.work(*stream_);
   }

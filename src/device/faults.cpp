@@ -13,15 +13,15 @@ std::atomic<std::int64_t> failures;
 
 }  // namespace
 
-std::int64_t inject_faults(Step step, std::int64_t spared, std::int64_t count) {
-  failing_step = Step::None;
+std::int64_t inject_faults(FaultPoint point, std::int64_t spared, std::int64_t count) {
+  failing_point = FaultPoint::None;
   const std::int64_t failed =
       std::clamp<std::int64_t>(next_number.exchange(-spared), 0, failures.exchange(count));
-  failing_step = step;
+  failing_point = point;
   return failed;
 }
 
-bool next_step_fails() {
+bool next_point_fails() {
   const std::int64_t number = next_number++;
   return 0 <= number && number < failures;
 }

@@ -234,7 +234,7 @@ Allocation* Pool::allocate_fresh(std::int64_t bytes, std::int64_t capacity) {
 }
 
 std::shared_ptr<void> Pool::obtain(std::int64_t bytes, const Allocator* allocator) {
-  if (fails(Step::Allocation)) return nullptr;
+  if (fails(FaultPoint::Allocation)) return nullptr;
   if (allocator != nullptr) {
     std::shared_ptr<void> memory = (*allocator)(bytes);
     if (reinterpret_cast<std::uintptr_t>(memory.get()) % 16 != 0) {

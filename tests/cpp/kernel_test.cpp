@@ -477,7 +477,7 @@ TEST_P(Kernels, RunRawSource) {
   const auto launch_on_a_row = [&] {
     raw.launch({3}, Arguments{x(0), y(1), one}, {.local_bytes = 12});
   };
-  if (device.engine().backend().has_addresses()) {
+  if (device.state().backend().has_addresses()) {
     launch_on_a_row();
     EXPECT_EQ(integers(y), (Integers{5, 3, 1, 5, 3, 1}));
   } else {

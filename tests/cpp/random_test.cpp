@@ -55,8 +55,8 @@ TEST_P(RandomTest, RefusesBadParameters) {
   EXPECT_THROW(rng.random({.dtype = DType::Int32}), TypeError);
   EXPECT_THROW(random::Parameter({1, 2, 3}, {2}, DType::Float64), ValueError);
   EXPECT_EQ(rng.state().counter, 0);
-  const Array spoiled = rng.exponential(asarray({1.0, -1.0}));
-  EXPECT_THROW(spoiled.to_vector<double>(), ValueError);
+  const Array invalid = rng.exponential(asarray({1.0, -1.0}));
+  EXPECT_THROW(invalid.to_vector<double>(), ValueError);
 }
 
 TEST_P(RandomTest, ThreadsTakeSeparateBlocks) {

@@ -41,7 +41,7 @@ const HostNumber* number_of(PyObject* object, HostNumber& spare) {
   if (holding != Holding::Array || self->array.ndim() != 0 ||
       !runtime::read_held_value(self->array, spare.value))
     return nullptr;
-  spare.engine = &self->array.device().engine();
+  spare.device = &self->array.device().state();
   spare.dtype = self->array.dtype();
   return &spare;
 }

@@ -29,7 +29,7 @@ Array fit_of(const Array& value, DType target) {
 }
 
 Array checked_on_device(const Array& value, DType target) {
-  const auto complaint = [source = value.dtype(), target](std::int64_t fit) {
+  const auto make_error = [source = value.dtype(), target](std::int64_t fit) {
     const std::string remedy = "test it first, or convert it with astype";
     if (fit == kNan) {
       return std::make_exception_ptr(
@@ -38,7 +38,7 @@ Array checked_on_device(const Array& value, DType target) {
     return std::make_exception_ptr(OverflowError(fmt::format(
         "a stored {} value is out of bounds for {}: {}", name(source), name(target), remedy)));
   };
-  const Array fit = ops::checked(fit_of(value, target), kFits, kFits + 1, complaint);
+  const Array fit = ops::checked(fit_of(value, target), kFits, kFits + 1, make_error);
   // Adding the zero makes the result depend on the check.
   return asarray(value, {.dtype = target}) + asarray(fit, {.dtype = target});
 }

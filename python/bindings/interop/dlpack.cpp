@@ -171,7 +171,7 @@ std::int64_t to_stream(nb::handle object, Place place) {
 /// Holds nothing of Python's, so any thread may delete it at any time.
 template <class Managed>
 struct Exported {
-  std::unique_ptr<runtime::Watch> watch;
+  std::unique_ptr<runtime::UnorderedUse> unordered_use;
   Export memory;
   Managed managed = {};
 };
@@ -187,7 +187,7 @@ void destroy_capsule(PyObject* capsule) {
 template <class Managed>
 nb::object make_capsule(const Array& array, Place place, std::int64_t stream, bool copied) {
   std::unique_ptr<Exported<Managed>> exported(new Exported<Managed>{
-      stream == kNoStream ? std::make_unique<runtime::Watch>(array.storage()) : nullptr,
+      stream == kNoStream ? std::make_unique<runtime::UnorderedUse>(array.storage()) : nullptr,
       Export(array)});
   if (stream != kNoStream) order_consumer(array.device(), stream);
 

@@ -148,7 +148,8 @@ void check_nesting(nb::handle object) {
     if (shape.size() == kMaxAxes) refuse_nesting();
     shape.push_back(static_cast<std::int64_t>(nb::len(item)));
   }
-  if (shape.size() > 1) ops::require_room(Device(runtime::cpu_engine()), shape, DType::UInt8);
+  if (shape.size() > 1)
+    ops::require_capacity(Device(runtime::cpu_device_state()), shape, DType::UInt8);
 }
 
 Array upload(nb::handle object, const CreateOptions& options) {

@@ -40,8 +40,8 @@ void run_signal_handlers() {
   const GilScope gil;
   if (!gil || PyErr_CheckSignals() == 0) return;
   const std::shared_ptr<void> raised = keep_alive(nb::python_error().value());
-  for (runtime::Engine* engine : runtime::known_engines()) {
-    if (engine->backend().is_host()) engine->bypass_busy_lane();
+  for (runtime::DeviceState* device : runtime::known_devices()) {
+    if (device->backend().is_host()) device->bypass_busy_queue();
   }
   throw Interrupted(raised);
 }

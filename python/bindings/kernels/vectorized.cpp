@@ -51,7 +51,7 @@ nb::object function_results(Specialiser& self, nb::handle request) {
 Array checked_cast(const std::string& operation, const Array& values, DType dtype) {
   const int bits = std::min(8 * itemsize(dtype) - (is_signed(dtype) ? 1 : 0), 63);
   const std::int64_t high = bits == 63 ? INT64_MAX : std::int64_t{1} << bits;
-  const auto complaint = [=](std::int64_t value) {
+  const auto make_error = [=](std::int64_t value) {
     if (value == INT64_MIN) {
       return std::make_exception_ptr(ValueError(
           fmt::format("{}: the result NaN cannot be converted to {}; give otypes a float",
@@ -61,7 +61,7 @@ Array checked_cast(const std::string& operation, const Array& values, DType dtyp
         "{}: {} is out of bounds for {}; give otypes a wider dtype, or mask it with &", operation,
         value == INT64_MAX ? "a result" : fmt::format("the result {}", value), name(dtype))));
   };
-  return astype(ops::checked(values, is_signed(dtype) ? -high : 0, high, complaint), dtype);
+  return astype(ops::checked(values, is_signed(dtype) ? -high : 0, high, make_error), dtype);
 }
 
 /// The error for a function's status, which is a `Fault` of `striate._language.values`.

@@ -53,11 +53,11 @@ void bind_events(nb::module_& module) {
       .def_prop_ro("event", [](const runtime::Gate& self) { return self.event; })
       .def("open", [](const runtime::Gate& self) { self.open(); });
   module.def("gate", runtime::gate);
-  nb::enum_<device::Step>(module, "Step")
-      .value("NONE", device::Step::None)
-      .value("ALLOCATION", device::Step::Allocation)
-      .value("COMPILE", device::Step::Compile)
-      .value("LAUNCH", device::Step::Launch);
+  nb::enum_<device::FaultPoint>(module, "FaultPoint")
+      .value("NONE", device::FaultPoint::None)
+      .value("ALLOCATION", device::FaultPoint::Allocation)
+      .value("COMPILE", device::FaultPoint::Compile)
+      .value("LAUNCH", device::FaultPoint::Launch);
   module.def("inject_faults", device::inject_faults);
 }
 

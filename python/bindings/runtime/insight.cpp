@@ -96,8 +96,8 @@ void bind_insight(nb::module_& module) {
   module.def("explain", explain_as);
   module.def("primitive_sources", [](Device device) {
     std::vector<std::string> sources;
-    const runtime::EngineLock lock(device.engine());
-    for (const auto& entry : device.engine().plans().primitives())
+    const runtime::DeviceLock lock(device.state());
+    for (const auto& entry : device.state().plans().primitives())
       sources.push_back(entry.second.source);
     return sources;
   });

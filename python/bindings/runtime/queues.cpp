@@ -94,7 +94,7 @@ void advise(const Queue& queue, nb::handle buffer, nb::handle advice) {
 }
 
 std::uintptr_t identity(const Queue& queue) {
-  return reinterpret_cast<std::uintptr_t>(&queue.lane());
+  return reinterpret_cast<std::uintptr_t>(&queue.state());
 }
 
 void bind_transfers(nb::class_<Queue>& type) {

@@ -69,10 +69,10 @@ class CpuBackend final : public device::Backend {
   const DeviceInfo& info() const override { return info_; }
   device::Target target() const override { return {tier_ == Tier::Simt, kSaturatingGroups}; }
   bool is_host() const override { return true; }
-  device::Haste haste() const override {
+  device::ImmediateMode immediate_mode() const override {
     const Tier tier = tier_;
-    if (tier == Tier::Immediate) return device::Haste::Always;
-    return tier == Tier::Auto ? device::Haste::InLoops : device::Haste::Never;
+    if (tier == Tier::Immediate) return device::ImmediateMode::Always;
+    return tier == Tier::Auto ? device::ImmediateMode::InLoops : device::ImmediateMode::Never;
   }
   std::optional<std::int64_t> free_memory() const override { return available_memory(); }
 
@@ -94,7 +94,7 @@ class CpuBackend final : public device::Backend {
 
   std::string source(const ir::Kernel& kernel) const override { return source_of(kernel); }
   std::vector<std::unique_ptr<device::Executable>> build(std::vector<ir::Kernel> kernels) override {
-    device::may_fail(device::Step::Compile);
+    device::may_fail(device::FaultPoint::Compile);
     std::vector<std::unique_ptr<device::Executable>> executables;
     executables.reserve(kernels.size());
     for (ir::Kernel& kernel : kernels)
@@ -111,7 +111,9 @@ class CpuBackend final : public device::Backend {
     if (portable || real_type(job.dtype) != DType::Float64) return {};
     return prepare_in_openblas(job);
   }
-  device::Routine prepare_sift(const device::Sift& job) override { return prepare(pool_, job); }
+  device::Routine prepare_compaction(const device::Compaction& job) override {
+    return prepare(pool_, job);
+  }
 
   std::vector<device::Backend*> partition(std::span<const int> counts) override {
     std::vector<device::Backend*> parts;

@@ -20,7 +20,7 @@ class Executable final : public device::Executable {
 
   void expect_long_run() override { awaited_ = true; }
   void run_here(std::span<void* const> buffers, const std::uint64_t* words) override;
-  Brevity& brevity() { return brevity_; }
+  LaunchPredictor& predictor() { return predictor_; }
   /// Returns when all groups have run. Several threads may call it at once.
   void run(ThreadPool& pool, Tier tier, std::int64_t groups,
            std::span<const device::Pointer> buffers, std::span<const std::uint64_t> words);
@@ -52,7 +52,7 @@ class Executable final : public device::Executable {
   void await_compiler();
 
   std::shared_ptr<Native> native_;
-  Brevity brevity_{native_->kernel};
+  LaunchPredictor predictor_{native_->kernel};
   /// Absent in the checked mode.
   std::optional<Program> program_;
   /// Whether its items may wait for each other.

@@ -19,12 +19,13 @@ void raise_to(std::atomic<T>& greatest, T value) {
 
 }  // namespace
 
-Brevity::Brevity(const ir::Kernel& kernel)
+LaunchPredictor::LaunchPredictor(const ir::Kernel& kernel)
     : bounded_(!kernel.interprets_slowly && std::ranges::count(kernel.instructions, ir::Code::Loop,
                                                                &ir::Instruction::code) == 0),
       greatest_words_(kernel.arguments.size()) {}
 
-bool Brevity::foresees(std::int64_t groups, std::span<const std::uint64_t> words) const {
+bool LaunchPredictor::predicts_short(std::int64_t groups,
+                                     std::span<const std::uint64_t> words) const {
   if (bounded_ && groups <= kFewGroups) return true;
   if (groups > 2 * most_groups_.load(kRelaxed)) return false;
   for (std::size_t i = 0; i < std::min(words.size(), greatest_words_.size()); ++i) {
@@ -33,8 +34,8 @@ bool Brevity::foresees(std::int64_t groups, std::span<const std::uint64_t> words
   return true;
 }
 
-void Brevity::learn(std::int64_t groups, std::span<const std::uint64_t> words,
-                    std::chrono::nanoseconds time) {
+void LaunchPredictor::learn(std::int64_t groups, std::span<const std::uint64_t> words,
+                            std::chrono::nanoseconds time) {
   if (time > kBrief) {
     most_groups_.store(0, kRelaxed);
     for (std::atomic<std::uint64_t>& word : greatest_words_) word.store(0, kRelaxed);

@@ -15,11 +15,11 @@ namespace striate::cpu {
 /// Loops take their lengths from the launch's words, so a launch is brief if none of those, nor
 /// the number of groups, is much greater than in launches that were. Thread-safe: a race costs at
 /// most one wrong guess.
-class Brevity {
+class LaunchPredictor {
  public:
-  explicit Brevity(const ir::Kernel& kernel);
+  explicit LaunchPredictor(const ir::Kernel& kernel);
 
-  bool foresees(std::int64_t groups, std::span<const std::uint64_t> words) const;
+  bool predicts_short(std::int64_t groups, std::span<const std::uint64_t> words) const;
   void learn(std::int64_t groups, std::span<const std::uint64_t> words,
              std::chrono::nanoseconds time);
 

@@ -69,14 +69,14 @@ void Stream::launch(device::Executable& kernel, std::int64_t groups,
                     std::span<const device::Pointer> buffers,
                     std::span<const std::uint64_t> words) {
   auto& executable = static_cast<Executable&>(kernel);
-  if (puts_off([&] { return !executable.brevity().foresees(groups, words); })) {
+  if (puts_off([&] { return !executable.predictor().predicts_short(groups, words); })) {
     return put_off_.push_back([this, &kernel, groups, buffers = kept(buffers),
                                words = kept(words)] { launch(kernel, groups, buffers, words); });
   }
-  device::may_fail(device::Step::Launch);
+  device::may_fail(device::FaultPoint::Launch);
   const Clock::time_point start = Clock::now();
   executable.run(pool_, tier_, groups, buffers, words);
-  executable.brevity().learn(groups, words, Clock::now() - start);
+  executable.predictor().learn(groups, words, Clock::now() - start);
 }
 
 void Stream::sort(const device::SortJob& job) {

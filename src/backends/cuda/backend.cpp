@@ -114,7 +114,7 @@ class CudaBackend final : public device::Backend {
   }
 
   std::vector<std::unique_ptr<device::Executable>> build(std::vector<ir::Kernel> kernels) override {
-    device::may_fail(device::Step::Compile);
+    device::may_fail(device::FaultPoint::Compile);
     const Context::Scope scope(context_);
     const std::vector<std::string> images = compile_all(kernels);
     std::vector<std::unique_ptr<device::Executable>> modules;

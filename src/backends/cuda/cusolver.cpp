@@ -20,7 +20,7 @@ constexpr std::int64_t kSmallMatrix = 1 << 16;
 
 /// It loads its kernels as it goes. A routine that fails halfway has spoiled its matrix and cannot
 /// be run again, so the pools make way beforehand when less than this is free.
-constexpr std::int64_t kRoomForKernels = 256 << 20;
+constexpr std::int64_t kBytesForKernels = 256 << 20;
 
 constexpr int kInvalidArgument = 3;
 constexpr int kUnsupported = 9;
@@ -161,7 +161,7 @@ std::optional<device::Routine> Cusolver::prepare(const Factorisation& job) {
   if (job.kind != Kind::Eigh && job.kind != Kind::Eig &&
       job.rows * std::max<std::int64_t>(job.columns, longer) > INT_MAX)
     return {};
-  if (free_memory(context_) < kRoomForKernels) device::trim_pools(context_.backend(), true);
+  if (free_memory(context_) < kBytesForKernels) device::trim_pools(context_.backend(), true);
   std::optional<Workspace> needed;
   library_.with_handle({}, [&](void* handle) { needed = Solver(library_, handle, job).measure(); });
   if (!needed) return {};

@@ -22,7 +22,7 @@ class Stream : public device::Stream {
   void launch(device::Executable& kernel, std::int64_t groups,
               std::span<const device::Pointer> buffers,
               std::span<const std::uint64_t> words) override {
-    device::may_fail(device::Step::Launch);
+    device::may_fail(device::FaultPoint::Launch);
     values_.clear();
     for (const device::Pointer& buffer : buffers) values_.push_back(unified(buffer.address()));
     values_.insert(values_.end(), words.begin(), words.end());

@@ -54,7 +54,7 @@ class OpenclBackend final : public device::Backend {
   }
 
   std::vector<std::unique_ptr<device::Executable>> build(std::vector<ir::Kernel> kernels) override {
-    device::may_fail(device::Step::Compile);
+    device::may_fail(device::FaultPoint::Compile);
     const Context& shared = context();
     std::vector<std::unique_ptr<device::Executable>> built(kernels.size());
     const BlockingRegion region;

@@ -147,7 +147,7 @@ class CommandQueue final : public device::Stream {
   void launch(device::Executable& kernel, std::int64_t groups,
               std::span<const device::Pointer> buffers,
               std::span<const std::uint64_t> words) override {
-    device::may_fail(device::Step::Launch);
+    device::may_fail(device::FaultPoint::Launch);
     static_cast<Kernel&>(kernel).launch(queue_.get(), groups, buffers, words);
     // A driver may otherwise hold the kernel back until someone waits for it.
     api().clFlush.checked(queue_.get());

@@ -9,7 +9,7 @@ namespace striate::device {
 /// The first buffer is the mask. The second, `ends`, has an Int64 for each chunk of it: the number
 /// of true elements up to that chunk's end. The others are contiguous. If the mask has changed
 /// since it was counted, the results are wrong but stay in bounds.
-struct Sift {
+struct Compaction {
   static constexpr std::int64_t kChunk = 1 << 15;
 
   enum class Kind : std::uint8_t {

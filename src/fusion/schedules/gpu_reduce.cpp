@@ -121,7 +121,7 @@ class TeamReduction {
   const Schedule& schedule_;
   ir::Builder& builder_;
   bool by_columns_;
-  Team team_;
+  ReductionGroup team_;
   Value splits_;
   Value part_;
   Value member_;

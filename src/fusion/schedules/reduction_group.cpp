@@ -10,22 +10,22 @@ constexpr int kEveryone = -1;
 
 }  // namespace
 
-Team::Team(Context& context)
+ReductionGroup::ReductionGroup(Context& context)
     : context_(context),
       schedule_(context.schedule),
       builder_(context.builder),
       by_columns_(schedule_.kind == Schedule::Kind::Column),
       count_(schedule_.group_size / schedule_.team) {}
 
-Value Team::number() const {
+Value ReductionGroup::number() const {
   return by_columns_ ? context_.item() % count_ : context_.item() / schedule_.team;
 }
 
-Value Team::member() const {
+Value ReductionGroup::member() const {
   return by_columns_ ? context_.item() / count_ : context_.item() % schedule_.team;
 }
 
-void Team::merge(std::span<const int> terms, std::span<State> states) {
+void ReductionGroup::merge(std::span<const int> terms, std::span<State> states) {
   if (schedule_.team == 1 || terms.empty()) return;
   if (!schedule_.shuffles && !schedule_.crowded) return merge_in_local_memory(terms, states);
   for (std::size_t i = 0; i < terms.size(); ++i) {
@@ -38,7 +38,7 @@ void Team::merge(std::span<const int> terms, std::span<State> states) {
   }
 }
 
-State Team::merge_by_shuffles(int term, State state) {
+State ReductionGroup::merge_by_shuffles(int term, State state) {
   const Reducer reducer(context_, term);
   const int low = by_columns_ ? count_ : 1;
   const int high = low * schedule_.team;
@@ -67,7 +67,7 @@ State Team::merge_by_shuffles(int term, State state) {
 }
 
 /// Merges across the items whose ids differ in the bits from `low` up to `high`.
-State Team::butterfly(const Reducer& reducer, State state, int low, int high) {
+State ReductionGroup::butterfly(const Reducer& reducer, State state, int low, int high) {
   for (int distance = low; distance < high; distance *= 2) {
     const Value lower = reducer.commutes() ? Value{} : (context_.item() & distance) == 0;
     State first = state;
@@ -84,7 +84,7 @@ State Team::butterfly(const Reducer& reducer, State state, int low, int high) {
 
 /// In each round the first `held` members publish their states, and every member merges `kFanIn` of
 /// them. Each round has its own buffers, so one barrier is enough for it and for all the terms.
-void Team::merge_in_local_memory(std::span<const int> terms, std::span<State> states) {
+void ReductionGroup::merge_in_local_memory(std::span<const int> terms, std::span<State> states) {
   for (int held = schedule_.team, round = 0; held > 1; ++round) {
     const int left = std::max(1, held / kFanIn);
     const auto slot = [&](Value place) {
@@ -124,8 +124,8 @@ void Team::merge_in_local_memory(std::span<const int> terms, std::span<State> st
   }
 }
 
-std::vector<int> Team::share(const State& state, int owner, int round, int size, Value index,
-                             Value mask) {
+std::vector<int> ReductionGroup::share(const State& state, int owner, int round, int size,
+                                       Value index, Value mask) {
   std::vector<int> buffers;
   for (int k = 0; k < std::ssize(state); ++k) {
     const auto [entry, fresh] = buffers_.try_emplace({owner, round, k, state[k].type()});
@@ -136,7 +136,7 @@ std::vector<int> Team::share(const State& state, int owner, int round, int size,
   return buffers;
 }
 
-State Team::fetch(const std::vector<int>& buffers, Value index) {
+State ReductionGroup::fetch(const std::vector<int>& buffers, Value index) {
   State state;
   for (const int buffer : buffers) state.push_back(builder_.load(buffer, index));
   return state;

@@ -11,9 +11,9 @@ namespace striate::fusion {
 /// The items of a GPU's group that share one result, as one of them sees it. Neighbouring items
 /// take neighbouring memory, so along rows a team's members are adjacent, and down columns the
 /// teams are.
-class Team {
+class ReductionGroup {
  public:
-  explicit Team(Context& context);
+  explicit ReductionGroup(Context& context);
 
   /// Teams in a group.
   int count() const { return count_; }

@@ -12,7 +12,7 @@
 namespace striate::ir {
 namespace {
 
-using Step = Stops::Step;
+using Part = Stops::Part;
 
 /// An item lets the others run after this many turns of a wait, even if its polls keep changing.
 constexpr int kMostTurns = 1024;
@@ -71,7 +71,7 @@ class Rewriter {
   }
 
   /// Runs the steps from the place that was saved, and saves all if they stop.
-  void resume(const std::function<void()>& steps) {
+  void resume(const std::function<void()>& parts) {
     const Value saved = load(places_);
     place_ = target_.variable(saved, target_[saved].varying);
     for (auto& [id, kept] : kept_) {
@@ -82,7 +82,7 @@ class Rewriter {
       for (const auto& [id, kept] : kept_)
         target_.assign(kept.variable, convert(load(kept.buffer), source_[id].type));
     });
-    steps();
+    parts();
     target_.when(~is_running(), [&] {
       store(places_, -target_.read(place_));
       for (const auto& [id, kept] : kept_) store(kept.buffer, target_.read(kept.variable));
@@ -92,7 +92,7 @@ class Rewriter {
   void emit_by_item() {
     target_.when(load(statuses_) < status(Status::AtBarrier), [&] {
       status_ = target_.variable(status(Status::Stalled));
-      resume([&] { emit(stops_.steps); });
+      resume([&] { emit(stops_.parts); });
       store(statuses_, select(is_running(), status(Status::Finished), target_.read(status_)));
     });
   }
@@ -102,22 +102,22 @@ class Rewriter {
     anyone_waits_ = add_buffer(DType::Bool, true);
     store(anyone_waits_, integer(0));
     target_.barrier();
-    resume([&] { emit(stops_.steps); });
+    resume([&] { emit(stops_.parts); });
     target_.when(is_running(), [&] { store(statuses_, status(Status::Finished)); });
   }
 
-  void emit_passage(const Step& step) {
+  void emit_passage(const Part& part) {
     const Value resumes = ~is_running();
     const Value saved = select(resumes, load(item_places_), integer(0));
     const Value group_place = std::exchange(place_, target_.variable(saved));
     status_ = target_.variable(select(resumes, status(Status::Stalled), status(Status::Advancing)));
-    emit(step.body);
+    emit(part.body);
     const Value place = target_.read(std::exchange(place_, group_place));
     store(item_places_, select(place < 0, -place, integer(kThrough)));
     store(statuses_, select(place < 0, target_.read(status_), status(Status::AtBarrier)));
     target_.when(place < 0, [&] { store(anyone_waits_, integer(1)); });
     target_.barrier();
-    target_.assign(place_, select(load(anyone_waits_) != 0, integer(-step.first_stop), integer(0)));
+    target_.assign(place_, select(load(anyone_waits_) != 0, integer(-part.first_stop), integer(0)));
   }
 
   /// Absent if it is not kept.
@@ -135,74 +135,74 @@ class Rewriter {
     return variable.present() && !is_near ? target_.read(variable) : values_[id];
   }
 
-  void emit(const std::vector<Step>& steps) {
-    for (const Step& step : steps) {
-      if (step.kind == Step::Kind::Stretch) {
-        emit_stretch(step.number);
+  void emit(const std::vector<Part>& parts) {
+    for (const Part& part : parts) {
+      if (part.kind == Part::Kind::Stretch) {
+        emit_stretch(part.number);
         continue;
       }
       const Value place = target_.read(place_);
       const Value running = place == 0;
-      const Value seeking = (place >= step.first_stop) & (place <= step.last_stop);
-      if (step.kind == Step::Kind::Passage) {
-        target_.when(seeking | running, [&] { emit_passage(step); });
+      const Value seeking = (place >= part.first_stop) & (place <= part.last_stop);
+      if (part.kind == Part::Kind::Passage) {
+        target_.when(seeking | running, [&] { emit_passage(part); });
         continue;
       }
-      const Instruction& instruction = source_[step.number];
+      const Instruction& instruction = source_[part.number];
       if (instruction.code == Code::Exit) {
         target_.exit_if(running & operand(instruction, 0));
       } else if (instruction.code == Code::Barrier) {
         target_.assign(place_, select(seeking, integer(0), place));
-        stop(running, step, status(Status::AtBarrier));
+        stop(running, part, status(Status::AtBarrier));
       } else if (instruction.code == Code::If) {
-        target_.when(seeking | (running & operand(instruction, 0)), [&] { emit(step.body); });
+        target_.when(seeking | (running & operand(instruction, 0)), [&] { emit(part.body); });
       } else {
         target_.when(seeking | running,
-                     [&] { waits_.contains(step.number) ? emit_wait(step) : emit_loop(step); });
+                     [&] { waits_.contains(part.number) ? emit_wait(part) : emit_loop(part); });
       }
     }
   }
 
-  void stop(Value condition, const Step& step, Value reason) {
-    target_.assign(place_, select(condition, integer(-step.first_stop), target_.read(place_)));
+  void stop(Value condition, const Part& part, Value reason) {
+    target_.assign(place_, select(condition, integer(-part.first_stop), target_.read(place_)));
     target_.assign(status_, select(condition, reason, target_.read(status_)));
   }
 
   /// A loop that is no stop itself, but has one in its body.
-  void emit_loop(const Step& step) {
-    const Instruction& loop = source_[step.number];
-    const Value counter = variable_of(step.number);
+  void emit_loop(const Part& part) {
+    const Instruction& loop = source_[part.number];
+    const Value counter = variable_of(part.number);
     if (counter.present())
       target_.assign(counter, select(is_running(), operand(loop, 0), target_.read(counter)));
     target_.begin_loop();
     if (counter.present())
       target_.exit_if(is_running() & (target_.read(counter) >= operand(loop, 1)));
-    emit(step.body);
+    emit(part.body);
     target_.exit_if(~is_running());
     if (counter.present()) target_.assign(counter, target_.read(counter) + operand(loop, 2));
     target_.end();
   }
 
   /// Its stop is between two turns. A sum of a turn's polls tells whether they have changed.
-  void emit_wait(const Step& step) {
+  void emit_wait(const Part& part) {
     const Value place = target_.read(place_);
-    target_.assign(place_, select(place == step.first_stop, integer(0), place));
+    target_.assign(place_, select(place == part.first_stop, integer(0), place));
     const Value zero = target_.constant(DType::UInt32, 0);
     const Value turns = target_.variable(zero, false);
     const Value last_sum = target_.variable(zero);
     target_.begin_loop();
-    const Value sum = sums_[step.number] = target_.variable(zero);
-    emit(step.body);
+    const Value sum = sums_[part.number] = target_.variable(zero);
+    emit(part.body);
     const Value turn = target_.read(turns);
     const Value same = (turn > 0) & (target_.read(sum) == target_.read(last_sum));
     const Value tired = turn >= kMostTurns;
     target_.assign(turns, turn + 1);
     target_.assign(last_sum, target_.read(sum));
-    stop(is_running() & (same | tired), step,
+    stop(is_running() & (same | tired), part,
          select(tired, status(Status::Advancing), target_.read(status_)));
     target_.exit_if(~is_running());
     target_.end();
-    sums_.erase(step.number);
+    sums_.erase(part.number);
     target_.assign(status_, select(is_running(), status(Status::Advancing), target_.read(status_)));
   }
 
@@ -275,16 +275,16 @@ class Rewriter {
   /// Its bounds may have ceased to be uniform.
   void begin_for(Id id) {
     const Instruction& loop = source_[id];
-    const Value begin = operand(loop, 0), end = operand(loop, 1), step = operand(loop, 2);
-    if (!target_[begin].varying && !target_[end].varying && !target_[step].varying) {
-      values_[id] = target_.begin_for(begin, end, step);
+    const Value begin = operand(loop, 0), end = operand(loop, 1), part = operand(loop, 2);
+    if (!target_[begin].varying && !target_[end].varying && !target_[part].varying) {
+      values_[id] = target_.begin_for(begin, end, part);
       return;
     }
     const Value next = target_.variable(begin);
     target_.begin_loop();
     values_[id] = target_.read(next);
     target_.exit_if(values_[id] >= end);
-    target_.assign(next, values_[id] + step);
+    target_.assign(next, values_[id] + part);
   }
 
   Value copy_pure(const Instruction& instruction) {

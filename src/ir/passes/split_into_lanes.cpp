@@ -8,9 +8,9 @@ namespace {
 
 /// A statement that runs once for the group, or else a region: statements that one loop over the
 /// group's items runs together.
-struct Step {
+struct Segment {
   Id statement = kNone;
-  std::vector<Step> body = {};
+  std::vector<Segment> body = {};
   int region = -1;
 };
 
@@ -32,9 +32,9 @@ class Splitter {
   Kernel split() && {
     declare();
     if (reaches(source_, source_.body, Code::Barrier)) {
-      const std::vector<Step> steps = partition(source_.body, false);
+      const std::vector<Segment> segments = partition(source_.body, false);
       plan_stashes();
-      emit(steps);
+      emit(segments);
     } else {
       for_each_item([&] { masker_.copy(source_.body); });
     }
@@ -74,16 +74,16 @@ class Splitter {
     const Instruction& instruction = source_[id];
     std::set<Id> own;
     return instruction.code == Code::Exit || contains({id}, [&](Id inner) {
-             const Instruction& step = source_[inner];
-             if (step.code == Code::Variable) own.insert(inner);
-             if (step.code != Code::Assign) return step.code == Code::Barrier;
-             return !source_[step.operands[0]].varying &&
-                    !own.contains(static_cast<Id>(step.operands[0]));
+             const Instruction& segment = source_[inner];
+             if (segment.code == Code::Variable) own.insert(inner);
+             if (segment.code != Code::Assign) return segment.code == Code::Barrier;
+             return !source_[segment.operands[0]].varying &&
+                    !own.contains(static_cast<Id>(segment.operands[0]));
            });
   }
 
-  std::vector<Step> partition(const std::vector<Id>& block, bool repeats) {
-    std::vector<Step> steps;
+  std::vector<Segment> partition(const std::vector<Id>& block, bool repeats) {
+    std::vector<Segment> segments;
     std::vector<Id> pending;
     const auto close_region = [&] {
       if (pending.empty()) return;
@@ -91,7 +91,7 @@ class Splitter {
       walk(source_, pending, [&](Id id) { home_[id] = number; });
       regions_.push_back({std::move(pending), repeats});
       pending.clear();
-      steps.push_back({.region = number});
+      segments.push_back({.region = number});
     };
     for (const Id id : block) {
       const Instruction& instruction = source_[id];
@@ -99,19 +99,19 @@ class Splitter {
       const bool gives_value = code <= Code::Load || code == Code::Read || code == Code::Variable;
       if (is_collective(id)) {
         close_region();
-        steps.push_back({id, partition(instruction.body, repeats || code != Code::If)});
+        segments.push_back({id, partition(instruction.body, repeats || code != Code::If)});
       } else if (gives_value && !instruction.varying) {
         // It moves ahead of the open region, unless that may write what it loads.
         if (code == Code::Load &&
             (source_.aliased || source_.buffers[instruction.attribute].written))
           close_region();
-        steps.push_back({id});
+        segments.push_back({id});
       } else {
         pending.push_back(id);
       }
     }
     close_region();
-    return steps;
+    return segments;
   }
 
   /// Whether it is quicker to compute a value again than to keep it. That also keeps ramps visible.
@@ -166,23 +166,23 @@ class Splitter {
     return !region.repeats || source_[*first].code == Code::Assign;
   }
 
-  void emit(const std::vector<Step>& steps) {
-    for (const Step& step : steps) {
-      if (step.region >= 0) {
-        emit_region(step.region);
+  void emit(const std::vector<Segment>& segments) {
+    for (const Segment& segment : segments) {
+      if (segment.region >= 0) {
+        emit_region(segment.region);
         continue;
       }
-      const Instruction& instruction = source_[step.statement];
+      const Instruction& instruction = source_[segment.statement];
       const auto x = [&](int i) { return masker_[instruction.operands[i]]; };
       switch (instruction.code) {
         case Code::Barrier: target_.barrier(); continue;
         case Code::Exit: target_.exit_if(x(0)); continue;
-        case Code::For: masker_.bind(step.statement, target_.begin_for(x(0), x(1), x(2))); break;
+        case Code::For: masker_.bind(segment.statement, target_.begin_for(x(0), x(1), x(2))); break;
         case Code::If: target_.begin_if(x(0)); break;
         case Code::Loop: target_.begin_loop(); break;
-        default: masker_.copy(step.statement); continue;
+        default: masker_.copy(segment.statement); continue;
       }
-      emit(step.body);
+      emit(segment.body);
       target_.end();
     }
   }

@@ -9,7 +9,7 @@ Stops::Stops(const Kernel& kernel, const Waits& waits, bool by_group)
       homes(kernel.instructions.size(), kBetween),
       kernel_(kernel),
       waits_(waits) {
-  steps = partition(kernel.body, false, true, by_group);
+  parts = partition(kernel.body, false, true, by_group);
   plan_keeping();
   if (by_group) find_shared();
 }
@@ -29,10 +29,10 @@ bool Stops::holds_wait(Id id) const {
 }
 
 /// `together` says whether the group runs the block as one.
-std::vector<Stops::Step> Stops::partition(std::span<const Id> block, bool repeats, bool ends_kernel,
+std::vector<Stops::Part> Stops::partition(std::span<const Id> block, bool repeats, bool ends_kernel,
                                           bool together) {
   const auto holds_barrier = [&](Id id) { return reaches(kernel_, {id}, Code::Barrier); };
-  std::vector<Step> parts;
+  std::vector<Part> parts;
   for (auto at = block.begin(); at != block.end(); ++at) {
     const Id id = *at;
     const Instruction& instruction = kernel_[id];
@@ -50,16 +50,16 @@ std::vector<Stops::Step> Stops::partition(std::span<const Id> block, bool repeat
     } else if (waits || instruction.code == Code::Exit || (!together && holds_barrier(id))) {
       const bool is_stop = instruction.code == Code::Barrier || waits_.contains(id);
       valid &= !(together && is_stop);
-      Step step{Step::Kind::Statement, id, {}, stop_count_ + 1};
+      Part part{Part::Kind::Statement, id, {}, stop_count_ + 1};
       stop_count_ += is_stop ? 1 : 0;
       const bool once = instruction.code == Code::If;
-      step.body = partition(instruction.body, repeats || !once,
+      part.body = partition(instruction.body, repeats || !once,
                             ends_kernel && once && at + 1 == block.end(), together);
-      step.last_stop = stop_count_;
-      parts.push_back(std::move(step));
+      part.last_stop = stop_count_;
+      parts.push_back(std::move(part));
     } else {
-      if (parts.empty() || parts.back().kind != Step::Kind::Stretch) {
-        parts.push_back({Step::Kind::Stretch, static_cast<Id>(stretches.size())});
+      if (parts.empty() || parts.back().kind != Part::Kind::Stretch) {
+        parts.push_back({Part::Kind::Stretch, static_cast<Id>(stretches.size())});
         stretches.push_back({{}, repeats});
       }
       stretches.back().statements.push_back(id);
@@ -69,13 +69,13 @@ std::vector<Stops::Step> Stops::partition(std::span<const Id> block, bool repeat
   return parts;
 }
 
-Stops::Step Stops::passage(std::span<const Id> statements, bool repeats) {
-  Step step{.kind = Step::Kind::Passage, .first_stop = ++stop_count_};
-  step.body = partition(statements, repeats, false, false);
-  step.last_stop = stop_count_;
+Stops::Part Stops::passage(std::span<const Id> statements, bool repeats) {
+  Part part{.kind = Part::Kind::Passage, .first_stop = ++stop_count_};
+  part.body = partition(statements, repeats, false, false);
+  part.last_stop = stop_count_;
   for (const Id statement : statements)
     walk(kernel_, {statement}, [&](Id id) { apart_.insert(id); });
-  return step;
+  return part;
 }
 
 void Stops::plan_keeping() {

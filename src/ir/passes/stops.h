@@ -15,12 +15,12 @@ namespace striate::ir {
 class Stops {
  public:
   /// A statement that holds a stop, a passage, or a stretch of statements with no stop.
-  struct Step {
+  struct Part {
     enum class Kind : std::uint8_t { Statement, Passage, Stretch };
     Kind kind;
     /// Of the instruction or the stretch.
     Id number = kNone;
-    std::vector<Step> body = {};
+    std::vector<Part> body = {};
     /// Stops are numbered in order from 1, so those of a step are a range. Its own is the first.
     int first_stop = 0;
     int last_stop = 0;
@@ -37,7 +37,7 @@ class Stops {
   bool by_group;
   /// False if the kernel does not allow a plan by group.
   bool valid = true;
-  std::vector<Step> steps;
+  std::vector<Part> parts;
   std::vector<Stretch> stretches;
   /// The values that follow from the launch and the item's ids, which each run computes afresh.
   /// Operands have lower ids than their users.
@@ -50,9 +50,9 @@ class Stops {
  private:
   bool is_fixed(const Instruction& instruction) const;
   bool holds_wait(Id id) const;
-  std::vector<Step> partition(std::span<const Id> block, bool repeats, bool ends_kernel,
+  std::vector<Part> partition(std::span<const Id> block, bool repeats, bool ends_kernel,
                               bool together);
-  Step passage(std::span<const Id> statements, bool repeats);
+  Part passage(std::span<const Id> statements, bool repeats);
   void plan_keeping();
   void find_shared();
 

@@ -13,10 +13,10 @@ constexpr int kGpuGroup = 256;
 constexpr int kSmallCpuGroup = 64;
 constexpr std::int64_t kManyItems = 1 << 17;
 
-int largest_group(const runtime::Engine& engine) {
-  return engine.backend().is_host()
+int largest_group(const runtime::DeviceState& device) {
+  return device.backend().is_host()
              ? kMostItems
-             : std::min(kMostItems, engine.backend().target().max_group_size);
+             : std::min(kMostItems, device.backend().target().max_group_size);
 }
 
 bool may_alias(const Array& a, const Array& b) {
@@ -37,16 +37,16 @@ void bind_array(Binding& binding, const Array& array) {
   for (const std::int64_t stride : layout.strides()) binding.words.push_back(stride);
 }
 
-void bind_number(Binding& binding, const runtime::Engine& engine, const Scalar& number) {
+void bind_number(Binding& binding, const runtime::DeviceState& device, const Scalar& number) {
   DType dtype = number.dtype();
   bool weak = number.weak();
   if (weak && dtype == DType::Int64 && !number.fits(dtype)) {
     dtype = DType::UInt64;
     weak = false;
   }
-  if (weak && is_inexact(dtype) && !engine.has_float64())
+  if (weak && is_inexact(dtype) && !device.has_float64())
     dtype = is_complex(dtype) ? DType::Complex64 : DType::Float32;
-  require_dtype(engine, dtype);
+  require_dtype(device, dtype);
   binding.signature.arguments.push_back(
       {weak ? ArgumentType::Kind::WeakNumber : ArgumentType::Kind::Number, dtype});
   const Constant bits = to_constant(number, dtype);
@@ -56,23 +56,24 @@ void bind_number(Binding& binding, const runtime::Engine& engine, const Scalar& 
 
 }  // namespace
 
-runtime::Engine& engine_for(const std::string& kernel, std::span<const Argument> arguments) {
-  runtime::Engine* engine = nullptr;
+runtime::DeviceState& device_state_for(const std::string& kernel,
+                                       std::span<const Argument> arguments) {
+  runtime::DeviceState* device = nullptr;
   for (const Argument& argument : arguments) {
     const auto* array = std::get_if<Array>(&argument);
     if (array == nullptr) continue;
-    runtime::Engine* own = array->storage()->engine;
-    if (engine != nullptr && engine != own) {
+    runtime::DeviceState* own = array->storage()->device;
+    if (device != nullptr && device != own) {
       fail<ValueError>("kernel '{}': its arguments are on {} and {}; move one with to_device",
-                       kernel, engine->filter(), own->filter());
+                       kernel, device->filter(), own->filter());
     }
-    engine = own;
+    device = own;
   }
-  return engine != nullptr ? *engine : default_device().engine();
+  return device != nullptr ? *device : default_device().state();
 }
 
-Shape choose_group(const std::string& kernel, const runtime::Engine& engine, const Shape& range,
-                   const std::optional<Shape>& given, bool must_divide) {
+Shape choose_group(const std::string& kernel, const runtime::DeviceState& device,
+                   const Shape& range, const std::optional<Shape>& given, bool must_divide) {
   if (given) {
     if (given->size() != range.size() ||
         std::any_of(given->begin(), given->end(), [](std::int64_t x) { return x < 1; })) {
@@ -80,13 +81,13 @@ Shape choose_group(const std::string& kernel, const runtime::Engine& engine, con
           "kernel '{}': the group {} must have a positive extent for each axis of the range {}",
           kernel, to_string(*given), to_string(range));
     }
-    if (element_count(*given) > largest_group(engine)) {
+    if (element_count(*given) > largest_group(device)) {
       fail<ValueError>("kernel '{}': the group {} is too large: {} takes at most {} items", kernel,
-                       to_string(*given), engine.filter(), largest_group(engine));
+                       to_string(*given), device.filter(), largest_group(device));
     }
     return *given;
   }
-  std::int64_t room = !engine.backend().is_host() ? std::min(kGpuGroup, largest_group(engine))
+  std::int64_t room = !device.backend().is_host() ? std::min(kGpuGroup, largest_group(device))
                       : element_count(range) < kManyItems ? kSmallCpuGroup
                                                           : kMostItems;
   Shape group = range;
@@ -101,7 +102,7 @@ Shape choose_group(const std::string& kernel, const runtime::Engine& engine, con
   return group;
 }
 
-Binding bind(const runtime::Engine& engine, const Shape& range, Shape group,
+Binding bind(const runtime::DeviceState& device, const Shape& range, Shape group,
              std::span<const Argument> arguments) {
   Binding binding;
   binding.words.reserve(1 + kWordsPerAxis * range.size() + 4 * arguments.size());
@@ -123,7 +124,7 @@ Binding bind(const runtime::Engine& engine, const Shape& range, Shape group,
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const auto* array = std::get_if<Array>(&arguments[i]);
     if (array == nullptr) {
-      bind_number(binding, engine, std::get<Scalar>(arguments[i]));
+      bind_number(binding, device, std::get<Scalar>(arguments[i]));
       continue;
     }
     bind_array(binding, *array);

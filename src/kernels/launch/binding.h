@@ -8,18 +8,19 @@ namespace striate::trace {
 
 /// The device of the arrays, or with none that of the current queue. Throws ValueError if they are
 /// on several.
-runtime::Engine& engine_for(const std::string& kernel, std::span<const Argument> arguments);
+runtime::DeviceState& device_state_for(const std::string& kernel,
+                                       std::span<const Argument> arguments);
 
 /// Checks the user's group, or picks one. With `must_divide`, one that divides the range.
-Shape choose_group(const std::string& kernel, const runtime::Engine& engine, const Shape& range,
-                   const std::optional<Shape>& given, bool must_divide);
+Shape choose_group(const std::string& kernel, const runtime::DeviceState& device,
+                   const Shape& range, const std::optional<Shape>& given, bool must_divide);
 
 struct Binding {
   Signature signature;
   std::vector<std::uint64_t> words;
   std::int64_t groups = 1;
 };
-Binding bind(const runtime::Engine& engine, const Shape& range, Shape group,
+Binding bind(const runtime::DeviceState& device, const Shape& range, Shape group,
              std::span<const Argument> arguments);
 
 }  // namespace striate::trace

@@ -13,7 +13,7 @@
 namespace striate {
 namespace {
 
-using runtime::Engine;
+using runtime::DeviceState;
 using trace::Binding;
 
 constexpr std::int64_t kMostGroups = INT32_MAX;
@@ -22,7 +22,7 @@ constexpr std::size_t kMostVariants = 256;
 
 /// A kernel as compiled for one signature, under some conditions.
 struct Variant {
-  Engine* engine;
+  DeviceState* device_state;
   trace::Signature signature;
   std::vector<trace::Condition> conditions;
   std::shared_ptr<device::Executable> executable = {};
@@ -38,8 +38,8 @@ struct Variant {
   std::optional<std::int64_t> most_groups = {};
   KernelInfo info = {};
 
-  bool serves(const Engine& device, const Binding& binding) const {
-    return engine == &device && signature == binding.signature &&
+  bool serves(const DeviceState& device, const Binding& binding) const {
+    return device_state == &device && signature == binding.signature &&
            std::all_of(conditions.begin(), conditions.end(),
                        [&](const auto& condition) { return condition.holds(binding.words); });
   }
@@ -47,21 +47,22 @@ struct Variant {
 
 /// Keeps its code until the device has finished all that it has been given.
 void retire_variant(const std::shared_ptr<const Variant>& variant) {
-  // The deleter, unlike the caller, is sure to run outside the engine's lock.
+  // The deleter, unlike the caller, is sure to run outside the device's lock.
   runtime::retire(std::shared_ptr<void>(nullptr, [variant](void*) {
-    const runtime::EngineLock lock(*variant->engine);
-    runtime::retire(variant->executable, variant->engine->all_work());
+    const runtime::DeviceLock lock(*variant->device_state);
+    runtime::retire(variant->executable, variant->device_state->all_work());
   }));
 }
 
 /// The check of one launch, if its kernel can fail. It can be settled once this is gone, even if
 /// the launch was never made.
 struct FaultCheck {
-  FaultCheck(runtime::Lane& lane, const Variant& variant) {
+  FaultCheck(runtime::QueueState& queue, const Variant& variant) {
     if (!variant.may_fail) return;
-    check = lane.engine().checks().open(lane, [kernel = variant.number](const std::int64_t* slot) {
-      return trace::read_fault(kernel, slot);
-    });
+    check =
+        queue.device().checks().open(queue, [kernel = variant.number](const std::int64_t* slot) {
+          return trace::read_fault(kernel, slot);
+        });
   }
   ~FaultCheck() {
     if (check) check->recorded = true;
@@ -94,35 +95,35 @@ struct TracedKernel::Cache {
     for (const auto& variant : variants) retire_variant(variant);
   }
 
-  Prepared prepare(Engine& engine, const Shape& range, std::span<const Argument> arguments,
+  Prepared prepare(DeviceState& device, const Shape& range, std::span<const Argument> arguments,
                    const std::optional<Shape>& group) {
     while (true) {
       const bool must_divide = cooperative && !options.masked;
       Binding binding = trace::bind(
-          engine, range, trace::choose_group(name, engine, range, group, must_divide), arguments);
+          device, range, trace::choose_group(name, device, range, group, must_divide), arguments);
       if (must_divide && !binding.signature.divisible) {
         fail<ValueError>(
             "kernel '{}': the range {} is not a multiple of the group {}, and its items cooperate. "
             "Round the range up, or declare the kernel masked",
             name, to_string(range), to_string(binding.signature.group));
       }
-      std::shared_ptr<const Variant> variant = find(engine, binding);
-      if (!variant) variant = compile(engine, binding);
+      std::shared_ptr<const Variant> variant = find(device, binding);
+      if (!variant) variant = compile(device, binding);
       if (variant) return {std::move(variant), std::move(binding)};
     }
   }
 
-  std::shared_ptr<const Variant> find(const Engine& engine, const Binding& binding) {
+  std::shared_ptr<const Variant> find(const DeviceState& device, const Binding& binding) {
     const std::lock_guard lock(mutex);
     for (auto variant = variants.rbegin(); variant != variants.rend(); ++variant) {
-      if ((*variant)->serves(engine, binding)) return *variant;
+      if ((*variant)->serves(device, binding)) return *variant;
     }
     return nullptr;
   }
 
   /// Null if the kernel turns out to need a group that divides the range.
-  std::shared_ptr<const Variant> compile(Engine& engine, const Binding& binding) {
-    device::Backend& backend = engine.backend();
+  std::shared_ptr<const Variant> compile(DeviceState& device, const Binding& binding) {
+    device::Backend& backend = device.backend();
     device::Target target = backend.target();
     target.shuffles &= !backend.is_host();
     trace::Traced traced = trace::trace(
@@ -138,10 +139,10 @@ struct TracedKernel::Cache {
       fail<ValueError>(
           "kernel '{}': its arguments, with their shapes and strides, take more than the {} bytes "
           "that {} allows",
-          name, 8 * target.argument_words, engine.filter());
+          name, 8 * target.argument_words, device.filter());
     }
     auto variant = std::make_shared<Variant>(
-        Variant{&engine, binding.signature, std::move(traced.conditions)});
+        Variant{&device, binding.signature, std::move(traced.conditions)});
     variant->used_words = std::move(used_words);
     variant->info.group = binding.signature.group;
     for (const ir::Buffer& buffer : kernel.buffers) {
@@ -154,7 +155,7 @@ struct TracedKernel::Cache {
     variant->number = trace::register_senders(std::move(traced.senders));
 
     const BlockingRegion blocking;
-    variant->reports = &trace::Reports::of(engine);
+    variant->reports = &trace::Reports::of(device);
     if (backend.is_host() && !cpu::checking()) kernel = ir::split_into_lanes(kernel);
     variant->info.source = backend.source(kernel);
     variant->executable = std::move(backend.build({std::move(kernel)})[0]);
@@ -165,7 +166,7 @@ struct TracedKernel::Cache {
     if (element_count(binding.signature.group) > usage.max_group_size.value_or(INT32_MAX)) {
       fail<ValueError>(
           "kernel '{}': the group {} is too large: {} runs at most {} of its items together", name,
-          to_string(binding.signature.group), engine.filter(), *usage.max_group_size);
+          to_string(binding.signature.group), device.filter(), *usage.max_group_size);
     }
     std::unique_lock lock(mutex);
     variants.push_back(variant);
@@ -192,7 +193,7 @@ KernelInfo TracedKernel::inspect(const Shape& range, std::span<const Argument> a
   const CallScope call(options.queue, {});
   element_count(range);
   return cache_
-      ->prepare(trace::engine_for(cache_->name, arguments), range, arguments, options.group)
+      ->prepare(trace::device_state_for(cache_->name, arguments), range, arguments, options.group)
       .variant->info;
 }
 
@@ -200,15 +201,15 @@ Event TracedKernel::launch(const Shape& range, std::span<const Argument> argumen
                            const LaunchOptions& options) const {
   const CallScope call(options.queue, options.depends);
   const std::string& name = cache_->name;
-  Engine& engine = trace::engine_for(name, arguments);
+  DeviceState& device = trace::device_state_for(name, arguments);
   if (element_count(range) == 0) {
-    trace::choose_group(name, engine, range, options.group, false);
-    return runtime::unowned_queue(current_lane(engine)).barrier();
+    trace::choose_group(name, device, range, options.group, false);
+    return runtime::unowned_queue(current_queue_state(device)).barrier();
   }
-  auto [variant, binding] = cache_->prepare(engine, range, arguments, options.group);
+  auto [variant, binding] = cache_->prepare(device, range, arguments, options.group);
   if (const std::int64_t most = variant->most_groups.value_or(kMostGroups); binding.groups > most) {
     fail<ValueError>("kernel '{}': the range {} has {} groups, but {} runs at most {}{}", name,
-                     to_string(range), binding.groups, engine.filter(), most,
+                     to_string(range), binding.groups, device.filter(), most,
                      variant->most_groups ? " with a grid barrier" : "");
   }
 
@@ -231,8 +232,8 @@ Event TracedKernel::launch(const Shape& range, std::span<const Argument> argumen
   }
   trace::Reports& reports = *variant->reports;
   if (variant->prints && reports.needs_copy()) touches.push_back({&reports.storage(), true, false});
-  runtime::Lane& lane = current_lane(engine);
-  const FaultCheck fault(lane, *variant);
+  runtime::QueueState& queue = current_queue_state(device);
+  const FaultCheck fault(queue, *variant);
   if (fault.check) touches.push_back({fault.check->slot->storage().get(), true, false});
   std::vector<std::uint64_t>& words = binding.words;
   words[0] =
@@ -253,10 +254,10 @@ Event TracedKernel::launch(const Shape& range, std::span<const Argument> argumen
     };
   };
   const auto submit = [&] {
-    return lane.submit_kernel(label, touches, std::cref(bind), fault.check);
+    return queue.submit_kernel(label, touches, std::cref(bind), fault.check);
   };
   Event event = variant->prints ? reports.watch(std::cref(submit)) : submit();
-  lane.start_kernel(touches, event);
+  queue.start_kernel(touches, event);
   return event;
 }
 
@@ -265,15 +266,14 @@ Array host_argument(const HostBuffer& buffer, DType dtype, Device device) {
     fail<ValueError>("a kernel on {} cannot use the host's memory; copy it there with asarray",
                      device.filter());
   }
-  return wrap(
-      {.data = buffer.data,
-       .dtype = dtype,
-       .shape = buffer.shape,
-       .strides = buffer.strides,
-       .device = device,
-       .kind = device.engine().backend().is_host() ? MemoryKind::Device : MemoryKind::Shared,
-       .writeable = buffer.writeable,
-       .owner = buffer.owner});
+  return wrap({.data = buffer.data,
+               .dtype = dtype,
+               .shape = buffer.shape,
+               .strides = buffer.strides,
+               .device = device,
+               .kind = device.state().backend().is_host() ? MemoryKind::Device : MemoryKind::Shared,
+               .writeable = buffer.writeable,
+               .owner = buffer.owner});
 }
 
 }  // namespace striate

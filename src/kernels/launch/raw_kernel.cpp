@@ -12,7 +12,7 @@
 
 namespace striate {
 
-using runtime::Engine;
+using runtime::DeviceState;
 
 struct RawKernel::Cache {
   struct Built {
@@ -24,31 +24,31 @@ struct RawKernel::Cache {
   Cache(std::string source, std::string name, std::vector<std::string> options)
       : source(std::move(source)), name(std::move(name)), options(std::move(options)) {}
   ~Cache() {
-    for (auto& [engine, kernel] : built) {
+    for (auto& [device, kernel] : built) {
       runtime::retire(std::move(kernel.executable), std::move(kernel.launches));
     }
   }
 
-  Built& on(Engine& engine) {
+  Built& on(DeviceState& device) {
     const std::lock_guard lock(mutex);
-    if (const auto found = built.find(&engine); found != built.end()) return found->second;
-    std::shared_ptr executable = engine.backend().build_source(source, name, options);
+    if (const auto found = built.find(&device); found != built.end()) return found->second;
+    std::shared_ptr executable = device.backend().build_source(source, name, options);
     if (!executable) {
       fail<ValueError>(
           "{}: {} runs neither CUDA C nor OpenCL C; move the arrays to a CUDA or OpenCL device",
-          name, engine.filter());
+          name, device.filter());
     }
     ++device::counters().compiles;
     const int limit =
-        executable->usage().max_group_size.value_or(engine.backend().info().max_group_size);
-    return built.emplace(&engine, Built{std::move(executable), limit}).first->second;
+        executable->usage().max_group_size.value_or(device.backend().info().max_group_size);
+    return built.emplace(&device, Built{std::move(executable), limit}).first->second;
   }
 
   const std::string source;
   const std::string name;
   const std::vector<std::string> options;
   device::FreedByFork<> mutex;
-  std::map<Engine*, Built> built;
+  std::map<DeviceState*, Built> built;
 };
 
 namespace {
@@ -77,8 +77,8 @@ void check_shapes(const std::string& name, const Shape& range, const RawLaunchOp
 }
 
 /// OpenCL's kernels are written for a default group that divides the range, and CUDA's are not.
-Shape default_group(const Engine& engine, const Shape& range, int max_group_size) {
-  const bool divides = engine.backend().info().backend == "opencl";
+Shape default_group(const DeviceState& device, const Shape& range, int max_group_size) {
+  const bool divides = device.backend().info().backend == "opencl";
   std::int64_t room = std::min(max_group_size, kDefaultGroupSize);
   Shape group = range;
   for (int axis = range.size() - 1; axis >= 0; --axis) {
@@ -148,8 +148,8 @@ Event RawKernel::launch(const Shape& range, std::span<const Argument> arguments,
   const std::string& name = cache_->name;
   check_shapes(name, range, options);
   const CallScope call(options.queue, options.depends);
-  Engine& engine = trace::engine_for(name, arguments);
-  runtime::Lane& lane = runtime::current_lane(engine);
+  DeviceState& device = trace::device_state_for(name, arguments);
+  runtime::QueueState& queue = runtime::current_queue_state(device);
 
   std::vector<device::Parameter> parameters;
   std::vector<runtime::Touch> touches;
@@ -163,18 +163,18 @@ Event RawKernel::launch(const Shape& range, std::span<const Argument> arguments,
   }
 
   const BlockingRegion blocking;
-  Cache::Built& kernel = cache_->on(engine);
-  const Shape group = options.group.value_or(default_group(engine, range, kernel.max_group_size));
+  Cache::Built& kernel = cache_->on(device);
+  const Shape group = options.group.value_or(default_group(device, range, kernel.max_group_size));
   device::Grid grid = make_grid(name, range, group, kernel.max_group_size);
   grid.local_bytes = options.local_bytes;
   kernel.executable->check(parameters);
-  if (std::ranges::count(range, 0) > 0) return runtime::unowned_queue(lane).barrier();
+  if (std::ranges::count(range, 0) > 0) return runtime::unowned_queue(queue).barrier();
 
   runtime::Label label{name, 0, &*kernel.executable};
   for (const Argument& argument : arguments) {
     if (const auto* array = std::get_if<Array>(&argument)) label.bytes += array->nbytes();
   }
-  Event event = lane.submit_kernel(label, touches, [&]() -> device::Channel::Work {
+  Event event = queue.submit_kernel(label, touches, [&]() -> device::Channel::Work {
     auto touch = touches.begin();
     for (device::Parameter& parameter : parameters) {
       if (parameter.buffer) parameter.buffer->block = (touch++)->storage->memory;
@@ -184,9 +184,9 @@ Event RawKernel::launch(const Shape& range, std::span<const Argument> arguments,
   });
   {
     const std::lock_guard lock(cache_->mutex);
-    kernel.launches.read({&lane.channel(), lane.channel().last_tick()});
+    kernel.launches.read({&queue.channel(), queue.channel().last_tick()});
   }
-  lane.start_kernel(touches, event);
+  queue.start_kernel(touches, event);
   return event;
 }
 

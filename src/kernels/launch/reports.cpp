@@ -27,7 +27,7 @@ struct Registry {
   std::map<std::vector<Sender>, std::uint64_t> numbers;
   /// The keys of `numbers`, by their values.
   std::vector<const std::vector<Sender>*> kernels;
-  std::map<runtime::Engine*, Reports*> reports;
+  std::map<runtime::DeviceState*, Reports*> reports;
   std::function<void(const std::string&)> print = [](const std::string& text) {
     std::fwrite(text.data(), 1, text.size(), stdout);
   };
@@ -90,15 +90,15 @@ void read_prints(Words words, std::string& text) {
   words[kPrintCursor] = 0;
 }
 
-Array allocate_reports(runtime::Engine& engine) {
-  const MemoryKind kind = kind_for_reports(engine);
-  const runtime::LaneScope scope(engine.default_lane());
+Array allocate_reports(runtime::DeviceState& device) {
+  const MemoryKind kind = kind_for_reports(device);
+  const runtime::QueueStateScope scope(device.default_queue());
   Array words =
-      empty({kReportWords}, {.dtype = DType::UInt32, .device = Device(engine), .memory = kind});
+      empty({kReportWords}, {.dtype = DType::UInt32, .device = Device(device), .memory = kind});
   if (kind == MemoryKind::Host) {
     std::fill_n(static_cast<std::uint32_t*>(words.storage()->memory), kReportWords, 0);
   } else {
-    Device(engine).default_queue().memcpy(words, std::vector<std::uint32_t>(kReportWords));
+    Device(device).default_queue().memcpy(words, std::vector<std::uint32_t>(kReportWords));
   }
   return words;
 }
@@ -133,18 +133,18 @@ std::uint64_t register_senders(std::vector<Sender> senders) {
   return entry->second;
 }
 
-Reports::Reports(runtime::Engine& engine) : words_(allocate_reports(engine)) {}
+Reports::Reports(runtime::DeviceState& device) : words_(allocate_reports(device)) {}
 
-Reports& Reports::of(runtime::Engine& engine) {
+Reports& Reports::of(runtime::DeviceState& device) {
   Registry& known = registry();
   std::unique_lock lock(mutex);
-  if (const auto found = known.reports.find(&engine); found != known.reports.end())
+  if (const auto found = known.reports.find(&device); found != known.reports.end())
     return *found->second;
   lock.unlock();
-  std::unique_ptr<Reports> fresh(new Reports(engine));
+  std::unique_ptr<Reports> fresh(new Reports(device));
   runtime::set_wait_observer(collect_all);
   lock.lock();
-  const auto [entry, added] = known.reports.try_emplace(&engine, fresh.get());
+  const auto [entry, added] = known.reports.try_emplace(&device, fresh.get());
   if (added) std::ignore = fresh.release();
   lock.unlock();
   return *entry->second;
@@ -170,7 +170,7 @@ void Reports::collect_all() {
   std::function<void(const std::string&)> print;
   {
     const std::lock_guard lock(mutex);
-    for (const auto& [engine, reports] : registry().reports) {
+    for (const auto& [device, reports] : registry().reports) {
       if (reports->unread_) unread.push_back(reports);
     }
     if (unread.empty()) return;

@@ -53,7 +53,7 @@ std::exception_ptr read_fault(std::uint64_t kernel, const std::int64_t* slot);
 /// The memory through which one device's kernels print. The host looks at it after each wait.
 class Reports {
  public:
-  static Reports& of(runtime::Engine& engine);
+  static Reports& of(runtime::DeviceState& device);
 
   runtime::Storage& storage() const { return *words_.storage(); }
   /// Whether a launch must be ordered by `storage`, as the host cannot read it in place.
@@ -63,7 +63,7 @@ class Reports {
   Event watch(const std::function<Event()>& launch);
 
  private:
-  explicit Reports(runtime::Engine& engine);
+  explicit Reports(runtime::DeviceState& device);
   static void collect_all();
   /// The text that has been printed, unless kernels are still running.
   std::string collect();

@@ -68,7 +68,7 @@ Array compute(const Function& function, const Array& x, const Dims& axes, const 
   const DType precision = is_float(part) ? promote(part, DType::Float32) : DType::Float64;
   const Transform job{function.kind, precision, function.scaling(norm),
                       axes,          lengths,   nesting_of(*x.layout())};
-  ops::require_room(x.device(), result_shape(x, job), job.output_dtype());
+  ops::require_capacity(x.device(), result_shape(x, job), job.output_dtype());
   if (out) check_out(function.name, x, job, *out);
 
   Array result = transform(function.conjugated && is_complex(x.dtype()) ? conj(x) : x, job);

@@ -23,7 +23,7 @@ Array frequencies(std::string_view function, std::int64_t n, bool halved, const 
       options.device || spacings == nullptr ? options.device : spacings->device();
   Array cycles = arange(halved ? n / 2 + 1 : n, {.device = device});
   if (!halved) cycles = where(cycles > (n - 1) / 2, cycles - n, cycles);
-  const bool narrow = options.dtype && !ops::engine_of(cycles).has_float64();
+  const bool narrow = options.dtype && !ops::device_state_of(cycles).has_float64();
   cycles = astype(cycles, narrow ? DType::Float32 : DType::Float64);
   // Multiplying by the reciprocal gives NumPy's bits.
   const Array result = spacings != nullptr

@@ -15,42 +15,44 @@ constexpr int kWordsPerAxis = 4;
 
 Complex Lanes::load(const Numbers& from, Value index, Value stride, Value wanted) const {
   const auto part = [&](Value offset) {
-    return kit.target.simt
-               ? kit.builder.load(from.buffer, index + lane * stride + offset, both(mask, wanted))
-               : kit.builder.load_lanes(from.buffer, index + offset, stride, lane, wanted);
+    return writer.target.simt
+               ? writer.builder.load(from.buffer, index + lane * stride + offset,
+                                     both(mask, wanted))
+               : writer.builder.load_lanes(from.buffer, index + offset, stride, lane, wanted);
   };
   return {part(from.re), part(from.im)};
 }
 
 void Lanes::store(const Numbers& to, Value index, Value stride, Complex value) const {
   for (const auto& [offset, part] : {std::pair(to.re, value.re), std::pair(to.im, value.im)}) {
-    if (kit.target.simt) {
-      kit.builder.store(to.buffer, index + lane * stride + offset, part, mask);
+    if (writer.target.simt) {
+      writer.builder.store(to.buffer, index + lane * stride + offset, part, mask);
     } else {
-      kit.builder.store_lanes(to.buffer, index + offset, stride, part);
+      writer.builder.store_lanes(to.buffer, index + offset, stride, part);
     }
   }
 }
 
 Complex Lanes::load(const Numbers& from, Value index) const {
-  return {kit.builder.load(from.buffer, index + from.re, mask),
-          kit.builder.load(from.buffer, index + from.im, mask)};
+  return {writer.builder.load(from.buffer, index + from.re, mask),
+          writer.builder.load(from.buffer, index + from.im, mask)};
 }
 
-void for_cells(Kit& kit, Value rows, Value columns,
+void for_cells(KernelWriter& writer, Value rows, Value columns,
                const std::function<void(Value, const Lanes&)>& body) {
-  ir::Builder& builder = kit.builder;
-  if (!kit.target.simt) {
-    return builder.loop(kit.integer(0), rows, [&](Value row) {
-      builder.lanes(columns, [&](Value lane) { body(row, {kit, lane, {}}); });
+  ir::Builder& builder = writer.builder;
+  if (!writer.target.simt) {
+    return builder.loop(writer.integer(0), rows, [&](Value row) {
+      builder.lanes(columns, [&](Value lane) { body(row, {writer, lane, {}}); });
     });
   }
   const Value cells = rows * columns;
-  builder.loop(kit.integer(0), cells, kit.integer(builder.kernel().group_size), [&](Value first) {
-    const Value cell = first + builder.item_id(DType::Int64);
-    const Value row = primitives::small_quotient(cell, columns);
-    body(row, {kit, cell - row * columns, cell < cells});
-  });
+  builder.loop(writer.integer(0), cells, writer.integer(builder.kernel().group_size),
+               [&](Value first) {
+                 const Value cell = first + builder.item_id(DType::Int64);
+                 const Value row = primitives::small_quotient(cell, columns);
+                 body(row, {writer, cell - row * columns, cell < cells});
+               });
 }
 
 Signal Signal::of(const Array& x) {
@@ -102,7 +104,8 @@ Sweep Sweep::of_places(const Signal& from, const Signal& to, std::int64_t count)
                                 {from.extents.outer, from.strides.outer, to.strides.outer}});
 }
 
-void Sweep::run(primitives::Launch launch, const std::function<void(Kit&)>& generate) const {
+void Sweep::run(primitives::Launch launch,
+                const std::function<void(KernelWriter&)>& generate) const {
   launch.count = 1;
   for (const Axis& axis : axes_) {
     for (const std::int64_t word : {axis.extent, axis.from, axis.to, axis.position})
@@ -111,22 +114,22 @@ void Sweep::run(primitives::Launch launch, const std::function<void(Kit&)>& gene
   }
   launch.words.push_back(width_);
   launch.grain = 1;
-  primitives::run(launch, [&](Kit& kit) {
+  primitives::run(launch, [&](KernelWriter& writer) {
     // Butterflies have enough independent work, and more strided streams would evict each other.
-    kit.builder.kernel().interleaves = false;
-    generate(kit);
+    writer.builder.kernel().interleaves = false;
+    generate(writer);
   });
 }
 
-Sweep::Run::Run(Kit& kit, int first_word, Value number) {
+Sweep::Run::Run(KernelWriter& writer, int first_word, Value number) {
   const auto word = [&](int axis, int i) {
-    return kit.word(first_word + kWordsPerAxis * axis + i);
+    return writer.word(first_word + kWordsPerAxis * axis + i);
   };
   const Value width = word(kAxes, 0);
-  from = to = position = kit.integer(0);
+  from = to = position = writer.integer(0);
   for (int axis = 0; axis < kAxes; ++axis) {
     const Value extent = axis == 0 ? (word(0, 0) + width - 1) / width : word(axis, 0);
-    const Value rest = axis + 1 < kAxes ? number / extent : kit.integer(0);
+    const Value rest = axis + 1 < kAxes ? number / extent : writer.integer(0);
     Value index = number - rest * extent;
     if (axis == 0) {
       index = index * width;
@@ -142,15 +145,15 @@ Sweep::Run::Run(Kit& kit, int first_word, Value number) {
   position_step = word(0, 3);
 }
 
-void for_places(Kit& kit, int first_word,
+void for_places(KernelWriter& writer, int first_word,
                 const std::function<void(const Sweep::Run&, const Lanes&)>& body) {
-  if (kit.target.simt) {
-    return kit.each([&](Value item, Value mask) {
-      body(Sweep::Run(kit, first_word, item), {kit, kit.integer(0), mask});
+  if (writer.target.simt) {
+    return writer.each([&](Value item, Value mask) {
+      body(Sweep::Run(writer, first_word, item), {writer, writer.integer(0), mask});
     });
   }
-  const Sweep::Run run(kit, first_word, kit.builder.group_id(DType::Int64));
-  kit.builder.lanes(run.count, [&](Value lane) { body(run, {kit, lane, {}}); });
+  const Sweep::Run run(writer, first_word, writer.builder.group_id(DType::Int64));
+  writer.builder.lanes(run.count, [&](Value lane) { body(run, {writer, lane, {}}); });
 }
 
 }  // namespace striate::fft

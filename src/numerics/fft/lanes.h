@@ -10,7 +10,7 @@
 namespace striate::fft {
 
 using ir::Value;
-using primitives::Kit;
+using primitives::KernelWriter;
 
 /// Unlike `ir::Number`, it multiplies by the plain formula whatever its values are.
 struct Complex {
@@ -34,7 +34,7 @@ struct Numbers {
 
 /// A run of columns that work together. Indices and strides are Int64, and the same for all.
 struct Lanes {
-  Kit& kit;
+  KernelWriter& writer;
   /// This one's column. On a CPU it is the counter of the lane loop.
   Value lane;
   /// False for a GPU's spare items.
@@ -49,7 +49,7 @@ struct Lanes {
 };
 
 /// Shares the cells of a table among the lanes or the items of a group.
-void for_cells(Kit& kit, Value rows, Value columns,
+void for_cells(KernelWriter& writer, Value rows, Value columns,
                const std::function<void(Value row, const Lanes& lanes)>& body);
 
 /// Sequences of complex numbers, as seen in an array of reals.
@@ -104,12 +104,12 @@ class Sweep {
   std::int64_t width() const { return width_; }
 
   /// Adds its own words after those of the launch, and runs it.
-  void run(primitives::Launch launch, const std::function<void(Kit&)>& generate) const;
+  void run(primitives::Launch launch, const std::function<void(KernelWriter&)>& generate) const;
 
   /// One run, inside a kernel.
   struct Run {
     /// `first_word` is the number of the kernel's own words.
-    Run(Kit& kit, int first_word, Value number);
+    Run(KernelWriter& writer, int first_word, Value number);
 
     Value count;
     /// At its first place, and their steps from one place to the next.
@@ -123,7 +123,7 @@ class Sweep {
 };
 
 /// Runs the body for all the places of a sweep, which are independent.
-void for_places(Kit& kit, int first_word,
+void for_places(KernelWriter& writer, int first_word,
                 const std::function<void(const Sweep::Run& run, const Lanes& lanes)>& body);
 
 }  // namespace striate::fft

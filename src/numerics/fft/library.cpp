@@ -28,13 +28,13 @@ Dims nesting(const Transform& job, bool first) {
 }
 
 /// An item has the first or the last term of a row. Of two that mirror each other, one does both.
-void generate_symmetry(primitives::Kit& kit) {
-  const primitives::Buffer& terms = kit.array(0);
-  const Value planes = kit.word(0);
-  const Value rows = kit.word(1);
-  const Value row_length = kit.word(2);
-  const Value ends = kit.word(3);
-  kit.each([&](Value item, Value inside) {
+void generate_symmetry(primitives::KernelWriter& writer) {
+  const primitives::Buffer& terms = writer.array(0);
+  const Value planes = writer.word(0);
+  const Value rows = writer.word(1);
+  const Value row_length = writer.word(2);
+  const Value ends = writer.word(3);
+  writer.each([&](Value item, Value inside) {
     const Value row = item / ends;
     const Value y = row % rows;
     const Value z = row / rows % planes;
@@ -68,7 +68,7 @@ void make_hermitian(const Array& terms, const Shape& lengths) {
 }  // namespace
 
 std::optional<Array> transform_by_library(const Array& x, const Transform& job) {
-  runtime::Engine& engine = ops::engine_of(x);
+  runtime::DeviceState& device = ops::device_state_of(x);
   const Shape input_shape = job.input_shape(x.shape());
   const Shape shape = job.output_shape(x.shape());
   const LayoutRef wanted = Layout::packed(shape, job.order);
@@ -86,7 +86,7 @@ std::optional<Array> transform_by_library(const Array& x, const Transform& job) 
     layout = wanted;
   }
   std::optional<device::Routine> routine =
-      engine.backend().prepare_fourier({job.kind, job.precision, job.lengths, batch, interleaved});
+      device.backend().prepare_fourier({job.kind, job.precision, job.lengths, batch, interleaved});
   if (!routine) return std::nullopt;
 
   // The copy that protects the input of `ToReal` also scales it, which spares a pass afterwards.
@@ -97,7 +97,7 @@ std::optional<Array> transform_by_library(const Array& x, const Transform& job) 
   const Array input =
       ready ? x : staged(x, input_shape, job.input_dtype(), order, destroys ? job.scale() : 1);
   if (destroys) make_hermitian(input, job.lengths);
-  Array result = make_array(engine, layout, job.output_dtype());
+  Array result = make_array(device, layout, job.output_dtype());
   primitives::call("fft", std::move(*routine), {{input, destroys}, {result, true}});
 
   // These two stay lazy, and fuse with each other and with what follows.

@@ -75,63 +75,64 @@ enum Word : std::uint8_t {
   kWordCount = kTo + 4,
 };
 
-void generate(Kit& kit, std::int64_t capacity) {
-  ir::Builder& builder = kit.builder;
-  const DType type = kit.array(0).dtype;
-  const Value length = kit.word(kLength);
-  const Value one = kit.integer(1);
-  const Roots roots(kit, 2);
-  const Sweep::Run run(kit, kWordCount, builder.group_id(DType::Int64));
-  const Tiles tiles(kit, capacity, length, run.count);
+void generate(KernelWriter& writer, std::int64_t capacity) {
+  ir::Builder& builder = writer.builder;
+  const DType type = writer.array(0).dtype;
+  const Value length = writer.word(kLength);
+  const Value one = writer.integer(1);
+  const Roots roots(writer, 2);
+  const Sweep::Run run(writer, kWordCount, builder.group_id(DType::Int64));
+  const Tiles tiles(writer, capacity, length, run.count);
 
   // Visits the tile, with an index and a stride in it, and the same in one side's array.
   using Move = std::function<void(const Lanes&, Value, Value, Value, Value)>;
   const auto traverse = [&](int side, Value start, Value step, const Move& move) {
-    const Value stride = kit.word(side + 2);
-    const Value along = kit.word(side + 3) != 0;
+    const Value stride = writer.word(side + 2);
+    const Value along = writer.word(side + 3) != 0;
     // A CPU has code of its own for the stride of adjacent complex numbers.
     const auto with_stride = [&](Value condition, Value any,
                                  const std::function<void(Value)>& body) {
-      if (kit.target.simt) return builder.when(condition, [&] { body(any); });
+      if (writer.target.simt) return builder.when(condition, [&] { body(any); });
       builder.when(condition & (any == 2), [&] { body(any.like(2)); });
       builder.when(condition & (any != 2), [&] { body(any); });
     };
     with_stride(~along, step, [&](Value known) {
-      for_cells(kit, length, run.count, [&](Value row, const Lanes& lanes) {
+      for_cells(writer, length, run.count, [&](Value row, const Lanes& lanes) {
         move(lanes, row * run.count, one, start + row * stride, known);
       });
     });
     with_stride(along, stride, [&](Value known) {
-      const Value block = kit.integer(kit.target.simt ? capacity : kBlockRows);
+      const Value block = writer.integer(writer.target.simt ? capacity : kBlockRows);
       builder.loop(one.like(0), length, block, [&](Value row) {
-        for_cells(kit, run.count, min(block, length - row), [&](Value column, const Lanes& lanes) {
-          move(lanes, row * run.count + column, run.count, start + row * known + column * step,
-               known);
-        });
+        for_cells(writer, run.count, min(block, length - row),
+                  [&](Value column, const Lanes& lanes) {
+                    move(lanes, row * run.count + column, run.count,
+                         start + row * known + column * step, known);
+                  });
       });
     });
   };
 
-  const Numbers from{kit.array(0).id, kit.word(kFrom), kit.word(kFrom + 1)};
+  const Numbers from{writer.array(0).id, writer.word(kFrom), writer.word(kFrom + 1)};
   const Numbers points = tiles.current();
   traverse(kFrom, run.from, run.from_step,
            [&](const Lanes& lanes, Value cell, Value pitch, Value index, Value stride) {
              lanes.store(points, cell, pitch, lanes.load(from, index, stride));
            });
   tiles.synchronise();
-  tiles.transform(kit.word(kRadices), roots);
+  tiles.transform(writer.word(kRadices), roots);
 
   const Numbers terms = tiles.current();
-  builder.when(kit.word(kTurns) != 0, [&] {
-    for_cells(kit, length, run.count, [&](Value k, const Lanes& lanes) {
+  builder.when(writer.word(kTurns) != 0, [&] {
+    for_cells(writer, length, run.count, [&](Value k, const Lanes& lanes) {
       const Complex w = roots.large(lanes, run.position * k, run.position_step * k);
       lanes.store(terms, k * run.count, one, lanes.load(terms, k * run.count, one) * w);
     });
   });
   tiles.synchronise();
 
-  const Numbers to{kit.array(1).id, kit.word(kTo), kit.word(kTo + 1)};
-  const Value scale = bitcast(convert(kit.word(kScale), signed_type(itemsize(type))), type);
+  const Numbers to{writer.array(1).id, writer.word(kTo), writer.word(kTo + 1)};
+  const Value scale = bitcast(convert(writer.word(kScale), signed_type(itemsize(type))), type);
   traverse(kTo, run.to, run.to_step,
            [&](const Lanes& lanes, Value cell, Value pitch, Value index, Value stride) {
              lanes.store(to, index, stride, lanes.load(terms, cell, pitch) * scale);
@@ -173,7 +174,7 @@ void run_pass(const Signal& from, const Signal& to, std::int64_t done, std::int6
                        goes_along(rest * from_row, across.from), to.re, to.im, to_row,
                        goes_along(to_row, across.to)},
              .form = primitives::Form::Groups},
-            [&](Kit& kit) { generate(kit, tiling.capacity); });
+            [&](KernelWriter& writer) { generate(writer, tiling.capacity); });
 }
 
 }  // namespace

@@ -10,12 +10,12 @@
 namespace striate::fft {
 namespace {
 
-void generate_product(Kit& kit) {
-  const Numbers from{kit.array(0).id, kit.word(0), kit.word(1)};
-  const Numbers to{kit.array(1).id, kit.word(2), kit.word(3)};
-  const Numbers factors{kit.array(2).id, kit.integer(0), kit.integer(1)};
-  for_places(kit, 5, [&](const Sweep::Run& run, const Lanes& lanes) {
-    const Value inside = run.position + lanes.column() * run.position_step < kit.word(4);
+void generate_product(KernelWriter& writer) {
+  const Numbers from{writer.array(0).id, writer.word(0), writer.word(1)};
+  const Numbers to{writer.array(1).id, writer.word(2), writer.word(3)};
+  const Numbers factors{writer.array(2).id, writer.integer(0), writer.integer(1)};
+  for_places(writer, 5, [&](const Sweep::Run& run, const Lanes& lanes) {
+    const Value inside = run.position + lanes.column() * run.position_step < writer.word(4);
     const Complex x = lanes.load(from, run.from, run.from_step, inside);
     const Complex factor = lanes.load(factors, run.position * 2, run.position_step * 2);
     lanes.store(to, run.to, run.to_step, x * factor);
@@ -67,14 +67,14 @@ void transform_complex(const Signal& from, const Signal& to, bool inverse, doubl
 }
 
 /// A place has terms k and half - k, which depend only on each other.
-void generate_untangling(Kit& kit, bool inverse) {
-  const Roots roots(kit, 2);
-  const Numbers from{kit.array(0).id, kit.integer(0), kit.integer(1)};
-  const Numbers to{kit.array(1).id, kit.integer(0), kit.integer(1)};
-  const Value half = kit.word(Roots::kWords);
-  const Value from_stride = kit.word(Roots::kWords + 1);
-  const Value to_stride = kit.word(Roots::kWords + 2);
-  for_places(kit, Roots::kWords + 3, [&](const Sweep::Run& run, const Lanes& lanes) {
+void generate_untangling(KernelWriter& writer, bool inverse) {
+  const Roots roots(writer, 2);
+  const Numbers from{writer.array(0).id, writer.integer(0), writer.integer(1)};
+  const Numbers to{writer.array(1).id, writer.integer(0), writer.integer(1)};
+  const Value half = writer.word(Roots::kWords);
+  const Value from_stride = writer.word(Roots::kWords + 1);
+  const Value to_stride = writer.word(Roots::kWords + 2);
+  for_places(writer, Roots::kWords + 3, [&](const Sweep::Run& run, const Lanes& lanes) {
     const Value gap = half - run.position * 2;
     const Value gap_step = run.position_step * -2;
     const Value first = run.position + lanes.column() * run.position_step == 0;
@@ -113,7 +113,7 @@ void untangle(const Signal& from, const Signal& to, bool inverse) {
              .arrays = {from.reals, to.reals, roots.reals},
              .words = {roots.coarse, roots.fine, roots.shift, half, from.strides.along,
                        to.strides.along}},
-            [&](Kit& kit) { generate_untangling(kit, inverse); });
+            [&](KernelWriter& writer) { generate_untangling(writer, inverse); });
 }
 
 // These take arrays of three axes, and transform the second.
@@ -165,8 +165,8 @@ Array transform_by_kernels(const Array& x, const Transform& job) {
   const Shape shape = job.input_shape(x.shape());
   const bool ready = x.shape() == shape && x.dtype() == job.input_dtype();
   const Array from = in_three_axes(ready ? x : staged(x, shape, job.input_dtype(), job.order), job);
-  Array result = make_array(ops::engine_of(x), Layout::packed(job.output_shape(shape), job.order),
-                            job.output_dtype());
+  Array result = make_array(ops::device_state_of(x),
+                            Layout::packed(job.output_shape(shape), job.order), job.output_dtype());
   const Array to = in_three_axes(result, job);
   const bool inverse = job.kind == Kind::Inverse || job.kind == Kind::ToReal;
   if (from.dtype() == to.dtype()) {

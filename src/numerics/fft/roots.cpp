@@ -10,7 +10,7 @@ namespace {
 
 /// Single precision is rounded from double where the device has it.
 DType working_type(const Array& beside) {
-  return ops::engine_of(beside).has_float64() ? DType::Float64 : DType::Float32;
+  return ops::device_state_of(beside).has_float64() ? DType::Float64 : DType::Float32;
 }
 
 /// w(n) to the power k, for 0 <= k < n. Integers fold the angle into the first eighth of a turn, so
@@ -30,39 +30,40 @@ Complex root(Value k, Value n, DType type) {
   return {select(left, -x, x), select(lower, y, 0 - y)};
 }
 
-Numbers packed(Kit& kit, int array) {
-  return {kit.array(array).id, kit.integer(0), kit.integer(1)};
+Numbers packed(KernelWriter& writer, int array) {
+  return {writer.array(array).id, writer.integer(0), writer.integer(1)};
 }
 
 Complex rounded(Complex z, DType type) { return {convert(z.re, type), convert(z.im, type)}; }
 
-void generate_table(Kit& kit, DType type) {
-  const Value coarse = kit.word(0);
-  const Value fine = kit.word(1);
-  for_places(kit, 4, [&](const Sweep::Run& run, const Lanes& lanes) {
+void generate_table(KernelWriter& writer, DType type) {
+  const Value coarse = writer.word(0);
+  const Value fine = writer.word(1);
+  for_places(writer, 4, [&](const Sweep::Run& run, const Lanes& lanes) {
     const Value i = run.position + lanes.column();
-    const Value k = select(i < coarse, i, select(i < fine, (i - coarse) << kit.word(2), i - fine));
-    Complex w = root(k, select(i < coarse, coarse, kit.word(3)), type);
+    const Value k =
+        select(i < coarse, i, select(i < fine, (i - coarse) << writer.word(2), i - fine));
+    Complex w = root(k, select(i < coarse, coarse, writer.word(3)), type);
     // A fine factor is near 1, so it is kept less 1, and this form of that does not cancel.
     const Value less_one = select(w.re > 0.5, -(w.im * w.im) / (w.re + 1), w.re - 1);
     w.re = select(i < fine, w.re, less_one);
-    lanes.store(packed(kit, 0), run.to, kit.integer(2), rounded(w, kit.array(0).dtype));
+    lanes.store(packed(writer, 0), run.to, writer.integer(2), rounded(w, writer.array(0).dtype));
   });
 }
 
-void generate_chirp(Kit& kit, DType type) {
+void generate_chirp(KernelWriter& writer, DType type) {
   constexpr int kLowBits = 20;
-  const Value n = kit.word(0);
-  for_places(kit, 2, [&](const Sweep::Run& run, const Lanes& lanes) {
+  const Value n = writer.word(0);
+  for_places(writer, 2, [&](const Sweep::Run& run, const Lanes& lanes) {
     const Value k = run.position + lanes.column();
     // The square is taken in two steps, so that it cannot overflow below 2^41 points.
     const Value high = k * (k >> kLowBits) % (n * 2);
     const Value square = ((high << kLowBits) + k * (k & ((1 << kLowBits) - 1))) % (n * 2);
-    const Complex w = rounded(root(square, n * 2, type), kit.array(0).dtype);
+    const Complex w = rounded(root(square, n * 2, type), writer.array(0).dtype);
     const Value zero = w.re.like(0);
     const Complex value{select(k < n, w.re, zero), select(k < n, w.im, zero)};
-    lanes.store(packed(kit, 0), run.to, kit.integer(2), value);
-    lanes.store(packed(kit, 0), kit.word(1) * 2 - run.to, kit.integer(-2), value);
+    lanes.store(packed(writer, 0), run.to, writer.integer(2), value);
+    lanes.store(packed(writer, 0), writer.word(1) * 2 - run.to, writer.integer(-2), value);
   });
 }
 
@@ -80,11 +81,14 @@ RootTable::RootTable(const Array& beside, std::int64_t small, std::int64_t large
           beside.dtype())) {
   Sweep::of_places(beside, {{reals.shape()[0], 0, 2, 1}})
       .run({.name = "fft_roots", .arrays = {reals}, .words = {coarse, fine, shift, large}},
-           [&](Kit& kit) { generate_table(kit, working_type(beside)); });
+           [&](KernelWriter& writer) { generate_table(writer, working_type(beside)); });
 }
 
-Roots::Roots(Kit& kit, int array)
-    : table_(packed(kit, array)), coarse_(kit.word(0)), fine_(kit.word(1)), shift_(kit.word(2)) {}
+Roots::Roots(KernelWriter& writer, int array)
+    : table_(packed(writer, array)),
+      coarse_(writer.word(0)),
+      fine_(writer.word(1)),
+      shift_(writer.word(2)) {}
 
 Complex Roots::small(const Lanes& lanes, Value exponent) const {
   return lanes.load(table_, exponent * 2);
@@ -103,7 +107,7 @@ Signal chirp(const Array& beside, std::int64_t n, std::int64_t length) {
   const Array reals = primitives::scratch(beside, {length + 1, 2}, beside.dtype());
   Sweep::of_places(beside, {{length / 2 + 1, 0, 2, 1}})
       .run({.name = "fft_chirp", .arrays = {reals}, .words = {n, length}},
-           [&](Kit& kit) { generate_chirp(kit, working_type(beside)); });
+           [&](KernelWriter& writer) { generate_chirp(writer, working_type(beside)); });
   return {reals, {1, length, 1}, {0, 2, 0}};
 }
 

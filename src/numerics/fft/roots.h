@@ -23,7 +23,7 @@ struct RootTable {
 class Roots {
  public:
   static constexpr int kWords = 3;
-  Roots(Kit& kit, int array);
+  Roots(KernelWriter& writer, int array);
 
   Complex small(const Lanes& lanes, Value exponent) const;
   /// The exponent grows by `step` from lane to lane.

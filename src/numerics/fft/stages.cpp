@@ -62,7 +62,7 @@ Points butterfly(const Points& x) {
 /// Splits sequences of `radix` x `rest` points into `radix` times as many of `rest` points. Earlier
 /// stages have made `done` sequences of each column, and all `width` of them lie side by side.
 struct Stage {
-  Kit& kit;
+  KernelWriter& writer;
   const Roots& roots;
   Numbers from;
   Numbers to;
@@ -72,38 +72,38 @@ struct Stage {
   Value width;
 
   Complex point(const Lanes& lanes, Value row, Value j) const {
-    return lanes.load(from, (row + j * rest) * width, kit.integer(1));
+    return lanes.load(from, (row + j * rest) * width, writer.integer(1));
   }
   void put(const Lanes& lanes, Value row, Value k, Complex term, bool turned = true) const {
-    lanes.store(to, (row * radix + k) * width, kit.integer(1),
+    lanes.store(to, (row * radix + k) * width, writer.integer(1),
                 turned ? term * roots.small(lanes, row * done * k) : term);
   }
 
   void unrolled(int count) const {
-    for_cells(kit, rest, width, [&](Value row, const Lanes& lanes) {
+    for_cells(writer, rest, width, [&](Value row, const Lanes& lanes) {
       Points x;
-      for (int j = 0; j < count; ++j) x.push_back(point(lanes, row, kit.integer(j)));
+      for (int j = 0; j < count; ++j) x.push_back(point(lanes, row, writer.integer(j)));
       const Points y = butterfly(x);
-      for (int k = 0; k < count; ++k) put(lanes, row, kit.integer(k), y[k], k > 0);
+      for (int k = 0; k < count; ++k) put(lanes, row, writer.integer(k), y[k], k > 0);
     });
   }
 
   /// As `odd_butterfly`, with a cell for each pair of terms.
   void looped(DType dtype) const {
-    ir::Builder& builder = kit.builder;
+    ir::Builder& builder = writer.builder;
     const Value pairs = (radix >> 1) + 1;
-    for_cells(kit, rest * pairs, width, [&](Value cell, const Lanes& lanes) {
+    for_cells(writer, rest * pairs, width, [&](Value cell, const Lanes& lanes) {
       const Value row = primitives::small_quotient(cell, pairs);
       const Value k = cell - row * pairs;
-      const Complex first = point(lanes, row, kit.integer(0));
+      const Complex first = point(lanes, row, writer.integer(0));
       const primitives::Register even({dtype, first.re, first.im});
       const primitives::Register odd({dtype, first.re.like(0), first.re.like(0)});
       const auto read = [](const primitives::Register& sum) {
         const ir::Number value = sum.read();
         return Complex{value.re, value.im};
       };
-      const Value exponent = builder.variable(k, kit.target.simt);
-      builder.loop(kit.integer(1), pairs, [&](Value j) {
+      const Value exponent = builder.variable(k, writer.target.simt);
+      builder.loop(writer.integer(1), pairs, [&](Value j) {
         const Value now = builder.read(exponent);
         const Complex w = roots.small(lanes, now * (rest * done));
         const Complex a = point(lanes, row, j);
@@ -135,40 +135,41 @@ std::int64_t pack_radices(std::int64_t length) {
   return packed;
 }
 
-Tiles::Tiles(Kit& kit, std::int64_t capacity, Value rows, Value columns)
-    : kit_(kit),
-      pitch_(capacity + (kit.target.simt ? 0 : kPadding)),
-      buffer_(kit.builder.local_buffer(kit.array(0).dtype, 4 * pitch_)),
+Tiles::Tiles(KernelWriter& writer, std::int64_t capacity, Value rows, Value columns)
+    : writer_(writer),
+      pitch_(capacity + (writer.target.simt ? 0 : kPadding)),
+      buffer_(writer.builder.local_buffer(writer.array(0).dtype, 4 * pitch_)),
       rows_(rows),
       columns_(columns),
-      start_(kit.builder.variable(kit.integer(0), false)) {}
+      start_(writer.builder.variable(writer.integer(0), false)) {}
 
-Numbers Tiles::at(Value start) const { return {buffer_, start, start + kit_.integer(pitch_)}; }
-Numbers Tiles::current() const { return at(kit_.builder.read(start_)); }
+Numbers Tiles::at(Value start) const { return {buffer_, start, start + writer_.integer(pitch_)}; }
+Numbers Tiles::current() const { return at(writer_.builder.read(start_)); }
 
 void Tiles::synchronise() const {
-  if (kit_.target.simt) kit_.builder.barrier();
+  if (writer_.target.simt) writer_.builder.barrier();
 }
 
 void Tiles::transform(Value radices, const Roots& roots) const {
-  ir::Builder& builder = kit_.builder;
-  const Value product = builder.variable(kit_.integer(1), false);
+  ir::Builder& builder = writer_.builder;
+  const Value product = builder.variable(writer_.integer(1), false);
   const Value unused =
       builder.pure(ir::Code::Clz, DType::UInt64, {convert(radices, DType::UInt64)});
   const Value bits = 64 - convert(unused, DType::Int64);
-  builder.loop(kit_.integer(0), bits, kit_.integer(kRadixBits), [&](Value bit) {
+  builder.loop(writer_.integer(0), bits, writer_.integer(kRadixBits), [&](Value bit) {
     const Value radix = (radices >> bit) & ((1 << kRadixBits) - 1);
     const Value done = builder.read(product);
     const Value start = builder.read(start_);
-    const Value other = kit_.integer(2 * pitch_) - start;
+    const Value other = writer_.integer(2 * pitch_) - start;
     const Value rest = primitives::small_quotient(rows_, done * radix);
-    const Stage stage{kit_, roots, at(start), at(other), radix, rest, done, done * columns_};
+    const Stage stage{writer_, roots, at(start), at(other), radix, rest, done, done * columns_};
     Value is_other;
     for (const int count : kUnrolledRadices) {
       builder.when(radix == count, [&] { stage.unrolled(count); });
       is_other = both(is_other, radix != count);
     }
-    builder.when(is_other, [&] { stage.looped(promote(kit_.array(0).dtype, DType::Complex64)); });
+    builder.when(is_other,
+                 [&] { stage.looped(promote(writer_.array(0).dtype, DType::Complex64)); });
     builder.assign(product, done * radix);
     builder.assign(start_, other);
     synchronise();

@@ -16,7 +16,7 @@ std::int64_t pack_radices(std::int64_t length);
 class Tiles {
  public:
   /// Each has `rows` x `columns` elements in C order, and room for `capacity`.
-  Tiles(Kit& kit, std::int64_t capacity, Value rows, Value columns);
+  Tiles(KernelWriter& writer, std::int64_t capacity, Value rows, Value columns);
 
   /// The one that has the data.
   Numbers current() const;
@@ -28,7 +28,7 @@ class Tiles {
  private:
   Numbers at(Value start) const;
 
-  Kit& kit_;
+  KernelWriter& writer_;
   /// From the real parts to the imaginary ones. The other tile lies twice as far.
   const std::int64_t pitch_;
   const int buffer_;

@@ -31,9 +31,9 @@ Array parts_of(const Array& z) {
 }
 
 /// Applies `step` to the parts with up to `most` axes each, in the order that the kind needs.
-template <class Step>
-Array by_parts(Array x, const Transform& job, int most, const Step& step) {
-  if (job.axes.size() <= most) return step(x, job);
+template <class Apply>
+Array by_parts(Array x, const Transform& job, int most, const Apply& apply) {
+  if (job.axes.size() <= most) return apply(x, job);
   std::vector<Transform> parts;
   for (int end = job.axes.size(); end > 0; end -= most) {
     Dims positions;
@@ -41,7 +41,7 @@ Array by_parts(Array x, const Transform& job, int most, const Step& step) {
     parts.push_back(job.part(positions));
   }
   if (job.kind == Kind::ToReal) std::rotate(parts.begin(), parts.begin() + 1, parts.end());
-  for (const Transform& part : parts) x = step(x, part);
+  for (const Transform& part : parts) x = apply(x, part);
   return x;
 }
 
@@ -119,7 +119,7 @@ Array cropped(const Array& x, const Shape& shape) {
 }
 
 Array staged(const Array& x, const Shape& shape, DType dtype, const Dims& order, double scale) {
-  Array result = make_array(ops::engine_of(x), Layout::packed(shape, order), dtype);
+  Array result = make_array(ops::device_state_of(x), Layout::packed(shape, order), dtype);
   Array rest = result;
   for (int axis = 0; axis < x.ndim(); ++axis) {
     const std::int64_t extent = x.shape()[axis];

@@ -27,12 +27,12 @@ std::vector<Array> finite_spectrum(std::string_view operation, const Array& a, b
                                    const Iterate& iterate) {
   const Problem problem(operation, a);
   const Array stack = problem.stack(a);
-  const Array spoiled = anywhere(~isfinite(stack));
-  where(spoiled, 0, stack, {.out = stack});
+  const Array invalid = anywhere(~isfinite(stack));
+  where(invalid, 0, stack, {.out = stack});
   const routines::Spectrum found = iterate(stack);
-  std::vector<Array> results{problem.result(where(spoiled(all, 0), NAN, found.values))};
+  std::vector<Array> results{problem.result(where(invalid(all, 0), NAN, found.values))};
   for (const Array& each : vectors ? found.vectors : std::vector<Array>())
-    results.push_back(problem.result(where(spoiled, NAN, each, {.order = Order::C})));
+    results.push_back(problem.result(where(invalid, NAN, each, {.order = Order::C})));
   fail_if(found.status, operation, "the iteration did not converge");
   return results;
 }
@@ -45,7 +45,7 @@ std::vector<Array> hermitian_spectrum(std::string_view operation, const Array& a
 
 std::vector<Array> general_spectrum(std::string_view operation, const Array& a, bool vectors) {
   require_square(operation, a);
-  ops::require_room(a.device(), a.shape(), a.dtype());
+  ops::require_capacity(a.device(), a.shape(), a.dtype());
   fail_if(~isfinite(a), operation, "Array must not contain infs or NaNs");
   return finite_spectrum(operation, a, vectors,
                          [&](const Array& stack) { return routines::eig(stack, vectors); });
@@ -55,7 +55,7 @@ std::vector<Array> general_spectrum(std::string_view operation, const Array& a, 
 std::vector<Array> singular_spectrum(std::string_view operation, const Array& a,
                                      const SvdOptions& options, bool vectors) {
   require_matrices(operation, a);
-  ops::require_room(a.device(), a.shape(), a.dtype());
+  ops::require_capacity(a.device(), a.shape(), a.dtype());
   fail_if(isnan(options.hermitian ? tril(a) : a), operation,
           "SVD did not converge: the matrix has NaN");
   if (options.hermitian) {

@@ -18,10 +18,10 @@ void exchange(const View& line, const Val& i, const Val& j) {
 }
 
 /// The first row from `j` on whose element is the largest, by LAPACK's measure.
-Val find_pivot(const Crew& crew, const View& column, const Val& j) {
+Val find_pivot(const JobGroup& group, const View& column, const Val& j) {
   Var best = cast(-1, real_type(column.dtype()));
   Var place = j;
-  crew.each(j, column.shape(0), [&](Val i) {
+  group.each(j, column.shape(0), [&](Val i) {
     const Val x = column(i);
     const Val size = is_complex(x.dtype()) ? abs(real(x)) + abs(imag(x)) : abs(x);
     if_(size > best, [&] {
@@ -29,26 +29,26 @@ Val find_pivot(const Crew& crew, const View& column, const Val& j) {
       place = i;
     });
   });
-  return crew.reduce(where(best == crew.reduce(best, Op::Maximum), place, column.shape(0)),
-                     Op::Minimum);
+  return group.reduce(where(best == group.reduce(best, Op::Maximum), place, column.shape(0)),
+                      Op::Minimum);
 }
 
 void lu_panel(Item item, View stack, View pivots) {
-  const Crew crew(item);
-  const View a = stack(crew.job());
+  const JobGroup group(item);
+  const View a = stack(group.job());
   for_(pivots.shape(1), [&](Val j) {
-    const Val row = find_pivot(crew, a(all, j), j);
-    crew.meet();
-    crew.once([&] { pivots(crew.job(), j) = row + 1; });
-    crew.each(0, a.shape(1), [&](Val column) { exchange(a(all, column), j, row); });
-    crew.meet();
+    const Val row = find_pivot(group, a(all, j), j);
+    group.meet();
+    group.once([&] { pivots(group.job(), j) = row + 1; });
+    group.each(0, a.shape(1), [&](Val column) { exchange(a(all, column), j, row); });
+    group.meet();
     const Val pivot = a(j, j);
-    crew.each(j + 1, a.shape(0), [&](Val i) {
+    group.each(j + 1, a.shape(0), [&](Val i) {
       const Val factor = where(pivot == 0, a(i, j), a(i, j) / pivot);
       a(i, j) = factor;
       for_(j + 1, a.shape(1), [&](Val column) { a(i, column) -= factor * a(j, column); });
     });
-    crew.meet();
+    group.meet();
   });
 }
 
@@ -73,22 +73,22 @@ void substitute(Item item, View stack, View b, Val upper, Val unit) {
 }
 
 void cholesky_panel(Item item, View stack, View status) {
-  const Crew crew(item);
-  const View a = stack(crew.job());
+  const JobGroup group(item);
+  const View a = stack(group.job());
   for_(a.shape(0), [&](Val j) {
-    crew.each(j, a.shape(0), [&](Val i) {
+    group.each(j, a.shape(0), [&](Val i) {
       Var rest = a(i, j);
       for_(j, [&](Val column) { rest -= a(i, column) * conj(a(j, column)); });
       a(i, j) = rest;
     });
-    crew.meet();
+    group.meet();
     const Val corner = real(a(j, j));
-    crew.meet();
-    crew.once([&] { if_(!(corner > 0), [&] { status(crew.job()) = 1; }); });
-    crew.each(j, a.shape(0), [&](Val i) {
+    group.meet();
+    group.once([&] { if_(!(corner > 0), [&] { status(group.job()) = 1; }); });
+    group.each(j, a.shape(0), [&](Val i) {
       a(i, j) = where(i == j, sqrt(corner), divided(a(i, j), sqrt(corner)));
     });
-    crew.meet();
+    group.meet();
   });
 }
 
@@ -116,7 +116,7 @@ void solve_triangular(const Array& a, Triangle triangle, const Array& b) {
 
 void lu(const Array& a, const Array& pivots) {
   if (columns_of(a) <= kPanel)
-    return Crew::launch(kernel_of<lu_panel>("lu"), a.shape()[0], rows_of(a), a, pivots);
+    return JobGroup::launch(kernel_of<lu_panel>("lu"), a.shape()[0], rows_of(a), a, pivots);
   const std::int64_t half = std::min(rows_of(a), columns_of(a) / 2);
   const Index first = slice(0, half);
   const Index rest = slice(half, {});
@@ -132,7 +132,8 @@ void lu(const Array& a, const Array& pivots) {
 
 void cholesky(const Array& a, const Array& status) {
   if (rows_of(a) <= kPanel)
-    return Crew::launch(kernel_of<cholesky_panel>("cholesky"), a.shape()[0], rows_of(a), a, status);
+    return JobGroup::launch(kernel_of<cholesky_panel>("cholesky"), a.shape()[0], rows_of(a), a,
+                            status);
   const Index first = slice(0, rows_of(a) / 2);
   const Index rest = slice(rows_of(a) / 2, {});
   const Array below = a(all, rest, first);

@@ -17,13 +17,13 @@ constexpr int kMostSweeps = 100;
 
 /// The first `length` rows decide each angle, and any others turn with them.
 void rotate_pair(Item item, View stack, View moved, Val length, Val round, Val tolerance) {
-  const Crew crew(item);
+  const JobGroup group(item);
   const Val n = stack.shape(2);
-  const Val matrix = floor_divide(crew.job(), n >> 1);
+  const Val matrix = floor_divide(group.job(), n >> 1);
   // An odd number of columns stand in a ring, and the one opposite none meets any that is left
   // over.
   const Val ring = (n - 1) | 1;
-  const Val k = crew.job() - matrix * (n >> 1) + (n & 1);
+  const Val k = group.job() - matrix * (n >> 1) + (n & 1);
   const View p = stack(matrix, all, (round + k) % ring);
   const View q = stack(matrix, all, where(k == 0, ring, (round - k) % ring));
 
@@ -31,14 +31,14 @@ void rotate_pair(Item item, View stack, View moved, Val length, Val round, Val t
   Var p_part = zero_of(type);
   Var q_part = zero_of(type);
   Var both_part = zero_of(stack.dtype());
-  crew.each(0, length, [&](Val i) {
+  group.each(0, length, [&](Val i) {
     p_part += squared(p(i));
     q_part += squared(q(i));
     both_part += conj(p(i)) * q(i);
   });
-  const Val pp = crew.reduce(p_part);
-  const Val qq = crew.reduce(q_part);
-  const Val pq = crew.reduce(both_part);
+  const Val pp = group.reduce(p_part);
+  const Val qq = group.reduce(q_part);
+  const Val pq = group.reduce(both_part);
   // A column this short is rounding error, which no rotation would make orthogonal.
   const double negligible = std::pow(epsilon(type), 3);
   if_(abs(pq) > tolerance * sqrt(pp) * sqrt(qq) && minimum(pp, qq) > negligible, [&] {
@@ -48,13 +48,13 @@ void rotate_pair(Item item, View stack, View moved, Val length, Val round, Val t
     const Val sine = divided(pq, abs(pq)) * (tangent / secant);
     // 1 - cos, which would be lost in a cosine near 1, and let the columns grow.
     const Val versine = square(tangent) / (secant * (1 + secant));
-    crew.each(0, p.shape(0), [&](Val i) {
+    group.each(0, p.shape(0), [&](Val i) {
       const Val x = p(i);
       const Val y = q(i);
       p(i) = x - (conj(sine) * y + versine * x);
       q(i) = y + (sine * x - versine * y);
     });
-    crew.once([&] { atomic::store(moved(matrix), 1); });
+    group.once([&] { atomic::store(moved(matrix), 1); });
   });
 }
 
@@ -66,8 +66,8 @@ Array orthogonalise(const Array& work, std::int64_t length) {
   for (int sweep = 1;; ++sweep) {
     Array moved = zeros({work.shape()[0]}, {DType::Int32, work.device()});
     for (std::int64_t round = 0; round < ((n - 1) | 1); ++round) {
-      Crew::launch(kernel_of<rotate_pair>("jacobi"), work.shape()[0] * (n / 2), length, work, moved,
-                   length, round, tolerance);
+      JobGroup::launch(kernel_of<rotate_pair>("jacobi"), work.shape()[0] * (n / 2), length, work,
+                       moved, length, round, tolerance);
     }
     if (sweep == kMostSweeps || !any(moved).item<bool>()) return moved;
   }

@@ -2,27 +2,28 @@
 
 namespace striate::linalg::portable {
 
-int Crew::size_for(const Array& beside, std::int64_t length) {
+int JobGroup::size_for(const Array& beside, std::int64_t length) {
   if (length <= 8) return 1;
   return std::min(length <= 256 ? 32 : 256,
-                  ops::engine_of(beside).backend().target().max_group_size);
+                  ops::device_state_of(beside).backend().target().max_group_size);
 }
 
-void Crew::each(const Term& begin, const Term& end, const std::function<void(Val)>& body) const {
+void JobGroup::each(const Term& begin, const Term& end,
+                    const std::function<void(Val)>& body) const {
   if (alone()) return for_(begin, end, body);
   for_(Val(begin.number) + item_.local_id(1), end, item_.local_size(1), body);
 }
 
-void Crew::once(const Statements& body) const {
+void JobGroup::once(const Statements& body) const {
   if (alone()) return body();
   if_(item_.local_id(1) == 0, body);
 }
 
-void Crew::meet() const {
+void JobGroup::meet() const {
   if (!alone()) item_.barrier();
 }
 
-Val Crew::reduce(const Val& x, Op op) const {
+Val JobGroup::reduce(const Val& x, Op op) const {
   if (alone()) return x;
   if (is_complex(x.dtype())) return make_complex(reduce(real(x), op), reduce(imag(x), op));
   return item_.group().reduce(x, op);

@@ -8,9 +8,9 @@
 namespace striate::linalg::portable {
 
 /// The items that do one job together: a group, or for short columns a single item.
-class Crew {
+class JobGroup {
  public:
-  explicit Crew(Item item) : item_(item) {}
+  explicit JobGroup(Item item) : item_(item) {}
 
   /// Launches a crew for each job, of a size that suits the length of its columns.
   template <class Kernel, class... Arguments>

@@ -19,7 +19,7 @@ using Kind = Factorisation::Kind;
 
 Array new_status(const Array& a) { return zeros({a.shape()[0]}, {DType::Int32, a.device()}); }
 
-bool on_host(const Array& a) { return ops::engine_of(a).backend().is_host(); }
+bool on_host(const Array& a) { return ops::device_state_of(a).backend().is_host(); }
 
 Factorisation job_for(Kind kind, const Array& a) {
   return {kind, a.dtype(), static_cast<int>(rows_of(a)), static_cast<int>(columns_of(a)),
@@ -30,7 +30,7 @@ Factorisation job_for(Kind kind, const Array& a) {
 bool by_vendor(Factorisation job, const std::vector<primitives::Use>& operands) {
   for (const primitives::Use& use : operands) job.strides.push_back(use.array.nbytes() / job.batch);
   std::optional<device::Routine> routine =
-      ops::engine_of(operands[0].array).backend().prepare_factorisation(job);
+      ops::device_state_of(operands[0].array).backend().prepare_factorisation(job);
   if (routine) primitives::call("factorisation", std::move(*routine), operands);
   return routine.has_value();
 }

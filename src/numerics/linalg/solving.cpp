@@ -54,7 +54,7 @@ SignedLogarithm signed_logarithm(const Problem& problem, const Array& a) {
   const DType wide =
       a.device().info().has("float64") ? promote(factors.dtype(), DType::Float64) : factors.dtype();
   const Array corners = astype(main_diagonal(factors), wide);
-  const Array swapped = pivots - 1 != ops::positions(ops::engine_of(a), rows_of(a));
+  const Array swapped = pivots - 1 != ops::positions(ops::device_state_of(a), rows_of(a));
   const Array signs = is_complex(wide) ? sign(corners) : where(corners < 0, -1, ones_like(corners));
   const Array singular = is_singular(factors);
   return {where(singular, 0, prod(where(swapped, -signs, signs), {.axis = 1})),
@@ -172,7 +172,7 @@ Lu lu(const Array& a, const QueueOptions& options) {
   const Array factors = problem.stack(a);
   const Array pivots = routines::lu(factors);
   const Array rows = new_rows(factors, rows_of(a), DType::Int32);
-  rows.assign(ops::positions(ops::engine_of(a), rows_of(a)));
+  rows.assign(ops::positions(ops::device_state_of(a), rows_of(a)));
   if (pivots.size() > 0) portable::swap_rows(rows(ellipsis, newaxis), pivots, true);
   const Index shared = slice(0, shorter_side(a));
   const Array l = tril(factors(all, all, shared), -1);

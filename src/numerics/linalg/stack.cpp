@@ -48,7 +48,7 @@ Problem::Problem(std::string_view operation, const Array& a, const Array& b)
     if (std::max(rows_of(*each), columns_of(*each)) > INT_MAX)
       fail<ValueError>("{}: a matrix has at most 2^31 - 1 rows and columns, but the shape is {}",
                        operation, to_string(each->shape()));
-    ops::require_room(each->device(), each->shape(), dtype_);
+    ops::require_capacity(each->device(), each->shape(), dtype_);
   }
   const std::optional<Shape> batch = broadcast(batch_of(a), batch_of(b));
   if (!batch) {
@@ -59,12 +59,12 @@ Problem::Problem(std::string_view operation, const Array& a, const Array& b)
 }
 
 Array Problem::stack(const Array& matrices) const {
-  runtime::Engine& engine = ops::engine_of(matrices);
-  const DType dtype = engine.backend().target().simt ? dtype_ : promote(dtype_, DType::Float64);
+  runtime::DeviceState& device = ops::device_state_of(matrices);
+  const DType dtype = device.backend().target().simt ? dtype_ : promote(dtype_, DType::Float64);
   Shape shape = batch_;
   shape.push_back(columns_of(matrices));
   shape.push_back(rows_of(matrices));
-  const Array transposes = make_array(engine, Layout::c_order(shape), dtype);
+  const Array transposes = make_array(device, Layout::c_order(shape), dtype);
   transposes.assign(matrix_transpose(matrices));
   return matrix_transpose(
       reshape(transposes, {element_count(batch_), columns_of(matrices), rows_of(matrices)}));
@@ -81,7 +81,7 @@ Array Problem::result(const Array& stacked) const {
 
 Array new_stack(const Array& like, std::int64_t rows, std::int64_t columns) {
   return matrix_transpose(make_array(
-      ops::engine_of(like), Layout::c_order({like.shape()[0], columns, rows}), like.dtype()));
+      ops::device_state_of(like), Layout::c_order({like.shape()[0], columns, rows}), like.dtype()));
 }
 
 Array identity_stack(const Array& like, std::int64_t rows, std::int64_t columns) {
@@ -91,7 +91,7 @@ Array identity_stack(const Array& like, std::int64_t rows, std::int64_t columns)
 }
 
 Array new_rows(const Array& like, std::int64_t length, DType dtype) {
-  return make_array(ops::engine_of(like), Layout::c_order({like.shape()[0], length}), dtype);
+  return make_array(ops::device_state_of(like), Layout::c_order({like.shape()[0], length}), dtype);
 }
 
 Array adjoint(const Array& a) { return matrix_transpose(is_complex(a.dtype()) ? conj(a) : a); }

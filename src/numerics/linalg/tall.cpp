@@ -18,7 +18,7 @@ constexpr std::int64_t kLeastAspect = 8;
 constexpr std::int64_t kMostBlocks = 64;
 
 std::int64_t block_elements(const Array& a) {
-  return ops::engine_of(a).backend().is_host() ? kBlockOnHost : kBlockOnDevice;
+  return ops::device_state_of(a).backend().is_host() ? kBlockOnHost : kBlockOnDevice;
 }
 
 struct Blocks {
@@ -33,7 +33,7 @@ Blocks factorise_blocks(const Array& a, std::int64_t count, std::optional<std::i
   const std::int64_t n = columns_of(a);
   const std::int64_t height = ceil_div(rows_of(a), count);
   const Array transposes =
-      make_array(ops::engine_of(a), Layout::c_order({batch, count, n, height}), a.dtype());
+      make_array(ops::device_state_of(a), Layout::c_order({batch, count, n, height}), a.dtype());
   // Rows of zeros fill the last block, and stay zero in Q.
   const std::int64_t before = (count - 1) * height;
   const Array last = matrix_transpose(transposes(all, count - 1));

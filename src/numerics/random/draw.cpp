@@ -143,7 +143,7 @@ void Draw::refuse_where(Parameters parameters,
                         const std::function<Array(const Array*)>& on_device,
                         const std::string& message,
                         std::exception_ptr (*failure)(const std::string&)) {
-  const auto complaint = [&] { return failure(fmt::format("{}: {}", name_, message)); };
+  const auto make_error = [&] { return failure(fmt::format("{}: {}", name_, message)); };
   const bool known =
       std::ranges::none_of(parameters, [](const Parameter& x) { return x.array().has_value(); });
   const Shape shape = common_shape(name_, parameters);
@@ -151,7 +151,7 @@ void Draw::refuse_where(Parameters parameters,
   std::int64_t most = kFewCases;
   for (const Parameter& x : parameters) most += std::ssize(x.values());
   if (known && element_count(shape) <= most) {
-    if (holds_anywhere(parameters, shape, on_host)) std::rethrow_exception(complaint());
+    if (holds_anywhere(parameters, shape, on_host)) std::rethrow_exception(make_error());
     return;
   }
   std::vector<Array> arrays;
@@ -161,14 +161,14 @@ void Draw::refuse_where(Parameters parameters,
   }
   if (known) {
     const Array found = any(on_device(arrays.data()));
-    if (found.item<bool>()) std::rethrow_exception(complaint());
+    if (found.item<bool>()) std::rethrow_exception(make_error());
     return;
   }
   const Array bad = on_device(arrays.data());
   if (bad.size() == 0) return;
-  const runtime::Doubts doubts = device_.engine().checks().begin(
-      bad, 0, 1, [error = complaint()](std::int64_t) { return error; });
-  if (doubts) checks_.push_back(doubts->front());
+  const runtime::SharedChecks pending_checks = device_.state().checks().begin(
+      bad, 0, 1, [error = make_error()](std::int64_t) { return error; });
+  if (pending_checks) checks_.push_back(pending_checks->front());
 }
 
 void Draw::require(const Parameter& parameter, std::string_view name, Domain domain) {
@@ -240,12 +240,12 @@ Array Draw::array(const Input& input) const {
 Array Draw::sample(const Shape& shape, const Sampler& sampler, std::initializer_list<Input> inputs,
                    DType real) {
   using Kind = fusion::Input::Kind;
-  runtime::Engine& engine = device_.engine();
-  for (const Input& input : inputs) require_dtype(engine, input.dtype);
+  runtime::DeviceState& device = device_.state();
+  for (const Input& input : inputs) require_dtype(device, input.dtype);
   const fusion::FunctionRef function = function_for(sampler, inputs, real);
   const DType dtype = function->body[function->body.results[0]].type;
-  Array result = make_array(engine, Layout::c_order(shape), dtype);
-  runtime::Lane& lane = current_lane(engine);
+  Array result = make_array(device, Layout::c_order(shape), dtype);
+  runtime::QueueState& queue = current_queue_state(device);
   if (result.size() == 0) return result;
 
   const State state = generator_.advance(ceil_div(result.size(), std::int64_t{function->width}));
@@ -266,15 +266,15 @@ Array Draw::sample(const Shape& shape, const Sampler& sampler, std::initializer_
       sources.push_back(constant(input.number, input.dtype));
     }
   }
-  lane.record({.kind = fusion::Node::Kind::Call, .result = dtype}, sources, result, &function);
+  queue.record({.kind = fusion::Node::Kind::Call, .result = dtype}, sources, result, &function);
   return result;
 }
 
 Array Draw::finish(const Array& result, const std::optional<Array>& out) {
   Array checked = result;
   if (!checks_.empty()) {
-    checked = make_array(device_.engine(), Layout::c_order(result.shape()), result.dtype());
-    doubt(*checked.storage(), std::make_shared<const decltype(checks_)>(checks_));
+    checked = make_array(device_.state(), Layout::c_order(result.shape()), result.dtype());
+    set_pending_checks(*checked.storage(), std::make_shared<const decltype(checks_)>(checks_));
     ops::record_copy(result, checked);
   }
   Array delivered = ops::deliver(name_, checked, out);

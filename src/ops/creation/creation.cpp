@@ -8,13 +8,14 @@
 namespace striate {
 namespace {
 
-Array create(runtime::Engine& engine, LayoutRef layout, DType dtype, MemoryKind kind) {
-  if (kind == MemoryKind::Device) ops::require_room(Device(engine), layout->shape(), dtype);
-  return make_array(engine, std::move(layout), dtype, kind);
+Array create(runtime::DeviceState& device, LayoutRef layout, DType dtype, MemoryKind kind) {
+  if (kind == MemoryKind::Device) ops::require_capacity(Device(device), layout->shape(), dtype);
+  return make_array(device, std::move(layout), dtype, kind);
 }
 
 Array converted(const Array& array, DType dtype, Order order, MemoryKind kind) {
-  Array result = make_array(ops::engine_of(array), ops::layout_like(array, order), dtype, kind);
+  Array result =
+      make_array(ops::device_state_of(array), ops::layout_like(array, order), dtype, kind);
   ops::record_copy(array, result);
   return result;
 }
@@ -68,7 +69,7 @@ Array copy(const Array& array, Order order, const QueueOptions& options) {
 
 Array empty(const Shape& shape, const CreateOptions& options) {
   return ordered(options, [&]() -> Array {
-    return create(ops::engine_for(options.device),
+    return create(ops::device_state_for(options.device),
                   options.order == Order::F ? Layout::f_order(shape) : Layout::c_order(shape),
                   options.dtype.value_or(DType::Float64),
                   options.memory.value_or(MemoryKind::Device));
@@ -91,7 +92,7 @@ Array full(const Shape& shape, const Operand& value, const CreateOptions& option
 
 Array empty_like(const Array& like, const CreateOptions& options) {
   return ordered(options, [&]() -> Array {
-    return create(options.device.value_or(like.device()).engine(),
+    return create(options.device.value_or(like.device()).state(),
                   ops::layout_like(like, options.order), options.dtype.value_or(like.dtype()),
                   options.memory.value_or(options.device.value_or(like.device()) == like.device()
                                               ? like.memory_kind()

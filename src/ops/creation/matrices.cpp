@@ -10,8 +10,8 @@ namespace striate {
 namespace {
 
 /// For each element, how far above the main diagonal it lies.
-Array heights(runtime::Engine& engine, std::int64_t rows, std::int64_t columns) {
-  return ops::positions(engine, columns) - ops::positions(engine, rows)(all, newaxis);
+Array heights(runtime::DeviceState& device, std::int64_t rows, std::int64_t columns) {
+  return ops::positions(device, columns) - ops::positions(device, rows)(all, newaxis);
 }
 
 Array pattern(Op comparison, std::int64_t rows, std::int64_t columns, std::int64_t k,
@@ -19,7 +19,8 @@ Array pattern(Op comparison, std::int64_t rows, std::int64_t columns, std::int64
   return ordered(options, [&] {
     Array result = empty({rows, columns}, options);
     result.assign(striate::apply(
-        comparison, std::array<Operand, 2>{heights(ops::engine_of(result), rows, columns), k}));
+        comparison,
+        std::array<Operand, 2>{heights(ops::device_state_of(result), rows, columns), k}));
     return result;
   });
 }
@@ -27,7 +28,7 @@ Array pattern(Op comparison, std::int64_t rows, std::int64_t columns, std::int64
 Array triangle(std::string_view operation, Op comparison, const Array& x, std::int64_t k) {
   if (x.ndim() == 0) fail<TypeError>("{}: needs an array that has axes", operation);
   const Array places =
-      heights(ops::engine_of(x), x.shape()[std::max(x.ndim() - 2, 0)], x.shape().back());
+      heights(ops::device_state_of(x), x.shape()[std::max(x.ndim() - 2, 0)], x.shape().back());
   return where(striate::apply(comparison, std::array<Operand, 2>{places, k}), x, false);
 }
 

@@ -67,14 +67,14 @@ Array arange(const Scalar& start, const Scalar& stop, const Scalar& step,
                                        promote(ops::own_dtype(stop), ops::own_dtype(step))));
     if (dtype == DType::Bool && count > 2)
       fail<TypeError>("arange: bool has 2 values, not {}", count);
-    runtime::Engine& engine = ops::engine_for(options.device);
-    ops::require_room(Device(engine), {count}, dtype);
+    runtime::DeviceState& device = ops::device_state_for(options.device);
+    ops::require_capacity(Device(device), {count}, dtype);
     if (count <= 1)
       return full({count}, count == 1 ? start : 0,
                   {.dtype = dtype, .device = options.device, .memory = options.memory});
 
     // NumPy casts the first two elements, and steps by their difference.
-    const Array index = ops::positions(engine, count);
+    const Array index = ops::positions(device, count);
     if (!is_inexact(dtype)) {
       const std::uint64_t first = to_constant(start, dtype).re;
       const std::uint64_t delta = to_constant(second, dtype).re - first;
@@ -110,11 +110,12 @@ Array linspace(const Operand& start, const Operand& stop, std::int64_t count,
     const Array first = as_array(start);
     const Array last = as_array(stop);
     const Array distance = last - first;
-    ops::require_room(Device(ops::engine_for(device)), {count}, options.dtype.value_or(work));
+    ops::require_capacity(Device(ops::device_state_for(device)), {count},
+                          options.dtype.value_or(work));
 
     Shape shape = Dims::filled(distance.ndim() + 1, 1);
     shape[0] = count;
-    const Array index = reshape(ops::positions(ops::engine_for(device), count), shape);
+    const Array index = reshape(ops::positions(ops::device_state_for(device), count), shape);
     const Array number = astype(index, work);
     const std::int64_t gaps = std::max<std::int64_t>(options.endpoint ? count - 1 : count, 1);
     const Array step = distance / gaps;

@@ -18,7 +18,7 @@ constexpr std::int64_t kSlab = 1 << 18;
 /// A number as a 0-d array of this dtype, converted as an assignment does.
 Array as_array(const Array& beside, const Operand& value, DType dtype) {
   if (value.array() != nullptr) return *value.array();
-  Array result = make_array(ops::engine_of(beside), Layout::c_order({}), dtype);
+  Array result = make_array(ops::device_state_of(beside), Layout::c_order({}), dtype);
   result.assign(value);
   return result;
 }
@@ -32,13 +32,13 @@ std::optional<Array> guard_for(const ops::Selection& selection, const Array& val
   std::deque<runtime::Storage> offsets;
   for (const ops::Selection::Term& term : selection.terms) {
     inputs.push_back(term.indices.storage().get());
-    inputs.push_back(&offsets.emplace_back(*destination->engine, 0));
-    doubt(offsets.back(), term.doubts);
+    inputs.push_back(&offsets.emplace_back(*destination->device, 0));
+    set_pending_checks(offsets.back(), term.pending_checks);
   }
-  runtime::Lane& lane = current_lane(*destination->engine);
-  const runtime::CheckList checks = checks_before_store(lane, inputs, {&destination, 1});
+  runtime::QueueState& queue = current_queue_state(*destination->device);
+  const runtime::CheckList checks = checks_before_store(queue, inputs, {&destination, 1});
   if (checks.empty()) return {};
-  return all_pass(lane, checks, values.size());
+  return all_pass(queue, checks, values.size());
 }
 
 /// A kernel would otherwise read what it has overwritten.
@@ -101,7 +101,7 @@ bool try_masked_store(const ops::Masked& masked, const Array& values) {
   const runtime::Storage& target = *masked.view.storage();
   const auto plain = [&](const Array& input) {
     const runtime::Storage& storage = *input.storage();
-    return storage.engine == target.engine && &storage != &target && !storage.doubted &&
+    return storage.device == target.device && &storage != &target && !storage.has_checks &&
            !(storage.exposed && target.exposed);
   };
   return masked.view.flags().c_contiguous && values.ndim() == 1 && plain(masked.mask) &&
@@ -119,15 +119,16 @@ bool is_whole(const std::optional<ops::Masked>& masked, const Selectors& selecto
 
 /// A vector at a vector of integers, if a CPU can do that with no kernel.
 std::optional<Array> try_short_gather(const Array& x, const Selectors& selectors) {
-  runtime::Engine& engine = ops::engine_of(x);
-  if (x.ndim() != 1 || selectors.size() != 1 || !engine.backend().is_host()) return {};
+  runtime::DeviceState& device = ops::device_state_of(x);
+  if (x.ndim() != 1 || selectors.size() != 1 || !device.backend().is_host()) return {};
   const auto* indices = std::get_if<Array>(&selectors[0].entry);
   if (indices == nullptr || indices->ndim() != 1 || !is_integer(indices->dtype()) ||
-      &ops::engine_of(*indices) != &engine || x.storage()->doubted || indices->storage()->doubted)
+      &ops::device_state_of(*indices) != &device || x.storage()->has_checks ||
+      indices->storage()->has_checks)
     return {};
   const LayoutRef& layout = indices->layout();
   const bool packed = layout->strides()[0] == 1 && layout->size() > 0;
-  Array result = make_array(engine, packed ? layout : Layout::c_order(layout->shape()), x.dtype());
+  Array result = make_array(device, packed ? layout : Layout::c_order(layout->shape()), x.dtype());
   if (result.size() == 0) return result;
   using Outcome = runtime::Immediate::Outcome;
   Outcome outcome = Outcome::Declined;
@@ -135,14 +136,14 @@ std::optional<Array> try_short_gather(const Array& x, const Selectors& selectors
     outcome = immediate.take(x, *indices, result);
     return outcome == Outcome::Done;
   };
-  runtime::Lane& lane = current_lane(engine);
-  if (lane.at_once(take)) return result;
+  runtime::QueueState& queue = current_queue_state(device);
+  if (queue.at_once(take)) return result;
   if (outcome != Outcome::NeedsMemory) return {};
   {
-    const runtime::EngineLock lock(engine);
-    engine.provide_memory(*result.storage(), nullptr);
+    const runtime::DeviceLock lock(device);
+    device.provide_memory(*result.storage(), nullptr);
   }
-  if (!lane.at_once(take)) return {};
+  if (!queue.at_once(take)) return {};
   return result;
 }
 
@@ -164,8 +165,8 @@ Selectors along_axis(std::string_view operation, const Array& x, const Selector&
       continue;
     }
     const std::int64_t extent = x.shape()[axis];
-    selectors.emplace_back(
-        reshape(ops::positions(ops::engine_of(x), extent), ops::along(axis, extent, x.ndim())));
+    selectors.emplace_back(reshape(ops::positions(ops::device_state_of(x), extent),
+                                   ops::along(axis, extent, x.ndim())));
     selectors.back().range = {0, extent - 1};
   }
   return selectors;
@@ -252,7 +253,7 @@ void put_along_axis(const Array& x, const Selector& indices, const Operand& valu
 
 Array flatnonzero(const Array& x, const QueueOptions& options) {
   return ordered(options, [&] {
-    if (x.size() == 0) return ops::positions(ops::engine_of(x), 0);
+    if (x.size() == 0) return ops::positions(ops::device_state_of(x), 0);
     return primitives::compact(ravel(asarray(x, {.dtype = DType::Bool})), {});
   });
 }

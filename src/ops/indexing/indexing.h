@@ -22,7 +22,7 @@ struct Selection {
     Array indices;
     std::int64_t extent;
     std::int64_t stride;
-    runtime::Doubts doubts;
+    runtime::SharedChecks pending_checks;
   };
   /// The offsets are the sum of these. They are int64, and count elements.
   std::vector<Term> terms = {};
@@ -54,7 +54,7 @@ Array take_trusted(const Array& x, const Array& indices, int axis);
 
 /// The integers as int64. If one lies outside [low, high), what is made from them cannot be read.
 Array checked(const Array& values, std::int64_t low, std::int64_t high,
-              runtime::Complaint complaint);
+              runtime::ErrorMaker make_error);
 
 /// Likewise with ValueError, whose message has `{}` where the value goes. Floats are refused.
 Array checked(const Array& values, std::int64_t low, std::int64_t high, const std::string& message);

@@ -91,20 +91,21 @@ Parsed parse(const Array& x, const Selectors& selectors) {
 }
 
 Array locate(const Array& indices, std::int64_t extent, std::int64_t stride,
-             runtime::Doubts doubts) {
+             runtime::SharedChecks pending_checks) {
   const std::array<Operand, 3> operands{indices, extent, stride};
   Array offsets = result_for("indexing", operands, DType::Int64, {});
-  doubt(*offsets.storage(), std::move(doubts));
+  set_pending_checks(*offsets.storage(), std::move(pending_checks));
   record_map({.kind = Node::Kind::Locate, .result = DType::Int64}, operands,
              std::array{DType::Int64, DType::Int64, DType::Int64}, offsets);
   return offsets;
 }
 
 /// Gives the check that the device will make, if the host cannot make it.
-runtime::Doubts check_bounds(std::string_view operation, const Entry& entry, std::int64_t extent) {
+runtime::SharedChecks check_bounds(std::string_view operation, const Entry& entry,
+                                   std::int64_t extent) {
   const bool is_signed = striate::is_signed(entry.array.dtype());
-  const auto complaint = [=, name = std::string(operation),
-                          axis = entry.given_axis](std::int64_t index) {
+  const auto make_error = [=, name = std::string(operation),
+                           axis = entry.given_axis](std::int64_t index) {
     return std::make_exception_ptr(IndexError(fmt::format(
         "{}: index {} is out of bounds for axis {} with size {}", name,
         is_signed ? std::to_string(index) : std::to_string(static_cast<std::uint64_t>(index)), axis,
@@ -114,11 +115,13 @@ runtime::Doubts check_bounds(std::string_view operation, const Entry& entry, std
   const auto& range = entry.selector->range;
   // With no elements there is nothing that a masked index could read.
   if (!range && extent == 0)
-    std::rethrow_exception(complaint(max(entry.array).item<std::int64_t>()));
+    std::rethrow_exception(make_error(max(entry.array).item<std::int64_t>()));
   if (!range)
-    return engine_of(entry.array).checks().begin_or_raise(entry.array, low, extent, complaint);
+    return device_state_of(entry.array)
+        .checks()
+        .begin_or_raise(entry.array, low, extent, make_error);
   for (const std::int64_t index : {range->first, range->second}) {
-    if (index < low || index >= extent) std::rethrow_exception(complaint(index));
+    if (index < low || index >= extent) std::rethrow_exception(make_error(index));
   }
   return nullptr;
 }
@@ -176,8 +179,9 @@ Selection select(std::string_view operation, const Array& x, const Selectors& se
   for (const Entry& entry : entries) {
     const std::int64_t extent = reach.shape()[entry.axis];
     const std::int64_t stride = reach.layout()->strides()[entry.axis];
-    runtime::Doubts doubts = entry.selector ? check_bounds(operation, entry, extent) : nullptr;
-    selection.terms.push_back({entry.array, extent, stride, std::move(doubts)});
+    runtime::SharedChecks pending_checks =
+        entry.selector ? check_bounds(operation, entry, extent) : nullptr;
+    selection.terms.push_back({entry.array, extent, stride, std::move(pending_checks)});
     (stride < 0 ? selection.lowest : selection.highest) += stride * (extent - 1);
   }
   return selection;
@@ -199,7 +203,7 @@ Array Selection::offsets(const std::optional<Index>& rows) const {
   const auto part = [&](const Term& term) {
     const Array& all = term.indices;
     const bool varies = rows && all.ndim() == shape.size() && all.shape()[0] > 1;
-    return locate(varies ? all(*rows) : all, term.extent, term.stride, term.doubts);
+    return locate(varies ? all(*rows) : all, term.extent, term.stride, term.pending_checks);
   };
   Array total = part(terms[0]);
   for (const Term& term : std::span(terms).subspan(1)) total = total + part(term);
@@ -231,8 +235,8 @@ Array Selection::gather(bool c_order) const {
     table_strides[slice_axis(axis)] = slice.layout()->strides()[axis];
   }
   Array result =
-      make_array(engine_of(slice), c_order ? Layout::c_order(whole) : Layout::packed(whole, order),
-                 slice.dtype());
+      make_array(device_state_of(slice),
+                 c_order ? Layout::c_order(whole) : Layout::packed(whole, order), slice.dtype());
   const Array spread = view(offsets, whole, offset_strides);
   record_lookup({.kind = Node::Kind::Gather, .result = slice.dtype()}, std::array{Operand(spread)},
                 std::array{DType::Int64}, view(slice, whole, table_strides), reach, result);
@@ -243,7 +247,7 @@ Array take_trusted(const Array& x, const Array& indices, int axis) {
   Shape line = x.shape();
   line[axis] = 1;
   const Shape shape = broadcast_shapes(std::array{line, indices.shape()});
-  Array result = make_array(engine_of(x), Layout::c_order(shape), x.dtype());
+  Array result = make_array(device_state_of(x), Layout::c_order(shape), x.dtype());
   const Array offsets = locate(indices, x.shape()[axis], x.layout()->strides()[axis], nullptr);
   record_lookup({.kind = Node::Kind::Gather, .result = x.dtype()}, std::array{Operand(offsets)},
                 std::array{DType::Int64}, broadcast_to(view(x, line, x.layout()->strides()), shape),
@@ -252,12 +256,13 @@ Array take_trusted(const Array& x, const Array& indices, int axis) {
 }
 
 Array checked(const Array& values, std::int64_t low, std::int64_t high,
-              runtime::Complaint complaint) {
-  runtime::Doubts doubts;
+              runtime::ErrorMaker make_error) {
+  runtime::SharedChecks pending_checks;
   if (values.size() > 0)
-    doubts = engine_of(values).checks().begin_or_raise(values, low, high, std::move(complaint));
-  Array result = make_array(engine_of(values), layout_like(values, Order::K), DType::Int64);
-  doubt(*result.storage(), std::move(doubts));
+    pending_checks =
+        device_state_of(values).checks().begin_or_raise(values, low, high, std::move(make_error));
+  Array result = make_array(device_state_of(values), layout_like(values, Order::K), DType::Int64);
+  set_pending_checks(*result.storage(), std::move(pending_checks));
   record_copy(values, result);
   return result;
 }

@@ -34,7 +34,7 @@ Array packbits(const Array& x, const BitOptions& options) {
     Shape shape = bits.shape();
     const std::int64_t bytes = shape.back() = ceil_div(shape.back(), 8);
     shape.push_back(8);
-    const Array shifts = astype(ops::positions(ops::engine_of(x), 8), DType::UInt8);
+    const Array shifts = astype(ops::positions(ops::device_state_of(x), 8), DType::UInt8);
     const Array octets = reshape(lengthened(bits, 8 * bytes), shape)
                          << (options.little ? shifts : flip(shifts));
     return laid_out(sum(octets, {.axis = -1, .dtype = DType::UInt8}), options.axis, x);

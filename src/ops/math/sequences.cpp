@@ -30,7 +30,7 @@ Array edge(const Array& signal, const Array& taps, std::int64_t count) {
   const Array padded =
       concat(std::array{zeros({count}, {.dtype = signal.dtype(), .device = signal.device()}),
                         signal(slice(0, width - 1))});
-  const Array inside = ops::positions(ops::engine_of(signal), padded.size()) >= count;
+  const Array inside = ops::positions(ops::device_state_of(signal), padded.size()) >= count;
   return sum_of_products(windows(padded, width), where(windows(inside, width), copy(taps), false),
                          {1});
 }

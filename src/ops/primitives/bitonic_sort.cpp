@@ -11,16 +11,16 @@ namespace {
 
 constexpr int kBytesPerElement = 12;
 
-void generate(Kit& kit, DType dtype, int tile) {
-  const Buffer in = kit.array(0);
-  const Buffer payload = kit.array(1);
-  const Value length = kit.word(1);
-  const Value row_bits = convert(kit.word(2), DType::Int32);
-  ir::Builder& builder = kit.builder;
-  const Team team(kit);
+void generate(KernelWriter& writer, DType dtype, int tile) {
+  const Buffer in = writer.array(0);
+  const Buffer payload = writer.array(1);
+  const Value length = writer.word(1);
+  const Value row_bits = convert(writer.word(2), DType::Int32);
+  ir::Builder& builder = writer.builder;
+  const GroupOps team(writer);
   const DType key_type = itemsize(dtype) == 8 ? DType::UInt64 : DType::UInt32;
-  const Local keys(kit, key_type, tile);
-  const Local positions(kit, DType::Int32, tile);
+  const Local keys(writer, key_type, tile);
+  const Local positions(writer, DType::Int32, tile);
   const Value one = team.item.like(1);
 
   const auto repeat = [&](int count, const std::function<void(Value)>& body) {
@@ -31,9 +31,9 @@ void generate(Kit& kit, DType dtype, int tile) {
   const auto for_each_slot = [&](const std::function<void(Value, Value, Value, Value)>& body) {
     repeat(tile, [&](Value slot) {
       const Value number = builder.group_id(DType::Int64) * tile + convert(slot, DType::Int64);
-      const Value row = number >> kit.word(2);
-      const Value position = number - (row << kit.word(2));
-      body(slot, row * length, position, (row < kit.word(0)) & (position < length));
+      const Value row = number >> writer.word(2);
+      const Value position = number - (row << writer.word(2));
+      body(slot, row * length, position, (row < writer.word(0)) & (position < length));
     });
   };
 
@@ -64,9 +64,9 @@ void generate(Kit& kit, DType dtype, int tile) {
   });
   for_each_slot([&](Value slot, Value first, Value position, Value mask) {
     const Value source = convert(positions[slot], DType::Int64);
-    if (const Buffer out = kit.array(2))
+    if (const Buffer out = writer.array(2))
       out.store(first + position, in.load(first + source, mask), mask);
-    if (const Buffer out = kit.array(3)) {
+    if (const Buffer out = writer.array(3)) {
       out.store(first + position,
                 payload ? payload.load(first + source, mask) : Number{DType::Int64, source}, mask);
     }
@@ -95,7 +95,7 @@ Sorted bitonic_sort(const Array& bits, DType dtype, const SortOptions& options) 
        .words = {rows, bits.shape()[1], row_bits},
        .form = Form::Groups,
        .count = ceil_div(rows << row_bits, tile)},
-      [&](Kit& kit) { generate(kit, dtype, tile); });
+      [&](KernelWriter& writer) { generate(writer, dtype, tile); });
   return sorted;
 }
 

@@ -22,8 +22,8 @@ void call(std::string_view name, device::Routine routine, std::vector<Use> uses)
       stream.call(routine, buffers);
     };
   };
-  runtime::Lane& lane = current_lane(ops::engine_of(uses[0].array));
-  lane.start_kernel(touches, lane.submit_kernel(label, touches, std::cref(bind)));
+  runtime::QueueState& queue = current_queue_state(ops::device_state_of(uses[0].array));
+  queue.start_kernel(touches, queue.submit_kernel(label, touches, std::cref(bind)));
 }
 
 }  // namespace striate::primitives

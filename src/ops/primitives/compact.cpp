@@ -12,19 +12,19 @@
 namespace striate::primitives {
 namespace {
 
-using device::Sift;
+using device::Compaction;
 
 /// A sub-group takes a chunk, so that its reads and writes are adjacent.
-void move_by_sub_groups(Kit& kit, bool spreads) {
-  const auto [mask, ends, values, out] = kit.arrays<4>();
-  const Value length = kit.word(0);
-  Team team(kit);
-  const int batch = kit.target.shuffles ? 8 : 1;
-  const Value chunk =
-      kit.builder.group_id(DType::Int64) * team.sub_groups + convert(team.sub_group, DType::Int64);
+void move_by_sub_groups(KernelWriter& writer, bool spreads) {
+  const auto [mask, ends, values, out] = writer.arrays<4>();
+  const Value length = writer.word(0);
+  GroupOps team(writer);
+  const int batch = writer.target.shuffles ? 8 : 1;
+  const Value chunk = writer.builder.group_id(DType::Int64) * team.sub_groups +
+                      convert(team.sub_group, DType::Int64);
   const Value start = chunk * kGpuChunk + convert(team.lane, DType::Int64);
   const Value exists = chunk * kGpuChunk < length;
-  const Value cursor = kit.builder.variable(ends.load(chunk - 1, (chunk > 0) & exists).re);
+  const Value cursor = writer.builder.variable(ends.load(chunk - 1, (chunk > 0) & exists).re);
   const Value end = ends.load(chunk, exists).re;
   struct Element {
     Value position;
@@ -32,8 +32,8 @@ void move_by_sub_groups(Kit& kit, bool spreads) {
     Number value;
     Value rank = {};
   };
-  kit.builder.loop(
-      kit.integer(0), kit.integer(kGpuChunk), kit.integer(std::int64_t{batch} * kLanes),
+  writer.builder.loop(
+      writer.integer(0), writer.integer(kGpuChunk), writer.integer(std::int64_t{batch} * kLanes),
       [&, &mask = mask, &values = values, &out = out](Value first) {
         std::vector<Element> elements;
         for (int i = 0; i < batch; ++i) {
@@ -42,7 +42,7 @@ void move_by_sub_groups(Kit& kit, bool spreads) {
               {at, mask.load(at, at < length).re,
                values && !spreads ? values.load(at, at < length) : Number{DType::Int64, at}});
         }
-        const Value to = kit.builder.read(cursor);
+        const Value to = writer.builder.read(cursor);
         const Value room = convert(min(end - to, kGpuChunk), DType::Int32);
         Value done = team.lane.like(0);
         for (auto& [position, kept, value, rank] : elements) {
@@ -55,44 +55,46 @@ void move_by_sub_groups(Kit& kit, bool spreads) {
         }
         for (const Element& element : std::span(elements).first(spreads ? batch : 0))
           out.store(element.position, element.value, element.kept);
-        kit.builder.assign(cursor, to + convert(done, DType::Int64));
+        writer.builder.assign(cursor, to + convert(done, DType::Int64));
       });
 }
 
-void sift(Sift::Kind kind, const Array& mask, const Array& ends, const std::optional<Array>& values,
-          const Array& out) {
+void compaction(Compaction::Kind kind, const Array& mask, const Array& ends,
+                const std::optional<Array>& values, const Array& out) {
   if (const device::Target target = target_of(mask); target.simt) {
-    const bool spreads = kind == Sift::Kind::Spread;
+    const bool spreads = kind == Compaction::Kind::Spread;
     return run({.name = spreads ? "spread" : "compact",
                 .arrays = {mask, ends, values, out},
                 .words = {mask.size()},
                 .form = Form::Groups,
                 .count = ceil_div(ends.size(), fusion::group_size(target) / kLanes)},
-               [&](Kit& kit) { move_by_sub_groups(kit, spreads); });
+               [&](KernelWriter& writer) { move_by_sub_groups(writer, spreads); });
   }
   std::vector<Use> uses{{mask}, {ends}};
   if (values) uses.push_back({*values});
   uses.push_back({out, true});
   call("apply mask",
-       ops::engine_of(mask).backend().prepare_sift({kind, mask.size(), itemsize(out.dtype())}),
+       ops::device_state_of(mask).backend().prepare_compaction(
+           {kind, mask.size(), itemsize(out.dtype())}),
        std::move(uses));
 }
 
 }  // namespace
 
 Array compact(const Array& mask, const std::optional<Array>& values) {
-  const Watch watch(mask);
+  const WriteDetector watch(mask);
   const auto [ends, total] = count_mask(mask);
   Array result = scratch(mask, {total}, values ? values->dtype() : DType::Int64);
   if (total > 0)
-    sift(values ? Sift::Kind::Keep : Sift::Kind::Positions, mask, ends, values, result);
+    compaction(values ? Compaction::Kind::Keep : Compaction::Kind::Positions, mask, ends, values,
+               result);
   return watch.disturbed() ? compact(copy(mask), values) : result;
 }
 
 bool try_spread(const Array& mask, const Array& values, const Array& target) {
   const auto [ends, total] = count_mask(mask);
   if (total != values.size()) return false;
-  if (total > 0) sift(Sift::Kind::Spread, mask, ends, values, target);
+  if (total > 0) compaction(Compaction::Kind::Spread, mask, ends, values, target);
   return true;
 }
 

@@ -24,11 +24,11 @@ Bin load_bin(const Buffer& x, Value at, Value bins, Value mask) {
   return {index, both(mask, bitcast(index, DType::UInt64) < bitcast(bins, DType::UInt64))};
 }
 
-void count_serially(Kit& kit) {
-  kit.each([&](Value part, Value) {
-    const auto [length, bins, span] = kit.words<3>();
-    kit.builder.loop(part * span, min(part * span + span, length), [&, &bins = bins](Value at) {
-      const auto [x, counts] = kit.arrays<2>();
+void count_serially(KernelWriter& writer) {
+  writer.each([&](Value part, Value) {
+    const auto [length, bins, span] = writer.words<3>();
+    writer.builder.loop(part * span, min(part * span + span, length), [&, &bins = bins](Value at) {
+      const auto [x, counts] = writer.arrays<2>();
       const Bin bin = load_bin(x, at, bins, {});
       const Value counter = part * bins + bin.index;
       counts.store(counter, counts.load(counter, bin.valid).re + 1, bin.valid);
@@ -36,42 +36,43 @@ void count_serially(Kit& kit) {
   });
 }
 
-void count_locally(Kit& kit, int capacity) {
-  const Buffer x = kit.array(0);
-  const Value bins = kit.word(1);
-  const Value span = kit.word(2);
-  ir::Builder& builder = kit.builder;
-  const Team team(kit);
-  const Local counters(kit, DType::Int32, capacity);
+void count_locally(KernelWriter& writer, int capacity) {
+  const Buffer x = writer.array(0);
+  const Value bins = writer.word(1);
+  const Value span = writer.word(2);
+  ir::Builder& builder = writer.builder;
+  const GroupOps team(writer);
+  const Local counters(writer, DType::Int32, capacity);
   const Value item = convert(team.item, DType::Int64);
   const Value part = builder.group_id(DType::Int64);
   const auto for_each_bin = [&](const std::function<void(Value)>& body) {
-    builder.loop(kit.integer(0), bins, kit.integer(team.size),
+    builder.loop(writer.integer(0), bins, writer.integer(team.size),
                  [&](Value first) { body(first + item); });
     builder.barrier();
   };
 
   for_each_bin([&](Value bin) { counters.set(bin, team.item.like(0)); });
-  const Value end = min(part * span + span, kit.word(0));
-  builder.loop(part * span, end, kit.integer(std::int64_t{team.size} * kBatch), [&](Value first) {
-    std::vector<Bin> batch;
-    for (int i = 0; i < kBatch; ++i) {
-      const Value at = first + item + i * team.size;
-      batch.push_back(load_bin(x, at, bins, at < end));
-    }
-    for (const Bin& bin : batch) counters.add(bin.index, team.item.like(1), bin.valid);
-  });
+  const Value end = min(part * span + span, writer.word(0));
+  builder.loop(part * span, end, writer.integer(std::int64_t{team.size} * kBatch),
+               [&](Value first) {
+                 std::vector<Bin> batch;
+                 for (int i = 0; i < kBatch; ++i) {
+                   const Value at = first + item + i * team.size;
+                   batch.push_back(load_bin(x, at, bins, at < end));
+                 }
+                 for (const Bin& bin : batch) counters.add(bin.index, team.item.like(1), bin.valid);
+               });
   builder.barrier();
   for_each_bin(
-      [&](Value bin) { kit.array(1).store(part * bins + bin, counters[bin], bin < bins); });
+      [&](Value bin) { writer.array(1).store(part * bins + bin, counters[bin], bin < bins); });
 }
 
-void count_atomically(Kit& kit) {
-  kit.each([&](Value at, Value mask) {
-    const auto [x, counts] = kit.arrays<2>();
-    const Bin bin = load_bin(x, at, kit.word(1), mask);
-    kit.builder.atomic(ir::AtomicKind::Add, counts.id, bin.index, kit.integer(1, counts.dtype),
-                       bin.valid);
+void count_atomically(KernelWriter& writer) {
+  writer.each([&](Value at, Value mask) {
+    const auto [x, counts] = writer.arrays<2>();
+    const Bin bin = load_bin(x, at, writer.word(1), mask);
+    writer.builder.atomic(ir::AtomicKind::Add, counts.id, bin.index,
+                          writer.integer(1, counts.dtype), bin.valid);
   });
 }
 
@@ -96,10 +97,10 @@ Array count(const Array& x, std::int64_t bins) {
                       .words = {length, bins, span},
                       .form = local ? Form::Groups : Form::Few,
                       .count = local || !target.simt ? parts : length};
-  run(launch, [&](Kit& kit) {
-    local         ? count_locally(kit, capacity)
-    : target.simt ? count_atomically(kit)
-                  : count_serially(kit);
+  run(launch, [&](KernelWriter& writer) {
+    local         ? count_locally(writer, capacity)
+    : target.simt ? count_atomically(writer)
+                  : count_serially(writer);
   });
   return sum(counts, {.axis = 0});
 }

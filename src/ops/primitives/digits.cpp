@@ -11,10 +11,10 @@
 namespace striate::primitives {
 namespace {
 
-void count_digits(Kit& kit, DType dtype) {
-  const Span span(kit, dtype);
-  const Team& team = span.team;
-  const Buffer prefixes = kit.array(2);
+void count_digits(KernelWriter& writer, DType dtype) {
+  const Span span(writer, dtype);
+  const GroupOps& team = span.team;
+  const Buffer prefixes = writer.array(2);
   const auto wanted = [&](Value bits) -> Value {
     if (!prefixes) return {};
     const Value key = sort_key(bits, dtype);
@@ -22,22 +22,22 @@ void count_digits(Kit& kit, DType dtype) {
         key >> convert(span.shift, key.type()) >> std::countr_zero<unsigned>(team.size);
     return higher == convert(prefixes.load(span.turn).re, key.type());
   };
-  const Local counts(kit, DType::Int32, team.size);
+  const Local counts(writer, DType::Int32, team.size);
   counts.set(team.item, team.item.like(0));
-  kit.builder.barrier();
+  writer.builder.barrier();
   const int step = team.size * kDigitBatch;
-  kit.builder.loop(span.begin, span.end, kit.integer(step), [&](Value first) {
+  writer.builder.loop(span.begin, span.end, writer.integer(step), [&](Value first) {
     const Value start = span.row_start + first + convert(team.item, DType::Int64);
     const Value left = span.left(first, step) - team.item;
     std::array<Value, kDigitBatch> batch;
     for (int i = 0; i < kDigitBatch; ++i)
-      batch[i] = kit.array(0).load(start + i * team.size, left > i * team.size).re;
+      batch[i] = writer.array(0).load(start + i * team.size, left > i * team.size).re;
     for (int i = 0; i < kDigitBatch; ++i)
       counts.add(span.digit(batch[i]), team.item.like(1),
                  both(left > i * team.size, wanted(batch[i])));
   });
-  kit.builder.barrier();
-  kit.array(1).store(span.counter, counts[team.item]);
+  writer.builder.barrier();
+  writer.array(1).store(span.counter, counts[team.item]);
 }
 
 }  // namespace
@@ -60,15 +60,15 @@ Array Digits::count(const Array& matrix, int shift, const std::optional<Array>& 
        .words = words(shift, turns),
        .form = Form::Groups,
        .count = rows * turns * spans},
-      [&](Kit& kit) { count_digits(kit, dtype); });
+      [&](KernelWriter& writer) { count_digits(writer, dtype); });
   return counts;
 }
 
-Span::Span(Kit& kit, DType dtype) : team(kit), dtype(dtype), shift(kit.word(3)) {
-  const auto [length, spans, size] = kit.words<3>();
+Span::Span(KernelWriter& writer, DType dtype) : team(writer), dtype(dtype), shift(writer.word(3)) {
+  const auto [length, spans, size] = writer.words<3>();
   // The turns over one span are neighbours, so that all but the first find it in cache.
-  const Value turns = kit.word(4);
-  const Value group = kit.builder.group_id(DType::Int64);
+  const Value turns = writer.word(4);
+  const Value group = writer.builder.group_id(DType::Int64);
   const Value place = small_quotient(group, turns);
   const Value row = small_quotient(place, spans);
   const Value number = place - row * spans;

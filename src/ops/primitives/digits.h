@@ -29,13 +29,13 @@ struct Digits {
 
 /// What a kernel knows of its group's span.
 struct Span {
-  Span(Kit& kit, DType dtype);
+  Span(KernelWriter& writer, DType dtype);
 
   Value digit(Value bits) const;
   /// How many of the span's elements there are from `first` on, up to `most`.
   Value left(Value first, int most) const { return convert(min(end - first, most), DType::Int32); }
 
-  Team team;
+  GroupOps team;
   DType dtype;
   Value shift, turn, row_start, begin, end;
   /// The place of this item's digit among all the counts.

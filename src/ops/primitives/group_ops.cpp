@@ -6,16 +6,16 @@ namespace striate::primitives {
 
 using ir::part_count;
 
-Team::Team(Kit& kit)
-    : size(kit.builder.kernel().group_size),
+GroupOps::GroupOps(KernelWriter& writer)
+    : size(writer.builder.kernel().group_size),
       sub_groups(size / kLanes),
-      item(kit.builder.item_id(DType::Int32)),
+      item(writer.builder.item_id(DType::Int32)),
       lane(item & (kLanes - 1)),
       sub_group(item >> std::countr_zero(unsigned{kLanes})),
-      kit_(kit),
-      builder_(kit.builder) {}
+      writer_(writer),
+      builder_(writer.builder) {}
 
-const Stage& Team::publish(const Number& x) {
+const Stage& GroupOps::publish(const Number& x) {
   std::optional<Stage>& board = boards_[static_cast<int>(x.dtype)];
   if (!board) board.emplace(builder_, x.dtype, size);
   builder_.barrier();
@@ -24,9 +24,9 @@ const Stage& Team::publish(const Number& x) {
   return *board;
 }
 
-Number Team::from_lane(const Number& x, Value other) {
+Number GroupOps::from_lane(const Number& x, Value other) {
   other = other & (kLanes - 1);
-  if (!kit_.target.shuffles) return publish(x).read(item - lane + other);
+  if (!writer_.target.shuffles) return publish(x).read(item - lane + other);
   Number moved = x;
   for (int i = 0; i < part_count(x.dtype); ++i) {
     const DType type = part(x, i).type();
@@ -36,10 +36,10 @@ Number Team::from_lane(const Number& x, Value other) {
   return moved;
 }
 
-Value Team::lanes_like(Value x, int bits) {
-  if (kit_.target.shuffles) return builder_.match(x, bits);
+Value GroupOps::lanes_like(Value x, int bits) {
+  if (writer_.target.shuffles) return builder_.match(x, bits);
   const Stage& board = publish({x.type(), x});
-  const Value found = builder_.variable(kit_.integer(0, DType::UInt32));
+  const Value found = builder_.variable(writer_.integer(0, DType::UInt32));
   builder_.loop(item.like(0), item.like(kLanes), [&](Value other) {
     const Value bit = convert(board.read(item - lane + other).re == x, DType::UInt32);
     builder_.assign(found, builder_.read(found) | (bit << convert(other, DType::UInt32)));
@@ -47,21 +47,21 @@ Value Team::lanes_like(Value x, int bits) {
   return builder_.read(found);
 }
 
-Value Team::lanes_with(Value condition) {
+Value GroupOps::lanes_with(Value condition) {
   const Value alike = lanes_like(convert(condition, DType::Int32), 1);
   return select(condition, alike, ~alike);
 }
 
-Value Team::count_below(Value lanes) const {
+Value GroupOps::count_below(Value lanes) const {
   const Value lower = (lanes.like(1) << convert(lane, DType::UInt32)) - 1;
   return convert(popcount(lanes & lower), DType::Int32);
 }
 
-Number Team::scan_lanes(Op op, Number x) {
+Number GroupOps::scan_lanes(Op op, Number x) {
   const auto step = [&](const Number& own, Value distance) {
     return select(lane >= distance, join(op, from_lane(own, lane - distance), own), own);
   };
-  if (kit_.target.shuffles) {
+  if (writer_.target.shuffles) {
     for (int distance = 1; distance < kLanes; distance *= 2) x = step(x, lane.like(distance));
     return x;
   }
@@ -72,7 +72,7 @@ Number Team::scan_lanes(Op op, Number x) {
   return running.read();
 }
 
-Team::Totals Team::join_sub_groups(Op op, const Number& x) {
+GroupOps::Totals GroupOps::join_sub_groups(Op op, const Number& x) {
   const Stage& board = publish(x);
   const auto total = [&](int which) { return board.read(item.like(which * kLanes + kLanes - 1)); };
   Totals totals{total(0), total(0)};
@@ -83,6 +83,6 @@ Team::Totals Team::join_sub_groups(Op op, const Number& x) {
   return totals;
 }
 
-Number Team::broadcast(const Number& x) { return publish(x).read(item.like(0)); }
+Number GroupOps::broadcast(const Number& x) { return publish(x).read(item.like(0)); }
 
 }  // namespace striate::primitives

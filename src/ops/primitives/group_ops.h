@@ -8,9 +8,9 @@ inline constexpr int kLanes = ir::kSubGroupSize;
 
 /// What the items of a group do together. All of them must reach each call. Where the device has no
 /// shuffles, its sub-groups meet in local memory.
-class Team {
+class GroupOps {
  public:
-  explicit Team(Kit& kit);
+  explicit GroupOps(KernelWriter& writer);
 
   /// Items in the group, and sub-groups.
   const int size;
@@ -46,7 +46,7 @@ class Team {
   /// Puts each item's number in local memory, for the others to read.
   const Stage& publish(const Number& x);
 
-  Kit& kit_;
+  KernelWriter& writer_;
   ir::Builder& builder_;
   std::array<std::optional<Stage>, kDTypeCount> boards_;
 };
@@ -54,8 +54,8 @@ class Team {
 /// Local memory for integers or floats, which takes masks.
 class Local {
  public:
-  Local(Kit& kit, DType type, std::int64_t size)
-      : builder_(kit.builder), id_(builder_.local_buffer(type, size)) {}
+  Local(KernelWriter& writer, DType type, std::int64_t size)
+      : builder_(writer.builder), id_(builder_.local_buffer(type, size)) {}
 
   Value operator[](Value index) const { return builder_.load(id_, index); }
   void set(Value index, Value value, Value mask = {}) const {

@@ -26,7 +26,7 @@ void Buffer::store(Value index, const Number& number, Value mask) const {
     builder->store(id, index * parts + i, ir::to_memory(part(stored, i), dtype), mask);
 }
 
-Kit::Kit(const Launch& launch, const device::Target& target)
+KernelWriter::KernelWriter(const Launch& launch, const device::Target& target)
     : builder(fmt::format("striate_{}", launch.name), target.simt ? fusion::group_size(target) : 0),
       target(target),
       form_(launch.form) {
@@ -41,11 +41,11 @@ Kit::Kit(const Launch& launch, const device::Target& target)
   grain_ = builder.argument(DType::Int64);
 }
 
-Value Kit::integer(std::int64_t value, DType type) {
+Value KernelWriter::integer(std::int64_t value, DType type) {
   return builder.constant_bits(type, static_cast<std::uint64_t>(value));
 }
 
-void Kit::each(const std::function<void(Value, Value)>& body) {
+void KernelWriter::each(const std::function<void(Value, Value)>& body) {
   const Value group = builder.group_id(DType::Int64);
   if (target.simt) {
     const Value item = group * builder.kernel().group_size + builder.item_id(DType::Int64);
@@ -79,18 +79,21 @@ Number join(Op op, const Number& a, const Number& b) {
   return cast(ir::apply(op, std::array{a, b}), a.dtype);
 }
 
-Watch::Watch(const Array& array) : storage_(*array.storage()), version_(storage_.version) {}
-bool Watch::disturbed() const { return storage_.version != version_; }
+WriteDetector::WriteDetector(const Array& array)
+    : storage_(*array.storage()), version_(storage_.version) {}
+bool WriteDetector::disturbed() const { return storage_.version != version_; }
 
-device::Target target_of(const Array& array) { return ops::engine_of(array).backend().target(); }
-
-Array scratch(const Array& beside, const Shape& shape, DType dtype) {
-  return make_array(ops::engine_of(beside), Layout::c_order(shape), dtype);
+device::Target target_of(const Array& array) {
+  return ops::device_state_of(array).backend().target();
 }
 
-void run(const Launch& launch, const std::function<void(Kit&)>& generate) {
+Array scratch(const Array& beside, const Shape& shape, DType dtype) {
+  return make_array(ops::device_state_of(beside), Layout::c_order(shape), dtype);
+}
+
+void run(const Launch& launch, const std::function<void(KernelWriter&)>& generate) {
   const Array& any = **std::ranges::find_if(launch.arrays, &std::optional<Array>::has_value);
-  runtime::Engine& engine = ops::engine_of(any);
+  runtime::DeviceState& device = ops::device_state_of(any);
   const device::Target target = target_of(any);
   Hasher key;
   key.add(launch.name.data(), launch.name.size());
@@ -99,11 +102,11 @@ void run(const Launch& launch, const std::function<void(Kit&)>& generate) {
   for (const std::optional<Array>& array : launch.arrays)
     key.add_each(array ? static_cast<int>(array->dtype()) : -1);
   const runtime::Primitive& kernel = [&]() -> const runtime::Primitive& {
-    const runtime::EngineLock lock(engine);
-    return engine.plans().primitive(key.digest(), [&] {
-      Kit kit(launch, target);
-      generate(kit);
-      return std::move(kit.builder).finish();
+    const runtime::DeviceLock lock(device);
+    return device.plans().primitive(key.digest(), [&] {
+      KernelWriter writer(launch, target);
+      generate(writer);
+      return std::move(writer.builder).finish();
     });
   }();
 
@@ -133,9 +136,9 @@ void run(const Launch& launch, const std::function<void(Kit&)>& generate) {
       stream.launch(*kernel.executable, groups, buffers, words);
     };
   };
-  runtime::Lane& lane = current_lane(engine);
-  lane.start_kernel(touches, lane.submit_kernel({launch.name, bytes, kernel.executable.get()},
-                                                touches, std::cref(bind)));
+  runtime::QueueState& queue = current_queue_state(device);
+  queue.start_kernel(touches, queue.submit_kernel({launch.name, bytes, kernel.executable.get()},
+                                                  touches, std::cref(bind)));
 }
 
 }  // namespace striate::primitives

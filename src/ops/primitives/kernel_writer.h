@@ -53,9 +53,9 @@ struct Launch {
 };
 
 /// A kernel under construction.
-class Kit {
+class KernelWriter {
  public:
-  Kit(const Launch& launch, const device::Target& target);
+  KernelWriter(const Launch& launch, const device::Target& target);
 
   ir::Builder builder;
   const device::Target target;
@@ -113,9 +113,9 @@ Number join(Op op, const Number& a, const Number& b);
 
 /// For a kernel that trusts what an earlier one counted in the same array. If another thread has
 /// written it since, the work must be done again on a copy.
-class Watch {
+class WriteDetector {
  public:
-  explicit Watch(const Array& array);
+  explicit WriteDetector(const Array& array);
   bool disturbed() const;
 
  private:
@@ -129,6 +129,6 @@ Array scratch(const Array& beside, const Shape& shape, DType dtype);
 
 /// Runs the kernel on the current queue, in order with lazy work. `generate` is called once for
 /// each variant and device.
-void run(const Launch& launch, const std::function<void(Kit&)>& generate);
+void run(const Launch& launch, const std::function<void(KernelWriter&)>& generate);
 
 }  // namespace striate::primitives

@@ -15,12 +15,12 @@
 namespace striate::primitives {
 namespace {
 
-using device::Sift;
+using device::Compaction;
 
 /// The host adds up this many counts sooner than it could launch a scan of them.
 constexpr std::int64_t kFewChunks = 1024;
 
-struct Counted final : runtime::Memo {
+struct Counted final : runtime::ReadCache {
   Counted(const Array& mask, MaskCount count)
       : offset(mask.offset()),
         length(mask.size()),
@@ -37,12 +37,12 @@ struct Counted final : runtime::Memo {
   MaskCount count;
 };
 
-void count_by_sub_groups(Kit& kit) {
-  const auto [mask, counts] = kit.arrays<2>();
-  const Value length = kit.word(0);
-  Team team(kit);
-  const Value chunk =
-      kit.builder.group_id(DType::Int64) * team.sub_groups + convert(team.sub_group, DType::Int64);
+void count_by_sub_groups(KernelWriter& writer) {
+  const auto [mask, counts] = writer.arrays<2>();
+  const Value length = writer.word(0);
+  GroupOps team(writer);
+  const Value chunk = writer.builder.group_id(DType::Int64) * team.sub_groups +
+                      convert(team.sub_group, DType::Int64);
   const Value start = chunk * kGpuChunk + convert(team.lane, DType::Int64);
   Value own = team.lane.like(0);
   for (int i = 0; i < kGpuChunk; i += kLanes)
@@ -53,16 +53,16 @@ void count_by_sub_groups(Kit& kit) {
 
 /// One launch, which leaves the counts where both sides can read them.
 MaskCount count_few_chunks(const Array& mask, std::int64_t chunks) {
-  runtime::Engine& engine = ops::engine_of(mask);
-  Array ends = make_array(engine, Layout::c_order({chunks}), DType::Int64, MemoryKind::Host);
+  runtime::DeviceState& device = ops::device_state_of(mask);
+  Array ends = make_array(device, Layout::c_order({chunks}), DType::Int64, MemoryKind::Host);
   run({.name = "count_mask",
        .arrays = {mask, ends},
        .words = {mask.size()},
        .form = Form::Groups,
        .count = ceil_div(chunks, fusion::group_size(target_of(mask)) / kLanes)},
       count_by_sub_groups);
-  engine.wait_for(*ends.storage());
-  runtime::resolve_doubts(*ends.storage());
+  device.wait_for(*ends.storage());
+  runtime::resolve_checks(*ends.storage());
   runtime::after_wait();
   auto* counts = static_cast<std::int64_t*>(ends.storage()->memory);
   std::partial_sum(counts, counts + chunks, counts);
@@ -72,7 +72,7 @@ MaskCount count_few_chunks(const Array& mask, std::int64_t chunks) {
 MaskCount count_on_gpu(const Array& mask) {
   const std::int64_t whole = mask.size() / kGpuChunk;
   const std::int64_t chunks = ceil_div(mask.size(), kGpuChunk);
-  if (chunks <= kFewChunks && ops::engine_of(mask).backend().info().has("host_memory"))
+  if (chunks <= kFewChunks && ops::device_state_of(mask).backend().info().has("host_memory"))
     return count_few_chunks(mask, chunks);
   const Array counts = scratch(mask, {1, chunks, 1}, DType::Int32);
   counts(0, slice(0, whole), 0) =
@@ -85,8 +85,10 @@ MaskCount count_on_gpu(const Array& mask) {
 }
 
 MaskCount count_on_cpu(const Array& mask) {
-  Array ends = scratch(mask, {ceil_div(mask.size(), Sift::kChunk)}, DType::Int64);
-  call("count mask", ops::engine_of(mask).backend().prepare_sift({Sift::Kind::Count, mask.size()}),
+  Array ends = scratch(mask, {ceil_div(mask.size(), Compaction::kChunk)}, DType::Int64);
+  call("count mask",
+       ops::device_state_of(mask).backend().prepare_compaction(
+           {Compaction::Kind::Count, mask.size()}),
        {{mask}, {ends, true}});
   std::int64_t total = 0;
   ends(-1).copy_to_host(&total);
@@ -99,16 +101,16 @@ MaskCount count_mask(const Array& mask) {
   runtime::Storage& storage = *mask.storage();
   std::uint32_t version = 0;
   {
-    const runtime::EngineLock lock(*storage.engine);
-    const auto* known = runtime::recall<Counted>(storage);
+    const runtime::DeviceLock lock(*storage.device);
+    const auto* known = runtime::cached_read<Counted>(storage);
     if (known != nullptr && known->is_of(mask)) return known->count;
     version = storage.version;
   }
   const auto counted =
       std::make_shared<Counted>(mask, (target_of(mask).simt ? count_on_gpu : count_on_cpu)(mask));
   counted->version = version;
-  const runtime::EngineLock lock(*storage.engine);
-  storage.memo = counted;
+  const runtime::DeviceLock lock(*storage.device);
+  storage.read_cache = counted;
   return counted->count;
 }
 

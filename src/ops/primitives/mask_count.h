@@ -4,7 +4,8 @@
 
 namespace striate::primitives {
 
-/// Elements of a mask that a GPU's sub-group takes. A CPU's thread takes `device::Sift::kChunk`.
+/// Elements of a mask that a GPU's sub-group takes. A CPU's thread takes
+/// `device::Compaction::kChunk`.
 inline constexpr std::int64_t kGpuChunk = 1024;
 
 struct MaskCount {

@@ -25,23 +25,23 @@ struct Pass {
 /// Sorts a tile by its digits in local memory, so that each digit's elements are written together.
 class Distributor {
  public:
-  Distributor(Kit& kit, const Pass& pass)
-      : kit_(kit),
+  Distributor(KernelWriter& writer, const Pass& pass)
+      : writer_(writer),
         pass_(pass),
-        span_(kit, pass.dtype),
+        span_(writer, pass.dtype),
         team_(span_.team),
         tile_(team_.size * pass.batch),
-        counts_(kit, DType::Int32, std::int64_t{team_.sub_groups} * team_.size),
-        shifts_(kit, pass.index_type, team_.size),
-        keys_(kit, kit.array(0).dtype, tile_) {
-    if (pass.carried) cargo_.emplace(kit, *pass.carried, tile_);
+        counts_(writer, DType::Int32, std::int64_t{team_.sub_groups} * team_.size),
+        shifts_(writer, pass.index_type, team_.size),
+        keys_(writer, writer.array(0).dtype, tile_) {
+    if (pass.carried) cargo_.emplace(writer, *pass.carried, tile_);
   }
 
   void emit() {
-    ir::Builder& builder = kit_.builder;
+    ir::Builder& builder = writer_.builder;
     builder.kernel().wanted_groups = 3;
     const Value place =
-        builder.variable(kit_.array(2).load(span_.counter - 1, span_.counter > 0).re);
+        builder.variable(writer_.array(2).load(span_.counter - 1, span_.counter > 0).re);
     const auto distribute = [&](Value first) {
       const Value left = span_.left(first, tile_);
       const std::vector<Element> elements = rank(first, left);
@@ -57,7 +57,7 @@ class Distributor {
       write(left);
     };
     if (pass_.batch == kDigitBatch) return distribute(span_.begin);
-    builder.loop(span_.begin, span_.end, kit_.integer(tile_), distribute);
+    builder.loop(span_.begin, span_.end, writer_.integer(tile_), distribute);
   }
 
  private:
@@ -74,14 +74,14 @@ class Distributor {
     for (int i = 0; i < pass_.batch; ++i) {
       const Value at = span_.row_start + position + i * kLanes;
       const Value mask = left - within > i * kLanes;
-      Element& element = elements.emplace_back(Element{kit_.array(0).load(at, mask).re, {}});
+      Element& element = elements.emplace_back(Element{writer_.array(0).load(at, mask).re, {}});
       if (!pass_.carried) continue;
-      element.cargo = kit_.array(1) ? kit_.array(1).load(at, mask).re
-                                    : convert(position, *pass_.carried) + i * kLanes;
+      element.cargo = writer_.array(1) ? writer_.array(1).load(at, mask).re
+                                       : convert(position, *pass_.carried) + i * kLanes;
     }
     for (int i = 0; i < team_.sub_groups; ++i)
       counts_.set(team_.item + i * team_.size, left.like(0));
-    kit_.builder.barrier();
+    writer_.builder.barrier();
 
     for (int i = 0; i < pass_.batch; ++i) {
       Element& element = elements[i];
@@ -90,7 +90,7 @@ class Distributor {
           select(left - within > i * kLanes, span_.digit(element.bits), left.like(team_.size - 1));
       const Value alike = team_.lanes_like(digit, std::countr_zero<unsigned>(team_.size));
       const Value leader =
-          31 - convert(kit_.builder.pure(ir::Code::Clz, DType::UInt32, {alike}), DType::Int32);
+          31 - convert(writer_.builder.pure(ir::Code::Clz, DType::UInt32, {alike}), DType::Int32);
       const Value below = team_.count_below(alike);
       element.counter = team_.sub_group * team_.size + digit;
       const Value earlier = counts_.add(element.counter, below + 1, team_.lane == leader);
@@ -115,22 +115,22 @@ class Distributor {
   }
 
   void write(Value left) {
-    const Value size = convert(kit_.word(5), unsigned_type(itemsize(pass_.index_type)));
+    const Value size = convert(writer_.word(5), unsigned_type(itemsize(pass_.index_type)));
     for (int i = 0; i < pass_.batch; ++i) {
       const Value slot = team_.item + i * team_.size;
       const Value bits = keys_[slot];
       const Value to = shifts_[span_.digit(bits)] + convert(slot, pass_.index_type);
       // The keys may have changed since they were counted.
       const Value mask = (slot < left) & (bitcast(to, size.type()) < size);
-      if (const Buffer out = kit_.array(3)) out.store(to, bits, mask);
-      if (cargo_) kit_.array(4).store(to, (*cargo_)[slot], mask);
+      if (const Buffer out = writer_.array(3)) out.store(to, bits, mask);
+      if (cargo_) writer_.array(4).store(to, (*cargo_)[slot], mask);
     }
   }
 
-  Kit& kit_;
+  KernelWriter& writer_;
   const Pass& pass_;
   Span span_;
-  Team& team_;
+  GroupOps& team_;
   int tile_;
   Local counts_;
   /// For each digit, from a slot to its place in the output.
@@ -164,7 +164,7 @@ Sorted radix_sort(Array bits, DType dtype, SortOptions options) {
   const int key_bits = dtype == DType::Bool ? 1 : std::clamp(options.bits, 1, 8 * itemsize(dtype));
   std::optional<Array> carried = std::exchange(options.payload, {});
   for (int shift = 0;;) {
-    const Watch watch(bits);
+    const WriteDetector watch(bits);
     const bool last = shift + digits.bits >= key_bits;
     Sorted next;
     if (!last || options.keys) next.keys = scratch(bits, bits.shape(), bits.dtype());
@@ -179,7 +179,7 @@ Sorted radix_sort(Array bits, DType dtype, SortOptions options) {
          .words = digits.words(shift, 1),
          .form = Form::Groups,
          .count = bits.shape()[0] * digits.spans},
-        [&](Kit& kit) { Distributor(kit, pass).emit(); });
+        [&](KernelWriter& writer) { Distributor(writer, pass).emit(); });
     if (watch.disturbed()) {
       bits = copy(bits);
       continue;

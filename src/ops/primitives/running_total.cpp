@@ -4,13 +4,13 @@
 
 namespace striate::primitives {
 
-Joiner::Joiner(Kit& kit, Op op, DType dtype, bool compensates) : op_(op) {
+RunningTotal::RunningTotal(KernelWriter& writer, Op op, DType dtype, bool compensates) : op_(op) {
   if (!compensates || op != Op::Add || !is_inexact(dtype) || dtype == DType::Float16) return;
-  const Value zero = kit.builder.constant(real_type(dtype), 0);
+  const Value zero = writer.builder.constant(real_type(dtype), 0);
   lost_.emplace(Number{dtype, zero, is_complex(dtype) ? zero : Value{}});
 }
 
-Number Joiner::operator()(const Number& running, const Number& next) const {
+Number RunningTotal::operator()(const Number& running, const Number& next) const {
   if (!lost_) return join(op_, running, next);
   Number result = running;
   Number lost = lost_->read();
@@ -23,7 +23,7 @@ Number Joiner::operator()(const Number& running, const Number& next) const {
   return result;
 }
 
-Number Joiner::finish(Number running) const {
+Number RunningTotal::finish(Number running) const {
   if (!lost_) return running;
   const Number lost = lost_->read();
   for (int i = 0; i < ir::part_count(running.dtype); ++i) {

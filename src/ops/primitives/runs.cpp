@@ -36,25 +36,26 @@ void Runs::add_to(Launch& launch) {
   launch.arrays.insert(launch.arrays.end(), levels_.begin(), levels_.end());
 }
 
-Number Runs::fold(Kit& kit, const Number& total, Value first, Value column, Value columns,
-                  Value mask, const std::function<Value(Value, Value)>& covers,
+Number Runs::fold(KernelWriter& writer, const Number& total, Value first, Value column,
+                  Value columns, Value mask, const std::function<Value(Value, Value)>& covers,
                   const std::function<Number(const Number&, const Number&)>& join) const {
-  ir::Builder& builder = kit.builder;
+  ir::Builder& builder = writer.builder;
   const Register running(total);
   const Value cursor = builder.variable(first);
   builder.begin_loop();
   const Value row = builder.read(cursor);
   const Value active = covers(row, mask);
   builder.exit_if(~builder.any(active));
-  Number next = cast(kit.array(first_array_).load(row * columns + column, active), dtype_);
+  Number next = cast(writer.array(first_array_).load(row * columns + column, active), dtype_);
   Value step = convert(active, DType::Int64);
   Value fits = active;
   for (int level = 1; level < std::ssize(levels_); ++level) {
     const int bits = kBlockBits * level;
     const int size = 1 << bits;
     fits = covers(row + (size - 1), fits & ((row & (size - 1)) == 0));
-    next = select(
-        fits, kit.array(first_array_ + level).load((row >> bits) * columns + column, fits), next);
+    next = select(fits,
+                  writer.array(first_array_ + level).load((row >> bits) * columns + column, fits),
+                  next);
     step = select(fits, step.like(size), step);
   }
   running.assign(join(running.read(), next), active);
@@ -77,18 +78,18 @@ Array fold_segments(Op op, const Array& x, const Array& begins, const Array& end
                 .form = result.size() <= 16 ? Form::Few : Form::Items,
                 .count = result.size()};
   runs.add_to(launch);
-  run(launch, [&](Kit& kit) {
-    kit.each([&](Value item, Value mask) {
-      const Value columns = kit.word(0);
+  run(launch, [&](KernelWriter& writer) {
+    writer.each([&](Value item, Value mask) {
+      const Value columns = writer.word(0);
       const Value segment = item / columns;
       const Value column = item - segment * columns;
-      const Value begin = kit.array(0).load(segment, mask).re;
-      const Value end = kit.array(1).load(segment, mask).re;
-      const Joiner joiner(kit, op, dtype);
+      const Value begin = writer.array(0).load(segment, mask).re;
+      const Value end = writer.array(1).load(segment, mask).re;
+      const RunningTotal running(writer, op, dtype);
       const Number total = runs.fold(
-          kit, cast(kit.array(3).load(begin * columns + column, mask), dtype), begin + 1, column,
-          columns, mask, [&](Value row, Value on) { return both(on, row < end); }, joiner);
-      kit.array(2).store(item, joiner.finish(total), mask);
+          writer, cast(writer.array(3).load(begin * columns + column, mask), dtype), begin + 1,
+          column, columns, mask, [&](Value row, Value on) { return both(on, row < end); }, running);
+      writer.array(2).store(item, running.finish(total), mask);
     });
   });
   return result;

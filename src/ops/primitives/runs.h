@@ -15,8 +15,8 @@ class Runs {
   void add_to(Launch& launch);
 
   /// Joins the rows from `first` on to `total`, while `covers(row, mask)` holds.
-  Number fold(Kit& kit, const Number& total, Value first, Value column, Value columns, Value mask,
-              const std::function<Value(Value, Value)>& covers,
+  Number fold(KernelWriter& writer, const Number& total, Value first, Value column, Value columns,
+              Value mask, const std::function<Value(Value, Value)>& covers,
               const std::function<Number(const Number&, const Number&)>& join) const;
 
  private:

@@ -35,10 +35,10 @@ Array walk(Op op, const Array& x, DType dtype, std::int64_t chunk,
                       .form = items <= 2 ? Form::Few : Form::Items,
                       .count = items,
                       .grain = std::max<std::int64_t>(64, 16384 / chunk)};
-  run(launch, [&](Kit& kit) {
-    kit.each([&](Value item, Value mask) {
-      const auto [in, carried, out] = kit.arrays<3>();
-      const auto [length, inner, span, parts] = kit.words<4>();
+  run(launch, [&](KernelWriter& writer) {
+    writer.each([&](Value item, Value mask) {
+      const auto [in, carried, out] = writer.arrays<3>();
+      const auto [length, inner, span, parts] = writer.words<4>();
       const Value line = item / inner;
       const Value row = line / parts;
       const Value begin = (line - row * parts) * span;
@@ -51,16 +51,16 @@ Array walk(Op op, const Array& x, DType dtype, std::int64_t chunk,
       };
 
       const Register running(cast(in.load(start, mask), dtype));
-      const Joiner joiner(kit, op, dtype, yield == Yield::Total);
+      const RunningTotal total(writer, op, dtype, yield == Yield::Total);
       emit(start, running.read(), mask);
-      kit.builder.loop(kit.integer(1), span, [&, &in = in, &inner = inner](Value step) {
+      writer.builder.loop(writer.integer(1), span, [&, &in = in, &inner = inner](Value step) {
         const Value inside = both(mask, step < left);
         const Value at = start + step * inner;
-        const Number next = joiner(running.read(), cast(in.load(at, inside), dtype));
+        const Number next = total(running.read(), cast(in.load(at, inside), dtype));
         running.assign(next, totals ? inside : Value{});
         emit(at, next, inside);
       });
-      if (totals) out.store(item, joiner.finish(running.read()), mask);
+      if (totals) out.store(item, total.finish(running.read()), mask);
     });
   });
   return result;

@@ -24,7 +24,8 @@ constexpr int kLaneBits = std::countr_zero(unsigned{kLanes});
 /// Each 32 bits of a total share a word with a flag, and need no fence.
 class LookBack {
  public:
-  LookBack(Kit& kit, Team& team, const Buffer& board) : kit_(kit), team_(team), board_(board) {}
+  LookBack(KernelWriter& writer, GroupOps& team, const Buffer& board)
+      : writer_(writer), team_(team), board_(board) {}
 
   static int levels(std::int64_t tiles) {
     return static_cast<int>(ceil_div(std::bit_width<std::uint64_t>(tiles - 1), kLaneBits));
@@ -35,8 +36,8 @@ class LookBack {
 
   /// Groups take tiles in the order that they start, so none waits for one that is not running.
   Value take_tile() {
-    const Value ticket = kit_.builder.atomic(ir::AtomicKind::Add, board_.id, kit_.integer(0),
-                                             kit_.integer(1, DType::UInt64), team_.item == 0);
+    const Value ticket = writer_.builder.atomic(ir::AtomicKind::Add, board_.id, writer_.integer(0),
+                                                writer_.integer(1, DType::UInt64), team_.item == 0);
     return convert(team_.broadcast({DType::UInt64, ticket}).re, DType::Int64);
   }
 
@@ -68,15 +69,15 @@ class LookBack {
     const int halves = itemsize(total.dtype) / 4;
     const Value bits = convert(bitcast(total.re, unsigned_type(4 * halves)), DType::UInt64);
     for (int half = 0; half < halves; ++half) {
-      kit_.builder.atomic(ir::AtomicKind::Exchange, board_.id, 1 + entry * halves + half,
-                          (bits >> (32 * half)) << 32 | 1, mask);
+      writer_.builder.atomic(ir::AtomicKind::Exchange, board_.id, 1 + entry * halves + half,
+                             (bits >> (32 * half)) << 32 | 1, mask);
     }
   }
 
   Number await(Value entry, DType dtype, Value mask) {
-    ir::Builder& builder = kit_.builder;
+    ir::Builder& builder = writer_.builder;
     const int halves = itemsize(dtype) / 4;
-    const Value zero = kit_.integer(0, DType::UInt64);
+    const Value zero = writer_.integer(0, DType::UInt64);
     Value bits = zero;
     for (int half = 0; half < halves; ++half) {
       const Value seen = builder.variable(zero);
@@ -91,8 +92,8 @@ class LookBack {
     return {dtype, bitcast(convert(bits, unsigned_type(4 * halves)), dtype)};
   }
 
-  Kit& kit_;
-  Team& team_;
+  KernelWriter& writer_;
+  GroupOps& team_;
   Buffer board_;
 };
 
@@ -158,13 +159,13 @@ void run_tiles(const Tiling& tiling, const Array& x, const Array& result,
       .words = {x.shape()[1], tiling.tiles, groups},
       .form = Form::Groups,
       .count = groups};
-  run(launch, [&](Kit& kit) {
-    const auto [in, out, carried, posted] = kit.arrays<4>();
-    const auto [length, tiles, all_tiles] = kit.words<3>();
-    kit.builder.kernel().wanted_groups = 3;
-    Team team(kit);
-    LookBack look_back(kit, team, posted);
-    const Value number = posted ? look_back.take_tile() : kit.builder.group_id(DType::Int64);
+  run(launch, [&](KernelWriter& writer) {
+    const auto [in, out, carried, posted] = writer.arrays<4>();
+    const auto [length, tiles, all_tiles] = writer.words<3>();
+    writer.builder.kernel().wanted_groups = 3;
+    GroupOps team(writer);
+    LookBack look_back(writer, team, posted);
+    const Value number = posted ? look_back.take_tile() : writer.builder.group_id(DType::Int64);
     const Value row = small_quotient(number, tiles);
     const Value tile = number - row * tiles;
     const Value within = (team.sub_group * (tiling.packs * kLanes) + team.lane) * kPack;

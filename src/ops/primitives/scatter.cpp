@@ -53,12 +53,12 @@ class Scatterer {
 
   void at_once(std::optional<ir::AtomicKind> atomic) {
     launch_.name = atomic ? "scatter_atomically" : "scatter";
-    for_each_element([&](Kit& kit, const Place& place, Value mask) {
-      const Value to = place.target + kit.array(kOffsets).load(place.write, mask).re;
-      const Number value = value_at(kit, place, place.write, mask);
-      const Buffer target = kit.array(kTarget);
-      if (!atomic) return update(kit, to, value, mask);
-      kit.builder.atomic(*atomic, target.id, to, cast(value, target.dtype).re, mask);
+    for_each_element([&](KernelWriter& writer, const Place& place, Value mask) {
+      const Value to = place.target + writer.array(kOffsets).load(place.write, mask).re;
+      const Number value = value_at(writer, place, place.write, mask);
+      const Buffer target = writer.array(kTarget);
+      if (!atomic) return update(writer, to, value, mask);
+      writer.builder.atomic(*atomic, target.id, to, cast(value, target.dtype).re, mask);
     });
   }
 
@@ -67,10 +67,10 @@ class Scatterer {
     launch_.form = width_ == 1 ? Form::Few : Form::Items;
     launch_.count = width_;
     launch_.grain = 256;
-    for_each_element([&](Kit& kit, const Place& place, Value mask) {
-      kit.builder.loop(kit.integer(0), kit.word(kWrites), [&](Value write) {
-        update(kit, place.target + kit.array(kOffsets).load(write).re,
-               value_at(kit, place, write, mask), mask);
+    for_each_element([&](KernelWriter& writer, const Place& place, Value mask) {
+      writer.builder.loop(writer.integer(0), writer.word(kWrites), [&](Value write) {
+        update(writer, place.target + writer.array(kOffsets).load(write).re,
+               value_at(writer, place, write, mask), mask);
       });
     });
   }
@@ -108,30 +108,30 @@ class Scatterer {
     Value write, column, target, value;
   };
 
-  void for_each_element(const std::function<void(Kit&, const Place&, Value)>& body) {
-    run(launch_, [&](Kit& kit) {
-      kit.each([&](Value item, Value mask) {
-        const Value zero = kit.integer(0);
-        const Value write = rank_ == 0 ? item : item / kit.word(kWidth);
-        Place place{write, rank_ == 0 ? zero : item - write * kit.word(kWidth), zero, zero};
+  void for_each_element(const std::function<void(KernelWriter&, const Place&, Value)>& body) {
+    run(launch_, [&](KernelWriter& writer) {
+      writer.each([&](Value item, Value mask) {
+        const Value zero = writer.integer(0);
+        const Value write = rank_ == 0 ? item : item / writer.word(kWidth);
+        Place place{write, rank_ == 0 ? zero : item - write * writer.word(kWidth), zero, zero};
         Value rest = place.column;
         for (int axis = rank_ - 1; axis >= 0; --axis) {
           const int word = kAxes + 3 * axis;
-          const Value outer = axis == 0 ? zero : rest / kit.word(word);
-          const Value coordinate = rest - outer * kit.word(word);
-          place.target = place.target + coordinate * kit.word(word + 1);
-          place.value = place.value + coordinate * kit.word(word + 2);
+          const Value outer = axis == 0 ? zero : rest / writer.word(word);
+          const Value coordinate = rest - outer * writer.word(word);
+          place.target = place.target + coordinate * writer.word(word + 1);
+          place.value = place.value + coordinate * writer.word(word + 2);
           rest = outer;
         }
-        const Buffer guard = kit.array(kGuard);
-        if (!guard) return body(kit, place, mask);
-        kit.builder.when(guard.load(zero).re, [&] { body(kit, place, mask); });
+        const Buffer guard = writer.array(kGuard);
+        if (!guard) return body(writer, place, mask);
+        writer.builder.when(guard.load(zero).re, [&] { body(writer, place, mask); });
       });
     });
   }
 
-  static Number value_at(Kit& kit, const Place& place, Value write, Value mask) {
-    return kit.array(kValues).load(write * kit.word(kValueStride) + place.value, mask);
+  static Number value_at(KernelWriter& writer, const Place& place, Value write, Value mask) {
+    return writer.array(kValues).load(write * writer.word(kValueStride) + place.value, mask);
   }
 
   Number joined(const Number& old, const Number& value) const {
@@ -139,35 +139,35 @@ class Scatterer {
     return cast(ir::apply(*job_.op, std::span(operands).first(arity(*job_.op))), old.dtype);
   }
 
-  void update(Kit& kit, Value to, const Number& value, Value mask) const {
-    const Buffer target = kit.array(kTarget);
+  void update(KernelWriter& writer, Value to, const Number& value, Value mask) const {
+    const Buffer target = writer.array(kTarget);
     target.store(to, job_.op ? joined(target.load(to, mask), value) : value, mask);
   }
 
   /// The sorted writes that have the same target as one of them.
   struct Run {
-    Run(Kit& kit, const Place& place, Value mask)
-        : kit(kit),
-          key(kit.array(kOffsets).load(place.write, mask).re),
-          to(place.target + kit.word(kLowest) + convert(key, DType::Int64)) {}
+    Run(KernelWriter& writer, const Place& place, Value mask)
+        : writer(writer),
+          key(writer.array(kOffsets).load(place.write, mask).re),
+          to(place.target + writer.word(kLowest) + convert(key, DType::Int64)) {}
 
     Value covers(Value write, Value mask) const {
-      const Value exists = mask & (write >= 0) & (write < kit.word(kWrites));
-      return exists & (kit.array(kOffsets).load(write, exists).re == key);
+      const Value exists = mask & (write >= 0) & (write < writer.word(kWrites));
+      return exists & (writer.array(kOffsets).load(write, exists).re == key);
     }
 
-    Kit& kit;
+    KernelWriter& writer;
     Value key, to;
   };
 
   void last_of_each_run(const Array& order) {
     launch_.name = "scatter_last";
     launch_.arrays.emplace_back(order);
-    for_each_element([&](Kit& kit, const Place& place, Value mask) {
-      const Run run(kit, place, mask);
+    for_each_element([&](KernelWriter& writer, const Place& place, Value mask) {
+      const Run run(writer, place, mask);
       const Value last = mask & ~run.covers(place.write + 1, mask);
-      const Value write = kit.array(kOrder).load(place.write, last).re;
-      update(kit, run.to, value_at(kit, place, write, last), last);
+      const Value write = writer.array(kOrder).load(place.write, last).re;
+      update(writer, run.to, value_at(writer, place, write, last), last);
     });
   }
 
@@ -177,12 +177,12 @@ class Scatterer {
     const DType dtype = job_.slice.dtype();
     Runs runs(rows, job_.types[1], job_.types == std::array{dtype, dtype} ? job_.op : std::nullopt);
     runs.add_to(launch_);
-    for_each_element([&](Kit& kit, const Place& place, Value mask) {
-      const Run run(kit, place, mask);
+    for_each_element([&](KernelWriter& writer, const Place& place, Value mask) {
+      const Run run(writer, place, mask);
       const Value first = mask & ~run.covers(place.write - 1, mask);
-      const Buffer target = kit.array(kTarget);
+      const Buffer target = writer.array(kTarget);
       const Number total = runs.fold(
-          kit, target.load(run.to, first), place.write, place.column, kit.word(kWidth), first,
+          writer, target.load(run.to, first), place.write, place.column, writer.word(kWidth), first,
           [&](Value write, Value on) { return run.covers(write, on); },
           [&](const Number& old, const Number& value) { return joined(old, value); });
       target.store(run.to, total, first);

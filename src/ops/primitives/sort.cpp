@@ -18,15 +18,15 @@ Array sort_on_host(const Array& keys, const SortOptions& options, bool positions
   std::vector<runtime::Touch> touches{{keys.storage().get(), false},
                                       {result.storage().get(), true}};
   if (spare.size() > 0) touches.push_back({spare.storage().get(), true});
-  runtime::Lane& lane = current_lane(ops::engine_of(keys));
+  runtime::QueueState& queue = current_queue_state(ops::device_state_of(keys));
   const auto bind = [&]() -> device::Channel::Work {
     job.in = {keys.storage()->memory, keys.offset()};
     job.out = {result.storage()->memory};
     job.scratch = {spare.storage()->memory};
     return [job](device::Stream& stream) { stream.sort(job); };
   };
-  lane.start_kernel(touches, lane.submit_kernel({"sort", keys.nbytes() + result.nbytes()}, touches,
-                                                std::cref(bind)));
+  queue.start_kernel(touches, queue.submit_kernel({"sort", keys.nbytes() + result.nbytes()},
+                                                  touches, std::cref(bind)));
   return result;
 }
 

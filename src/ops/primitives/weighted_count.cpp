@@ -25,14 +25,14 @@ Array weigh_in_parts(const Array& x, const Array& weights, std::int64_t bins, DT
                       .words = {x.size(), bins, span},
                       .form = Form::Few,
                       .count = parts};
-  run(launch, [&](Kit& kit) {
-    kit.each([&](Value part, Value) {
-      const Value begin = part * kit.word(2);
-      kit.builder.loop(begin, min(begin + kit.word(2), kit.word(0)), [&](Value at) {
-        const auto [places, masses, sums] = kit.arrays<3>();
+  run(launch, [&](KernelWriter& writer) {
+    writer.each([&](Value part, Value) {
+      const Value begin = part * writer.word(2);
+      writer.builder.loop(begin, min(begin + writer.word(2), writer.word(0)), [&](Value at) {
+        const auto [places, masses, sums] = writer.arrays<3>();
         const Value bin = convert(places.load(at).re, DType::Int64);
-        const Value valid = bitcast(bin, DType::UInt64) < bitcast(kit.word(1), DType::UInt64);
-        const Value total = part * kit.word(1) + bin;
+        const Value valid = bitcast(bin, DType::UInt64) < bitcast(writer.word(1), DType::UInt64);
+        const Value total = part * writer.word(1) + bin;
         sums.store(total, join(Op::Add, sums.load(total, valid), cast(masses.load(at), dtype)),
                    valid);
       });
@@ -58,7 +58,7 @@ Array weigh_by_scatter(const Array& x, const Array& weights, std::int64_t bins, 
 
 }  // namespace
 
-Array weigh(const Array& x, const Array& weights, std::int64_t bins, DType dtype) {
+Array weighted_count(const Array& x, const Array& weights, std::int64_t bins, DType dtype) {
   return target_of(x).simt ? weigh_by_scatter(x, weights, bins, dtype)
                            : weigh_in_parts(x, weights, bins, dtype);
 }

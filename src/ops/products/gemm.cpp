@@ -116,13 +116,14 @@ std::optional<Array> library_product(const std::array<Array, 2>& operands, const
                          static_cast<int>(count(summed)),
                          1,
                          {}};
-  device::Backend& backend = engine_of(a).backend();
+  device::Backend& backend = device_state_of(a).backend();
   if (!backend.prepare_gemm(job)) return {};
 
   const auto stacked = [&](const Dims& first, const Dims& second) {
     return joined({take(shape, batch), {count(first), count(second)}});
   };
-  const Array product = make_array(engine_of(a), Layout::c_order(stacked(rows, columns)), dtype);
+  const Array product =
+      make_array(device_state_of(a), Layout::c_order(stacked(rows, columns)), dtype);
   multiply(backend, job,
            {broadcast_to(as_matrices(a, batch, rows, summed, dtype), stacked(rows, summed)),
             broadcast_to(as_matrices(b, batch, summed, columns, dtype), stacked(summed, columns)),

@@ -14,7 +14,7 @@ void record_products(const Array& left, const Array& right, AxisMask axes, const
   const DType type = total.dtype();
   const std::array sources{runtime::Source{fusion::Input::Kind::View, type, &left},
                            runtime::Source{fusion::Input::Kind::View, type, &right}};
-  current_lane(ops::engine_of(total))
+  current_queue_state(ops::device_state_of(total))
       .record({.kind = fusion::Node::Kind::Reduce,
                .op = Op::Multiply,
                .reduction = type == DType::Bool ? fusion::Reduction::Max : fusion::Reduction::Sum,
@@ -28,7 +28,7 @@ Array dot_of_vectors(const Array& a, const Array& b) {
   ops::require_same_device("matmul", a, b);
   // A sum starts from +0.
   if (a.size() == 1) return a(0) * b(0) + false;
-  const Array total = make_array(ops::engine_of(a), Layout::c_order({1}), a.dtype());
+  const Array total = make_array(ops::device_state_of(a), Layout::c_order({1}), a.dtype());
   a.size() == 0 ? ops::record_copy(false, total) : record_products(a, b, axis_bit(0), total);
   return {total.storage(), Layout::of_scalar(), total.dtype()};
 }
@@ -60,7 +60,7 @@ Array contract(std::string_view operation, const Array& a, const Array& b, const
     if (const std::optional<Array> product = ops::library_product(operands, axes, type))
       return asarray(*product, {.dtype = dtype, .order = Order::C});
   }
-  const Array total = make_array(ops::engine_of(a), Layout::c_order(kept), type);
+  const Array total = make_array(ops::device_state_of(a), Layout::c_order(kept), type);
   if (left.size() == 0 || left.size() == total.size()) {
     total.assign(sum(left * right, {.axis = axes, .keepdims = true, .dtype = type}));
   } else {

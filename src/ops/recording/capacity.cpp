@@ -5,7 +5,7 @@
 
 namespace striate::ops {
 
-void require_room(Device device, const Shape& shape, DType dtype) {
+void require_capacity(Device device, const Shape& shape, DType dtype) {
   const DeviceInfo& info = device.info();
   const std::int64_t count = element_count(shape);
   if (count <= info.memory_bytes / itemsize(dtype)) return;

@@ -10,6 +10,6 @@ namespace striate::ops {
 ///
 /// Results of operations may exceed memory, since fusion may never store them. An array that is
 /// asked for by its size, or that is sure to be stored, is refused before any work is done.
-void require_room(Device device, const Shape& shape, DType dtype);
+void require_capacity(Device device, const Shape& shape, DType dtype);
 
 }  // namespace striate::ops

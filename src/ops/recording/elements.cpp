@@ -17,7 +17,7 @@ struct Recipe {
   std::unique_ptr<device::Executable> kernel = {};
 };
 
-std::unique_ptr<Recipe> make_recipe(std::uint32_t key, runtime::Engine& engine, Op op,
+std::unique_ptr<Recipe> make_recipe(std::uint32_t key, runtime::DeviceState& device, Op op,
                                     std::span<const OperandType> types) {
   const auto [operands, result] = resolve(op, types, {});
   auto recipe = std::make_unique<Recipe>(
@@ -27,12 +27,12 @@ std::unique_ptr<Recipe> make_recipe(std::uint32_t key, runtime::Engine& engine, 
                                 types[i].weak ? operands[i] : types[i].dtype, operands[i]};
   }
   if (HostNumber::suits(result))
-    recipe->kernel = std::move(engine.backend().build({generate(recipe->single)})[0]);
+    recipe->kernel = std::move(device.backend().build({generate(recipe->single)})[0]);
   return recipe;
 }
 
 /// Recipes are kept for good. Null if the key's slots have all been taken by others.
-const Recipe* recipe_for(std::uint32_t key, runtime::Engine& engine, Op op,
+const Recipe* recipe_for(std::uint32_t key, runtime::DeviceState& device, Op op,
                          std::span<const OperandType> types) {
   constexpr int kBits = 10;
   constexpr int kSlotsEach = 8;
@@ -40,7 +40,7 @@ const Recipe* recipe_for(std::uint32_t key, runtime::Engine& engine, Op op,
   for (auto& slot : std::span(table).subspan(key * 0x9e37'79b9 >> (32 - kBits), kSlotsEach)) {
     const Recipe* kept = slot.load(std::memory_order_acquire);
     if (kept == nullptr) {
-      std::unique_ptr<Recipe> fresh = make_recipe(key, engine, op, types);
+      std::unique_ptr<Recipe> fresh = make_recipe(key, device, op, types);
       if (slot.compare_exchange_strong(kept, fresh.get())) return fresh.release();
     }
     if (kept->key == key) return kept;
@@ -65,25 +65,26 @@ void refuse_position(std::int64_t position, int axis, std::int64_t extent) {
 
 bool try_read(const Array& x, std::span<const std::int64_t> position, HostNumber& number) {
   if (!HostNumber::suits(x.dtype()) || x.storage()->kind != MemoryKind::Device) return false;
-  number.engine = &engine_of(x);
+  number.device = &device_state_of(x);
   number.dtype = x.dtype();
   const std::int64_t offset = offset_of(x, position);
-  return current_lane(engine_of(x)).at_once([&](runtime::Immediate& immediate) {
+  return current_queue_state(device_state_of(x)).at_once([&](runtime::Immediate& immediate) {
     return immediate.read(*x.storage(), offset, number);
   });
 }
 
 bool try_write(const Array& x, std::span<const std::int64_t> position, const HostNumber& number) {
-  if (!x.writeable() || number.dtype != x.dtype() || number.engine != &engine_of(x)) return false;
+  if (!x.writeable() || number.dtype != x.dtype() || number.device != &device_state_of(x))
+    return false;
   const std::int64_t offset = offset_of(x, position);
-  return current_lane(engine_of(x)).at_once([&](runtime::Immediate& immediate) {
+  return current_queue_state(device_state_of(x)).at_once([&](runtime::Immediate& immediate) {
     return immediate.write(*x.storage(), offset, number);
   });
 }
 
 bool try_apply(Op op, std::span<const NumberOperand> operands, HostNumber& result) {
   std::array<OperandType, Single::kMostInputs> types{};
-  runtime::Engine* engine = nullptr;
+  runtime::DeviceState* device = nullptr;
   auto key = static_cast<std::uint32_t>(op);
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const auto [number, scalar] = operands[i];
@@ -92,12 +93,13 @@ bool try_apply(Op op, std::span<const NumberOperand> operands, HostNumber& resul
     key |= (static_cast<std::uint32_t>(types[i].dtype) << 1 | (types[i].weak ? 1 : 0))
            << (10 + 7 * i);
     if (number == nullptr) continue;
-    if (engine != nullptr && engine != number->engine) return false;
-    engine = number->engine;
+    if (device != nullptr && device != number->device) return false;
+    device = number->device;
   }
   // `apply` has more to check for a power.
-  if (op == Op::Pow || engine->backend().haste() == device::Haste::Never) return false;
-  const Recipe* recipe = recipe_for(key, *engine, op, std::span(types).first(operands.size()));
+  if (op == Op::Pow || device->backend().immediate_mode() == device::ImmediateMode::Never)
+    return false;
+  const Recipe* recipe = recipe_for(key, *device, op, std::span(types).first(operands.size()));
   if (recipe == nullptr || recipe->kernel == nullptr) return false;
 
   Single::Words words{};
@@ -111,14 +113,14 @@ bool try_apply(Op op, std::span<const NumberOperand> operands, HostNumber& resul
     words[word++] = value.re;
     if (is_complex(dtype)) words[word++] = value.im;
   }
-  result = {engine, recipe->single.result, {}};
+  result = {device, recipe->single.result, {}};
   void* const output = &result.value;
   recipe->kernel->run_here(std::span(&output, 1), words.data());
   return true;
 }
 
 Array to_array(const HostNumber& number) {
-  Array array = make_array(*number.engine, Layout::of_scalar(), number.dtype);
+  Array array = make_array(*number.device, Layout::of_scalar(), number.dtype);
   runtime::Storage& storage = *array.storage();
   std::memcpy(storage.value.data(), &number.value, sizeof number.value);
   storage.holds_value.store(true, std::memory_order_release);

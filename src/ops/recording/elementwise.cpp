@@ -59,15 +59,15 @@ constexpr const char* kNegativePower =
 
 /// A new result waits for the device's check. With `out` the exponents are read at once, so that
 /// the error comes before anything is written.
-runtime::Doubts check_exponent(const Operand& exponent, bool in_place) {
+runtime::SharedChecks check_exponent(const Operand& exponent, bool in_place) {
   const Array* array = exponent.array();
   if (in_place || array == nullptr || !is_signed(array->dtype())) {
     ops::require_natural(exponent);
     return nullptr;
   }
-  return ops::engine_of(*array).checks().begin_or_raise(minimum(*array, 0), 0, 1, [](std::int64_t) {
-    return std::make_exception_ptr(ValueError(kNegativePower));
-  });
+  return ops::device_state_of(*array).checks().begin_or_raise(
+      minimum(*array, 0), 0, 1,
+      [](std::int64_t) { return std::make_exception_ptr(ValueError(kNegativePower)); });
 }
 
 /// `apply` with a mask, or a layout of the caller's choice.
@@ -121,8 +121,9 @@ Array apply(Op op, Operands operands, const ApplyOptions& options) {
         ops::result_for(name(op), operands, signature.result, options.out, options.casting);
     if (op == Op::Pow) {
       if (is_signed(signature.result) && result.size() > 0) {
-        if (runtime::Doubts doubts = check_exponent(operands[1], options.out.has_value()))
-          doubt(*result.storage(), std::move(doubts));
+        if (runtime::SharedChecks pending_checks =
+                check_exponent(operands[1], options.out.has_value()))
+          set_pending_checks(*result.storage(), std::move(pending_checks));
       }
       if (const std::optional<Op> exact = exact_power(operands[1], signature.result)) {
         op = *exact;

@@ -33,7 +33,7 @@ bool interferes(const Array& input, const Array& output) {
 }
 
 Array copy_of(const Array& array) {
-  Array result = make_array(engine_of(array), layout_like(array, Order::K), array.dtype());
+  Array result = make_array(device_state_of(array), layout_like(array, Order::K), array.dtype());
   record_copy(array, result);
   return result;
 }
@@ -139,12 +139,13 @@ void record_map(const Node& node, std::span<const Operand> operands, std::span<c
   const bool overlaps = std::ranges::any_of(inputs, [&](const runtime::Source& source) {
     return source.array != nullptr && interferes(*source.array, output);
   });
-  if (!overlaps) return current_lane(engine_of(output)).record(node, inputs, output, function);
+  if (!overlaps)
+    return current_queue_state(device_state_of(output)).record(node, inputs, output, function);
 
   // As in NumPy, all the inputs are read before any of the output is written.
   const Array temporary =
-      make_array(engine_of(output), layout_like(output, Order::K), output.dtype());
-  current_lane(engine_of(output)).record(node, inputs, temporary, function);
+      make_array(device_state_of(output), layout_like(output, Order::K), output.dtype());
+  current_queue_state(device_state_of(output)).record(node, inputs, temporary, function);
   record_copy(temporary, output);
 }
 
@@ -163,15 +164,15 @@ void record_lookup(const Node& node, std::span<const Operand> operands,
   sources.add(operands, types, output);
   sources.add(Input::Kind::Table, table.dtype(), &table);
   sources.add(Input::Kind::Reach, reach.dtype(), &reach);
-  current_lane(engine_of(output)).record(node, sources.list(), output);
+  current_queue_state(device_state_of(output)).record(node, sources.list(), output);
 }
 
-Array positions(runtime::Engine& engine, std::int64_t count) {
-  Array result = make_array(engine, Layout::c_order({count}), DType::Int64);
+Array positions(runtime::DeviceState& device, std::int64_t count) {
+  Array result = make_array(device, Layout::c_order({count}), DType::Int64);
   const runtime::Source source{Input::Kind::Position, DType::Int64};
   if (count > 0)
-    current_lane(engine).record({.kind = Node::Kind::Copy, .result = DType::Int64},
-                                std::span(&source, 1), result);
+    current_queue_state(device).record({.kind = Node::Kind::Copy, .result = DType::Int64},
+                                       std::span(&source, 1), result);
   return result;
 }
 
@@ -183,7 +184,7 @@ void require_writeable(std::string_view operation, const Array& array) {
 }
 
 void require_same_device(std::string_view operation, const Array& a, const Array& b) {
-  if (a.storage()->engine != b.storage()->engine) {
+  if (a.storage()->device != b.storage()->device) {
     fail<ValueError>("{}: the arrays are on {} and {}; move one with to_device", operation,
                      a.device().filter(), b.device().filter());
   }

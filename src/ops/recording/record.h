@@ -14,11 +14,13 @@ using runtime::ordered;
 /// What the library's functions share: making views and results, and putting nodes on a tape.
 namespace striate::ops {
 
-inline runtime::Engine& engine_of(const Array& array) { return *array.storage()->engine; }
+inline runtime::DeviceState& device_state_of(const Array& array) {
+  return *array.storage()->device;
+}
 
 /// That of the device, or of the default one.
-inline runtime::Engine& engine_for(const std::optional<Device>& device) {
-  return (device ? *device : default_device()).engine();
+inline runtime::DeviceState& device_state_for(const std::optional<Device>& device) {
+  return (device ? *device : default_device()).state();
 }
 
 /// Another view of the same storage, `shift` elements further on.
@@ -59,7 +61,7 @@ void record_lookup(const fusion::Node& node, std::span<const Operand> operands,
 Array from_parts(const Array& re, const Array& im);
 
 /// 0, 1, ..., count - 1 as int64.
-Array positions(runtime::Engine& engine, std::int64_t count);
+Array positions(runtime::DeviceState& device, std::int64_t count);
 
 void require_writeable(std::string_view operation, const Array& array);
 void require_same_device(std::string_view operation, const Array& a, const Array& b);

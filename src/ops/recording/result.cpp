@@ -82,7 +82,7 @@ Array result_for(std::string_view operation, Operands operands, DType dtype,
     if (operand.array() != nullptr) require_same_device(operation, *first, *operand.array());
   }
   if (!out) {
-    return make_array(first != nullptr ? engine_of(*first) : default_device().engine(),
+    return make_array(first != nullptr ? device_state_of(*first) : default_device().state(),
                       result_layout(operation, operands), dtype);
   }
   if (first != nullptr) require_same_device(operation, *first, *out);

@@ -78,7 +78,7 @@ class Call {
     const DType dtype = gives_position(reduction) ? DType::Int64 : type;
     const Dims order =
         gives_position(reduction) ? iota(x.ndim()) : iteration_order(std::span(&layout, 1));
-    Array result = make_array(ops::engine_of(x), Layout::packed(shape, order), dtype);
+    Array result = make_array(ops::device_state_of(x), Layout::packed(shape, order), dtype);
     if (count_ <= 1) {
       reduce_trivially(reduction, x, result);
     } else if (result.size() > 0) {
@@ -86,7 +86,7 @@ class Call {
       if (type == DType::Bool && reduction == Reduction::Sum) reduction = Reduction::Max;
       if (type == DType::Bool && reduction == Reduction::Product) reduction = Reduction::Min;
       const runtime::Source source{fusion::Input::Kind::View, type, &x};
-      current_lane(ops::engine_of(x))
+      current_queue_state(ops::device_state_of(x))
           .record({.kind = fusion::Node::Kind::Reduce,
                    .reduction = reduction,
                    .result = dtype,
@@ -116,8 +116,8 @@ class Call {
     for (const std::int64_t axis : axes_) {
       Shape shape = Shape::filled(x.ndim(), 1);
       shape[axis] = x.shape()[axis];
-      factors =
-          where(reshape(ops::positions(ops::engine_of(x), shape[axis]), shape) == 0, factors, x);
+      factors = where(reshape(ops::positions(ops::device_state_of(x), shape[axis]), shape) == 0,
+                      factors, x);
     }
     return reduce(Reduction::Product, factors, type);
   }
@@ -198,7 +198,7 @@ Array deviation(const Call& call, const Array& x, DType dtype, const ReduceOptio
     return call.reduce(Reduction::Sum, real(distance * conj(distance)), dtype);
   }
   // The distances are taken before anything is rounded to a narrower dtype.
-  const DType own = ops::engine_of(x).has_float64() ? promote(x.dtype(), dtype) : dtype;
+  const DType own = ops::device_state_of(x).has_float64() ? promote(x.dtype(), dtype) : dtype;
   const DType type = promote(real_type(own), DType::Float32);
   const Array result = call.reduce(Reduction::Deviation, real(x), type);
   return is_complex(x.dtype()) ? result + call.reduce(Reduction::Deviation, imag(x), type) : result;

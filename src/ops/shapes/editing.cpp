@@ -71,7 +71,7 @@ Array insert_apart(const Array& x, const Array& places, const Array& values, int
   // Each new slice moves on by the number of those that go before it.
   const Array order = argsort(targets);
   scatter(targets, {order},
-          gather(targets, {order}) + ops::positions(ops::engine_of(x), places.size()));
+          gather(targets, {order}) + ops::positions(ops::device_state_of(x), places.size()));
   Array result = longer(x, axis, places.size());
   scatter(result, on_axis(axis, all_but("insert", targets, result.shape()[axis], x.device())), x);
   scatter(result, on_axis(axis, targets), values, {.name = "insert"});

@@ -75,7 +75,7 @@ Array concat(std::span<const Array> arrays, const JoinOptions& options) {
       ops::require_cast("concat", array.dtype(), dtype, options.casting);
       layouts.push_back(array.layout().get());
     }
-    Array result = make_array(ops::engine_of(arrays[0]),
+    Array result = make_array(ops::device_state_of(arrays[0]),
                               Layout::packed(shape, iteration_order(layouts)), dtype);
     std::int64_t begin = 0;
     for (const Array& array : arrays) {

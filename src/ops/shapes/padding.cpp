@@ -28,7 +28,7 @@ Array reflection(const Array& x, std::int64_t width, PadMode mode) {
   const int repeats_edge = mode == PadMode::Symmetric || mode == PadMode::OddSymmetric ? 1 : 0;
   const std::int64_t length = x.shape()[0];
   const std::int64_t period = 2 * (length - 1 + repeats_edge);
-  const Array distance = ops::positions(ops::engine_of(x), width) + length;
+  const Array distance = ops::positions(ops::device_state_of(x), width) + length;
   const Array place = distance % period;
   const Array mirrored = place >= length;
   Array values = gather(x, {where(mirrored, period - repeats_edge - place, place)});
@@ -64,7 +64,7 @@ Array extension(const Array& x, const Margin& margin, PadMode mode) {
   if (is_statistic(mode)) return statistic(x, margin, mode);
   if (mode == PadMode::Edge || length == 1) return x(-1);
   if (mode == PadMode::Wrap)
-    return gather(x, {ops::positions(ops::engine_of(x), margin.width) % length});
+    return gather(x, {ops::positions(ops::device_state_of(x), margin.width) % length});
   return reflection(x, margin.width, mode);
 }
 

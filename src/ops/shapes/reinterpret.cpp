@@ -8,15 +8,15 @@
 namespace striate {
 
 Array ops::from_parts(const Array& re, const Array& im) {
-  Array result =
-      make_array(engine_of(re), Layout::c_order(re.shape()), promote(re.dtype(), DType::Complex64));
+  Array result = make_array(device_state_of(re), Layout::c_order(re.shape()),
+                            promote(re.dtype(), DType::Complex64));
   real(result) = re;
   imag(result) = im;
   return result;
 }
 
 Array reinterpret(const Array& array, DType dtype) {
-  require_dtype(ops::engine_of(array), dtype);
+  require_dtype(ops::device_state_of(array), dtype);
   const int from = itemsize(array.dtype());
   const int to = itemsize(dtype);
   Shape shape = array.shape();

@@ -35,7 +35,7 @@ InOrder sort_rows(const Array& x) {
   for (std::int64_t column = x.shape()[1] - 1; column >= 0; --column)
     columns.push_back(x(all, column));
   const Array order =
-      columns.empty() ? ops::positions(ops::engine_of(x), x.shape()[0]) : lexsort(columns);
+      columns.empty() ? ops::positions(ops::device_state_of(x), x.shape()[0]) : lexsort(columns);
   return {ops::take_trusted(x, order(all, newaxis), 0), order};
 }
 

@@ -44,7 +44,7 @@ Array arrange(const Array& x, int axis, bool positions, primitives::SortOptions 
   const Order layout = positions ? Order::C : Order::K;
   const DType dtype = positions ? DType::Int64 : x.dtype();
   const LayoutRef wanted = ops::layout_like(x, layout);
-  if (x.size() == 0) return make_array(ops::engine_of(x), wanted, dtype);
+  if (x.size() == 0) return make_array(ops::device_state_of(x), wanted, dtype);
   Array rows = as_rows(x, axis);
   if (is_complex(x.dtype())) {
     const Array order = order_by(std::span(&rows, 1));
@@ -57,7 +57,7 @@ Array arrange(const Array& x, int axis, bool positions, primitives::SortOptions 
   }
   Array result = from_rows(rows, x, axis);
   if (result.layout()->digest() == wanted->digest()) return result;
-  Array laid_out = make_array(ops::engine_of(x), wanted, dtype);
+  Array laid_out = make_array(ops::device_state_of(x), wanted, dtype);
   laid_out.assign(result);
   return laid_out;
 }
@@ -136,7 +136,7 @@ Array searchsorted(const Array& sorted, const Operand& values, Side side,
     const Array x =
         values.array() != nullptr ? *values.array() : full({}, values, {.device = sorted.device()});
     ops::require_same_device("searchsorted", sorted, x);
-    Array result = make_array(ops::engine_of(x), Layout::c_order(x.shape()), DType::Int64);
+    Array result = make_array(ops::device_state_of(x), Layout::c_order(x.shape()), DType::Int64);
     if (sorted.size() == 0) return zeros_like(result);
     const DType dtype = promote(sorted.dtype(), x.dtype());
     ops::record_lookup({.kind = fusion::Node::Kind::Search,

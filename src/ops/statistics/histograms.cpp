@@ -46,7 +46,7 @@ std::int64_t bins_between(std::string_view operation, const Array& edges) {
 /// Floats are added in the widest type that the device has, as NumPy adds them in float64.
 DType sum_type(const Array& weights) {
   if (!is_inexact(weights.dtype())) return weights.dtype();
-  const bool wide = ops::engine_of(weights).has_float64();
+  const bool wide = ops::device_state_of(weights).has_float64();
   return promote(weights.dtype(), wide ? DType::Float64 : DType::Float32);
 }
 
@@ -67,7 +67,8 @@ Array bincount(const Array& x, std::int64_t bins, const HistogramOptions& option
     if (x.size() == 0 || bins <= 0) return zeros({bins}, like);
     if (!weights) return primitives::count(ravel(x), bins);
     ops::require_same_device("bincount", x, *weights);
-    const Array totals = primitives::weigh(ravel(x), ravel(*weights), bins, sum_type(*weights));
+    const Array totals =
+        primitives::weighted_count(ravel(x), ravel(*weights), bins, sum_type(*weights));
     return asarray(totals, {.dtype = weights->dtype()});
   });
 }

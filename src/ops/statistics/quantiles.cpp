@@ -55,8 +55,9 @@ class Samples {
 
   /// The elements of these ranks in each row, which lie from one fraction to another.
   Array at(const Array& ranks, double low, double high) const {
-    const bool selects = ops::engine_of(rows_).backend().target().simt && length() >= kLongRow &&
-                         ranks.shape()[1] <= kFewRanks && !is_complex(rows_.dtype());
+    const bool selects = ops::device_state_of(rows_).backend().target().simt &&
+                         length() >= kLongRow && ranks.shape()[1] <= kFewRanks &&
+                         !is_complex(rows_.dtype());
     if (selects) return primitives::order_statistics(asarray(rows_, {.order = Order::C}), ranks);
     const auto rank = [&](double fraction, int margin) {
       const auto near = static_cast<std::int64_t>(fraction * static_cast<double>(length()));

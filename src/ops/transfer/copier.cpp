@@ -6,9 +6,9 @@
 namespace striate::ops {
 namespace {
 
-using runtime::Engine;
-using runtime::Lane;
+using runtime::DeviceState;
 using runtime::Place;
+using runtime::QueueState;
 
 /// Narrower rows are moved faster by a kernel than by a driver's pitched copy.
 constexpr std::int64_t kWideRow = 512;
@@ -40,14 +40,14 @@ bool may_overlap(const Place& a, const Place& b) {
   return bounds(a).first < bounds(b).second + shift && bounds(b).first + shift < bounds(a).second;
 }
 
-bool driver_pinned(const Place& place, const Engine& engine) {
+bool driver_pinned(const Place& place, const DeviceState& device) {
   const auto [begin, end] = bounds(place);
   return place.storage == nullptr &&
-         engine.backend().is_pinned(reinterpret_cast<void*>(begin), end - begin);
+         device.backend().is_pinned(reinterpret_cast<void*>(begin), end - begin);
 }
 
 /// Whether foreign host memory may belong to a copy after the call.
-bool is_pinned(const Place& place, const Engine& device) {
+bool is_pinned(const Place& place, const DeviceState& device) {
   const auto [begin, end] = bounds(place);
   return runtime::is_noted_pinned(reinterpret_cast<void*>(begin), end - begin) ||
          driver_pinned(place, device);
@@ -74,33 +74,33 @@ Place packed_like(const Place& like) {
   return place;
 }
 
-Place temporary(Engine& engine, const Place& like) {
+Place temporary(DeviceState& device, const Place& like) {
   Place place = packed_like(like);
-  place.storage = std::make_shared<runtime::Storage>(engine, like.bytes());
+  place.storage = std::make_shared<runtime::Storage>(device, like.bytes());
   return place;
 }
 
-/// The device that copies between foreign places for a lane.
-Engine& host_engine(const Lane& home) {
-  return home.engine().backend().is_host() ? home.engine() : runtime::cpu_engine();
+/// The device that copies between foreign places for a queue.
+DeviceState& host_device_state(const QueueState& home) {
+  return home.device().backend().is_host() ? home.device() : runtime::cpu_device_state();
 }
 
-/// The steps of one copy. Each goes to a lane of the device that does it, and the marks on the
+/// The steps of one copy. Each goes to a queue of the device that does it, and the marks on the
 /// storages order them.
 class Route {
  public:
-  Route(Lane& home, DType dtype) : home_(home), dtype_(dtype) {}
+  Route(QueueState& home, DType dtype) : home_(home), dtype_(dtype) {}
 
   void copy(const Place& to, const Place& from) {
     if (to.on_host() && from.on_host()) return within_host(to, from);
     if (to.on_host() || from.on_host()) return host_and_device(to, from);
-    to.storage->engine == from.storage->engine ? within_device(to, from)
+    to.storage->device == from.storage->device ? within_device(to, from)
                                                : between_devices(to, from);
   }
 
   /// The event of the last step, or if there were several one that times them all.
   Event finish(bool wait) {
-    for (Lane* lane : others_) lane->channel().start();
+    for (QueueState* queue : others_) queue->channel().start();
     home_.add_waits(std::span(&last_, 1));
     if (wait) last_.wait();
     home_.channel().start();
@@ -118,8 +118,8 @@ class Route {
   void release_host() {
     if (host_step_.state() == nullptr) return;
     const device::Fence& end = *host_step_.state()->end;
-    for (Lane* lane : others_) {
-      if (&lane->channel() != end.channel()) lane->channel().start();
+    for (QueueState* queue : others_) {
+      if (&queue->channel() != end.channel()) queue->channel().start();
     }
     end.channel()->finish(end.tick());
     if (const std::exception_ptr failure = end.failure()) std::rethrow_exception(failure);
@@ -130,16 +130,16 @@ class Route {
 
   /// After a step could not be added: the earlier ones must not outlive the caller's memory.
   void abandon() {
-    for (Lane* lane : others_) lane->channel().start();
+    for (QueueState* queue : others_) queue->channel().start();
     home_.channel().start();
     if (host_step_.state() != nullptr) runtime::uses_until(host_step_).wait();
   }
 
  private:
-  /// A lane of the device, ordered after the work that `home` had before the copy.
-  Lane& lane(Engine& engine) {
-    if (&engine == &home_.engine()) return home_;
-    Lane& other = engine.default_lane();
+  /// A queue of the device, ordered after the work that `home` had before the copy.
+  QueueState& lane(DeviceState& device_state) {
+    if (&device_state == &home_.device()) return home_;
+    QueueState& other = device_state.default_queue();
     if (std::find(others_.begin(), others_.end(), &other) == others_.end()) {
       other.channel().add_wait(home_.channel().add_fence());
       home_.channel().start();
@@ -155,17 +155,17 @@ class Route {
   }
 
   void within_host(const Place& to, const Place& from) {
-    Engine& engine = to.storage     ? *to.storage->engine
-                     : from.storage ? *from.storage->engine
-                                    : host_engine(home_);
-    if (!may_overlap(to, from)) return note(copy_on_host(lane(engine), to, from), to, from);
-    const Place between = temporary(engine, from);
+    DeviceState& device_state = to.storage     ? *to.storage->device
+                                : from.storage ? *from.storage->device
+                                               : host_device_state(home_);
+    if (!may_overlap(to, from)) return note(copy_on_host(lane(device_state), to, from), to, from);
+    const Place between = temporary(device_state, from);
     within_host(between, from);
     within_host(to, between);
   }
 
   void within_device(const Place& to, const Place& from) {
-    Lane& on = lane(*to.storage->engine);
+    QueueState& on = lane(*to.storage->device);
     const std::optional<device::Rows> rows = as_rows(to, from);
     if (rows && (rows->height == 1 || rows->width >= kWideRow) && !may_overlap(to, from)) {
       return note(copy_rows(on, to, from, *rows), to, from);
@@ -174,9 +174,9 @@ class Route {
     if (to.storage == from.storage && to.offset == from.offset && to.strides == from.strides) {
       return note(runtime::unowned_queue(on).barrier(), to, from);
     }
-    const runtime::LaneScope scope(on);
+    const runtime::QueueStateScope scope(on);
     record_copy(as_array(from), as_array(to));
-    const Event event = to.storage->engine->event_of(*to.storage);
+    const Event event = to.storage->device->event_of(*to.storage);
     if (event.status() == Event::Status::Failed) event.wait();
     note(event.state() != nullptr && event.state()->end ? event
                                                         : runtime::unowned_queue(on).barrier(),
@@ -186,25 +186,25 @@ class Route {
   void host_and_device(const Place& to, const Place& from) {
     const Place& host = from.on_host() ? from : to;
     const Place& device = from.on_host() ? to : from;
-    Engine& engine = *device.storage->engine;
+    DeviceState& device_state = *device.storage->device;
     const std::optional<device::Rows> rows = as_rows(to, from);
-    const bool pinned = driver_pinned(host, engine);
+    const bool pinned = driver_pinned(host, device_state);
     const bool overlaps = may_overlap(to, from);
     if (rows && !overlaps && (rows->height == 1 || rows->width >= kWideRow) && pinned) {
-      return note(copy_rows(lane(engine), to, from, *rows), to, from);
+      return note(copy_rows(lane(device_state), to, from, *rows), to, from);
     }
     // The driver may still be writing memory that it has pinned, also under an array of ours.
     const bool in_order = pinned || (host.storage != nullptr && host.storage->exposed);
     if (device.packed() && !overlaps)
-      return note(copy_staged(lane(engine), to, from, in_order), to, from);
-    through(temporary(engine, from), to, from);
+      return note(copy_staged(lane(device_state), to, from, in_order), to, from);
+    through(temporary(device_state, from), to, from);
   }
 
   void between_devices(const Place& to, const Place& from) {
-    Engine& target = *to.storage->engine;
-    Engine& source = *from.storage->engine;
+    DeviceState& target = *to.storage->device;
+    DeviceState& source = *from.storage->device;
     if (!target.backend().copies_from(source.backend()))
-      return through(temporary(runtime::cpu_engine(), from), to, from);
+      return through(temporary(runtime::cpu_device_state(), from), to, from);
     if (!from.packed()) return through(temporary(source, from), to, from);
     if (!to.packed()) return through(temporary(target, from), to, from);
     note(copy_rows(lane(target), to, from, {to.bytes()}), to, from);
@@ -224,51 +224,51 @@ class Route {
             as_bits ? unsigned_type(itemsize(dtype_)) : dtype_, place.offset};
   }
 
-  Lane& home_;
+  QueueState& home_;
   DType dtype_;
-  std::vector<Lane*> others_;
+  std::vector<QueueState*> others_;
   Event first_;
   Event last_;
   Event host_step_;
 };
 
 /// Whether it is pinned memory that belongs to the copy until that ends.
-bool is_lent(const Endpoint& side, const Engine& device) {
+bool is_lent(const Endpoint& side, const DeviceState& device) {
   const Place& place = side.place;
   return side.lent && (place.storage != nullptr ? place.storage->kind == MemoryKind::Host
                                                 : is_pinned(place, device));
 }
 
 /// Whether it is memory that other code can touch with no wait.
-bool is_watched(const Place& place) {
-  return place.storage == nullptr || runtime::is_watched(*place.storage);
+bool has_unordered_use(const Place& place) {
+  return place.storage == nullptr || runtime::has_unordered_use(*place.storage);
 }
 
-bool would_hold_back(Lane& home, const Place& to) {
+bool would_hold_back(QueueState& home, const Place& to) {
   if (home.channel().backlog() > 0) return true;
-  Engine& engine = to.storage != nullptr ? *to.storage->engine : host_engine(home);
-  Lane& lane = &engine == &home.engine() ? home : engine.default_lane();
-  return to.storage != nullptr ? lane.would_hold_back(*to.storage) : lane.channel().backlog() > 0;
+  DeviceState& device = to.storage != nullptr ? *to.storage->device : host_device_state(home);
+  QueueState& queue = &device == &home.device() ? home : device.default_queue();
+  return to.storage != nullptr ? queue.would_hold_back(*to.storage) : queue.channel().backlog() > 0;
 }
 
 /// A copy of foreign memory as it is now.
 Place snapshot(const Place& place) {
-  Place copy = temporary(runtime::cpu_engine(), place);
-  copy.storage->adopt(runtime::cpu_engine().pool().allocate(copy.bytes()));
+  Place copy = temporary(runtime::cpu_device_state(), place);
+  copy.storage->adopt(runtime::cpu_device_state().pool().allocate(copy.bytes()));
   copy_now(copy, place);
   return copy;
 }
 
 /// Reads a device into foreign memory, by way of memory of our own. So the task knows nothing of
 /// the caller's, and the wait for it may be interrupted.
-Event read_briefly(Lane& home, const Place& to, const Endpoint& source) {
+Event read_briefly(QueueState& home, const Place& to, const Endpoint& source) {
   const Place& from = source.place;
   device::Block staging = allocate_staging(home, from.bytes());
   Place staged = packed_like(to);
   staged.offset = reinterpret_cast<std::int64_t>(staging.get());
   Place packed = from;
   if (!from.packed()) {
-    packed = temporary(home.engine(), from);
+    packed = temporary(home.device(), from);
     Route(home, source.dtype).copy(packed, from);
   }
   Event event = copy_rows(home, staged, packed, {from.bytes()});
@@ -281,8 +281,8 @@ Event read_briefly(Lane& home, const Place& to, const Endpoint& source) {
 }
 
 /// Waits for what a copy would wait for, while that can still be interrupted.
-void catch_up(Lane& home, const Place& from) {
-  if (from.storage != nullptr) from.storage->engine->wait_for(*from.storage);
+void catch_up(QueueState& home, const Place& from) {
+  if (from.storage != nullptr) from.storage->device->wait_for(*from.storage);
   home.channel().wait(home.channel().last_tick());
 }
 
@@ -301,7 +301,7 @@ Endpoint endpoint(const HostBuffer& buffer) {
           buffer.owner};
 }
 
-Event copy_items(Lane& home, Endpoint target, Endpoint source, bool held) {
+Event copy_items(QueueState& home, Endpoint target, Endpoint source, bool held) {
   Place& to = target.place;
   Place& from = source.place;
   if (to.bytes() == 0) return runtime::unowned_queue(home).barrier();
@@ -309,20 +309,20 @@ Event copy_items(Lane& home, Endpoint target, Endpoint source, bool held) {
   // A device transposes faster than the host, so the host's side sets the order.
   reorder(to, from, Place(from.on_host() && !to.on_host() ? from : to));
 
-  const Engine& device = !to.on_host()     ? *to.storage->engine
-                         : !from.on_host() ? *from.storage->engine
-                                           : home.engine();
+  const DeviceState& device = !to.on_host()     ? *to.storage->device
+                              : !from.on_host() ? *from.storage->device
+                                                : home.device();
   const bool target_lent = is_lent(target, device);
   const bool source_lent = is_lent(source, device);
   // A task has read ordinary memory once it is issued. Pinned memory cannot be read early, since a
   // copy that this one follows may still be filling it.
   const auto ordinary_source = [&] { return from.storage == nullptr && !is_pinned(from, device); };
-  bool waits = is_watched(to) && !target_lent;
+  bool waits = has_unordered_use(to) && !target_lent;
   if (!waits && ordinary_source() && (held || would_hold_back(home, to))) source = {snapshot(from)};
   const bool reads_ordinary = ordinary_source();
-  waits |= is_watched(from) && !source_lent && !reads_ordinary;
+  waits |= has_unordered_use(from) && !source_lent && !reads_ordinary;
 
-  if (waits && to.storage == nullptr && !from.on_host() && &device == &home.engine() &&
+  if (waits && to.storage == nullptr && !from.on_host() && &device == &home.device() &&
       to.bytes() <= kShortRead)
     return read_briefly(home, to, source);
 
@@ -352,24 +352,24 @@ Event copy_items(Lane& home, Endpoint target, Endpoint source, bool held) {
 }
 
 void download(void* destination, const Array& array) {
-  Lane& lane = current_lane(engine_of(array));
+  QueueState& queue = current_queue_state(device_state_of(array));
   if (array.size() == 0) return;
-  if (array.size() > 1) lane.start_afresh();
+  if (array.size() > 1) queue.start_afresh();
   Endpoint from = endpoint(array);
   Place to = packed_like(from.place);
   to.offset = reinterpret_cast<std::int64_t>(destination);
-  if (!try_copy_directly(lane, to, from.place))
-    copy_items(lane, {std::move(to)}, std::move(from), false);
+  if (!try_copy_directly(queue, to, from.place))
+    copy_items(queue, {std::move(to)}, std::move(from), false);
 }
 
 void upload(const Array& array, const HostBuffer& source) {
-  Lane& lane = current_lane(engine_of(array));
+  QueueState& queue = current_queue_state(device_state_of(array));
   if (array.size() == 0) return;
   runtime::LibraryCall::note_upload();
   Endpoint to = endpoint(array);
   Endpoint from = endpoint(source);
-  if (!try_copy_directly(lane, to.place, from.place))
-    copy_items(lane, std::move(to), std::move(from), runtime::call_is_held());
+  if (!try_copy_directly(queue, to.place, from.place))
+    copy_items(queue, std::move(to), std::move(from), runtime::call_is_held());
 }
 
 }  // namespace striate::ops

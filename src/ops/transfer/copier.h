@@ -20,10 +20,10 @@ Endpoint endpoint(const Array& array);
 Endpoint endpoint(const HostBuffer& buffer);
 
 /// Copies items between places of one shape, by whatever route joins them, in the order of `home`.
-/// Host memory has been read or filled on return, unless it is lent. `held` says that the lane may
+/// Host memory has been read or filled on return, unless it is lent. `held` says that the queue may
 /// be waiting for something, so that ordinary memory is better read into a temporary than waited
 /// with.
-Event copy_items(runtime::Lane& home, Endpoint to, Endpoint from, bool held);
+Event copy_items(runtime::QueueState& home, Endpoint to, Endpoint from, bool held);
 
 /// Copies an array's items to packed host memory, in the order of the current queue.
 void download(void* destination, const Array& array);

@@ -72,37 +72,38 @@ void require_writeable(std::string_view operation, const Side& side) {
 
 /// Puts the queue's recorded work, and the waits, before what follows. Returns whether the queue
 /// may now be held up.
-bool begin(runtime::Lane& lane, const std::vector<Event>& depends) {
-  lane.flush();
-  lane.channel().start();
-  lane.add_waits(depends);
+bool begin(runtime::QueueState& queue, const std::vector<Event>& depends) {
+  queue.flush();
+  queue.channel().start();
+  queue.add_waits(depends);
   return runtime::any_pending(depends);
 }
 
 /// A copy for a user, who is told of the source's errors: by the destination if that is ours, and
 /// otherwise by the call or by the event of a copy that outlasts it.
-Event copy(runtime::Lane& lane, ops::Endpoint to, ops::Endpoint from,
+Event copy(runtime::QueueState& queue, ops::Endpoint to, ops::Endpoint from,
            const std::vector<Event>& depends) {
   // The copy's temporaries are results, and take on the source's doubts.
   const runtime::LibraryCall call;
   const std::shared_ptr<runtime::Storage> source = from.place.storage;
   const bool leaves = source != nullptr && to.place.storage == nullptr;
   // The host's memory has no guard.
-  if (leaves && !runtime::open_doubts(*source).empty()) runtime::resolve_doubts(*source);
-  Event event = ops::copy_items(lane, std::move(to), std::move(from), begin(lane, depends));
-  if (!leaves || !source->doubted) return event;
+  if (leaves && !runtime::unsettled_checks(*source).empty()) runtime::resolve_checks(*source);
+  Event event = ops::copy_items(queue, std::move(to), std::move(from), begin(queue, depends));
+  if (!leaves || !source->has_checks) return event;
   {
-    const runtime::EngineLock lock(*source->engine);
-    event = with_doubts(event, *source);
+    const runtime::DeviceLock lock(*source->device);
+    event = with_checks_of(event, *source);
   }
   if (event.status() != Event::Status::Pending) event.wait();
   return event;
 }
 
 /// Whether hints about this memory mean anything to the queue's device.
-bool takes_hints(const Place& place, const runtime::Lane& lane) {
+bool takes_hints(const Place& place, const runtime::QueueState& queue) {
   return place.storage != nullptr && place.storage->kind == MemoryKind::Shared &&
-         place.bytes() > 0 && lane.engine().backend().copies_from(place.storage->engine->backend());
+         place.bytes() > 0 &&
+         queue.device().backend().copies_from(place.storage->device->backend());
 }
 
 }  // namespace
@@ -120,7 +121,7 @@ Event Queue::memcpy(const Buffer& destination, const Buffer& source,
         "astype",
         to_string(to.place().shape), to.type, from.type);
   }
-  if (alike && !options.nbytes) return copy(*lane_, to.endpoint, from.endpoint, options.depends);
+  if (alike && !options.nbytes) return copy(*state_, to.endpoint, from.endpoint, options.depends);
 
   ops::Endpoint target = as_bytes("memcpy", "destination", to, options.nbytes);
   ops::Endpoint origin = as_bytes("memcpy", "source", from, options.nbytes);
@@ -135,7 +136,7 @@ Event Queue::memcpy(const Buffer& destination, const Buffer& source,
         "source in {}",
         to.c_contiguous() ? "C" : "F", from.c_contiguous() ? "C" : "F");
   }
-  return copy(*lane_, std::move(target), std::move(origin), options.depends);
+  return copy(*state_, std::move(target), std::move(origin), options.depends);
 }
 
 Event Queue::memset(const Buffer& destination, std::uint8_t value,
@@ -143,38 +144,40 @@ Event Queue::memset(const Buffer& destination, std::uint8_t value,
   const Side to = describe(destination);
   require_writeable("memset", to);
   ops::Endpoint target = as_bytes("memset", "destination", to, options.nbytes);
-  const bool held = begin(*lane_, options.depends);
+  const bool held = begin(*state_, options.depends);
   // One byte beside the destination, copied to all of it.
   const Place& place = target.place;
-  const Array byte = make_array(place.storage ? *place.storage->engine : runtime::cpu_engine(),
-                                Layout::c_order({}), DType::UInt8);
+  const Array byte =
+      make_array(place.storage ? *place.storage->device : runtime::cpu_device_state(),
+                 Layout::c_order({}), DType::UInt8);
   {
-    runtime::Engine& engine = ops::engine_of(byte);
-    const runtime::LaneScope scope(&engine == &lane_->engine() ? *lane_ : engine.default_lane());
+    runtime::DeviceState& device = ops::device_state_of(byte);
+    const runtime::QueueStateScope scope(&device == &state_->device() ? *state_
+                                                                      : device.default_queue());
     ops::record_copy(value, byte);
   }
   ops::Endpoint spread = ops::endpoint(ops::view(byte, place.shape, {0}));
-  return ops::copy_items(*lane_, std::move(target), std::move(spread), held);
+  return ops::copy_items(*state_, std::move(target), std::move(spread), held);
 }
 
 Event Queue::prefetch(const Buffer& buffer, bool to_host, const CopyOptions& options) const {
   const Place place = as_bytes("prefetch", "buffer", describe(buffer), options.nbytes).place;
-  if (!takes_hints(place, *lane_)) return barrier(options.depends);
-  begin(*lane_, options.depends);
+  if (!takes_hints(place, *state_)) return barrier(options.depends);
+  begin(*state_, options.depends);
   const runtime::Touch touch{place.storage.get(), false};
-  Event event = lane_->submit(
+  Event event = state_->submit(
       std::span(&touch, 1), device::Channel::Pace::Quick, [&]() -> device::Channel::Work {
         return [start = device::Pointer{place.storage->memory, place.offset}, bytes = place.bytes(),
                 to_host](device::Stream& stream) { stream.prefetch(start, bytes, to_host); };
       });
-  lane_->channel().start();
+  state_->channel().start();
   return event;
 }
 
 void Queue::mem_advise(const Buffer& buffer, Advice advice) const {
   const Place place = as_bytes("mem_advise", "buffer", describe(buffer), {}).place;
-  if (!takes_hints(place, *lane_)) return;
-  lane_->engine().backend().advise({place.storage->memory, place.offset}, place.bytes(), advice);
+  if (!takes_hints(place, *state_)) return;
+  state_->device().backend().advise({place.storage->memory, place.offset}, place.bytes(), advice);
 }
 
 }  // namespace striate

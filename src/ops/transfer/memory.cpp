@@ -12,10 +12,10 @@ namespace striate {
 namespace {
 
 Array allocate(std::int64_t length, DType dtype, const MemoryOptions& options) {
-  runtime::Engine& engine = options.device.value_or(default_device()).engine();
-  Array array = make_array(engine, Layout::c_order({length}), dtype, options.kind);
-  const runtime::EngineLock lock(engine);
-  engine.provide_memory(*array.storage(), nullptr);
+  runtime::DeviceState& device = options.device.value_or(default_device()).state();
+  Array array = make_array(device, Layout::c_order({length}), dtype, options.kind);
+  const runtime::DeviceLock lock(device);
+  device.provide_memory(*array.storage(), nullptr);
   return array;
 }
 
@@ -55,7 +55,7 @@ Memory Memory::operator[](const Index& range) const {
 }
 
 Array Memory::view(DType dtype, const std::optional<Shape>& shape) const {
-  require_dtype(ops::engine_of(elements_), dtype);
+  require_dtype(ops::device_state_of(elements_), dtype);
   const int size = itemsize(dtype);
   if (nbytes() > 0 && elements_.offset() % size != 0) {
     fail<ValueError>("view: the memory starts at byte {}, which is not aligned for {}",
@@ -86,7 +86,7 @@ std::string Memory::ipc_handle() const {
   device().default_queue().wait();
   const IpcHeader header{size(), static_cast<int>(dtype())};
   return std::string(reinterpret_cast<const char*>(&header), sizeof(header)) +
-         device().engine().backend().ipc_handle({address, 0});
+         device().state().backend().ipc_handle({address, 0});
 }
 
 Memory Memory::open_ipc(const std::string& handle, Device device) {
@@ -97,7 +97,7 @@ Memory Memory::open_ipc(const std::string& handle, Device device) {
     fail<ValueError>("open_ipc: these {} bytes are not a handle from ipc_handle", handle.size());
   }
   const auto dtype = static_cast<DType>(header.dtype);
-  std::shared_ptr<void> opened = device.engine().backend().open_ipc(
+  std::shared_ptr<void> opened = device.state().backend().open_ipc(
       handle.substr(sizeof(header)), element_count({header.length}) * itemsize(dtype));
   return Memory(wrap({.data = opened.get(),
                       .dtype = dtype,
@@ -111,7 +111,7 @@ Pin::Pin(void* data, std::int64_t nbytes, Device device) : data_(data), device_(
   require_capability("pin", device, "pinning");
   if (data == nullptr || nbytes <= 0) fail<ValueError>("pin: the buffer is empty");
   const BlockingRegion blocking;
-  device.engine().backend().pin(data, nbytes);
+  device.state().backend().pin(data, nbytes);
   runtime::note_pinned(this, data, nbytes);
 }
 
@@ -119,29 +119,29 @@ Pin::~Pin() {
   const Uninterruptible uninterruptible;
   runtime::forget_pinned(this, data_);
   // A copy on any device may have taken the memory for pinned.
-  for (runtime::Engine* engine : runtime::known_engines()) engine->synchronize();
-  device_.engine().backend().unpin(data_);
+  for (runtime::DeviceState* device : runtime::known_devices()) device->synchronize();
+  device_.state().backend().unpin(data_);
 }
 
 void trim() {
-  for (runtime::Engine* engine : runtime::known_engines()) engine->trim();
+  for (runtime::DeviceState* device : runtime::known_devices()) device->trim();
 }
 
 void set_memory_limit(Device device, std::optional<std::int64_t> nbytes) {
   if (nbytes && *nbytes < 0)
     fail<ValueError>("set_memory_limit: the limit, {}, is negative", *nbytes);
   const BlockingRegion blocking;
-  device.engine().pool().set_limit(nbytes);
+  device.state().pool().set_limit(nbytes);
 }
 
-std::optional<std::int64_t> memory_limit(Device device) { return device.engine().pool().limit(); }
+std::optional<std::int64_t> memory_limit(Device device) { return device.state().pool().limit(); }
 
 void set_allocator(Device device, Allocator allocator) {
   if (allocator && device.info().backend == "opencl") {
     fail<DeviceError>("set_allocator: {} can only use memory of its own context", device.filter());
   }
   const BlockingRegion blocking;
-  device.engine().pool().set_allocator(std::move(allocator));
+  device.state().pool().set_allocator(std::move(allocator));
 }
 
 }  // namespace striate

@@ -14,12 +14,12 @@ void Array::copy_to_host(void* destination, const QueueOptions& options) const {
   const CallScope call(options.queue, options.depends);
   bool waited = true;
   if (size() == 1 && !storage_->host_reaches() && options.depends.empty()) {
-    waited = read_element(current_lane(*storage_->engine), *this, destination);
+    waited = read_element(current_queue_state(*storage_->device), *this, destination);
   } else {
     ops::download(destination, *this);
   }
   if (waited) runtime::after_wait();
-  runtime::resolve_doubts(*storage_);
+  runtime::resolve_checks(*storage_);
 }
 
 void Array::read_as(DType dtype, void* destination) const {
@@ -31,9 +31,9 @@ void Array::read_as(DType dtype, void* destination) const {
 Array Array::to_device(Device device, const QueueOptions& options) const {
   return ordered(options, [&] {
     if (device == this->device()) return *this;
-    Array result = make_array(device.engine(), ops::layout_like(*this, Order::K), dtype_);
-    ops::copy_items(calling_lane(device.engine()), ops::endpoint(result), ops::endpoint(*this),
-                    false);
+    Array result = make_array(device.state(), ops::layout_like(*this, Order::K), dtype_);
+    ops::copy_items(calling_queue_state(device.state()), ops::endpoint(result),
+                    ops::endpoint(*this), false);
     return result;
   });
 }

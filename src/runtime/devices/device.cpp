@@ -20,7 +20,7 @@
 namespace striate {
 namespace {
 
-using runtime::Engine;
+using runtime::DeviceState;
 
 constexpr std::string_view kBackends[] = {"cpu", "cuda", "opencl"};
 enum BackendId : std::uint8_t { kCpu, kCuda, kOpenCl, kBackendCount };
@@ -31,7 +31,7 @@ device::Discovery discover(int backend) {
 }
 
 struct Found {
-  std::vector<std::unique_ptr<Engine>> engines;
+  std::vector<std::unique_ptr<DeviceState>> states;
   std::string why_none;
   int fork_depth = device::fork_depth();
 };
@@ -39,13 +39,13 @@ struct Found {
 // Never destroyed: arrays may be dropped at any point of a program's exit. No lock guards them,
 // because discovery lets go of the GIL.
 std::array<std::atomic<const Found*>, kBackendCount> found_devices;
-std::atomic<Engine*> process_default;
+std::atomic<DeviceState*> process_default;
 thread_local std::optional<Device> scoped_device;
 
 struct SubDevices {
   device::FreedByFork<> mutex;
-  std::map<std::pair<Engine*, std::vector<int>>, std::vector<Device>> partitions;
-  std::vector<Engine*> engines;
+  std::map<std::pair<DeviceState*, std::vector<int>>, std::vector<Device>> partitions;
+  std::vector<DeviceState*> states;
 };
 
 SubDevices& sub_devices() {
@@ -59,7 +59,7 @@ const Found& find_devices(int backend) {
     const device::Discovery discovery = discover(backend);
     auto found = std::make_unique<Found>(Found{{}, discovery.why_none});
     for (device::Backend* device : discovery.devices) {
-      found->engines.push_back(std::make_unique<Engine>(
+      found->states.push_back(std::make_unique<DeviceState>(
           *device, backend == kCpu
                        ? "cpu"
                        : fmt::format("{}:{}", kBackends[backend], device->info().index)));
@@ -71,11 +71,11 @@ const Found& find_devices(int backend) {
 }
 
 /// Calls `visit` on each match until it returns true. Returns what the back ends searched have.
-std::string search(std::string_view text, const std::function<bool(Engine&)>& visit) {
-  // Only the engines made so far can be sub-devices, which no other filter reaches.
-  for (Engine* engine : runtime::known_engines()) {
-    if (engine->parent() == nullptr || engine->filter() != text) continue;
-    visit(*engine);
+std::string search(std::string_view text, const std::function<bool(DeviceState&)>& visit) {
+  // Only the devices made so far can be sub-devices, which no other filter reaches.
+  for (DeviceState* device : runtime::known_devices()) {
+    if (device->parent() == nullptr || device->filter() != text) continue;
+    visit(*device);
     return {};
   }
   std::string hints;
@@ -84,23 +84,23 @@ std::string search(std::string_view text, const std::function<bool(Engine&)>& vi
     for (int backend = 0; backend < kBackendCount; ++backend) {
       if (!filter.backend.empty() && filter.backend != kBackends[backend]) continue;
       const Found& found = find_devices(backend);
-      for (const auto& engine : found.engines) {
-        if (!filter.type.empty() && filter.type != engine->backend().info().type) continue;
-        if (filter.index.value_or(index) == index && visit(*engine)) return {};
+      for (const auto& device : found.states) {
+        if (!filter.type.empty() && filter.type != device->backend().info().type) continue;
+        if (filter.index.value_or(index) == index && visit(*device)) return {};
         ++index;
       }
-      hints += found.engines.empty()
+      hints += found.states.empty()
                    ? fmt::format("; {}: {}", kBackends[backend], found.why_none)
-                   : fmt::format("; {} has {}", kBackends[backend], found.engines.size());
+                   : fmt::format("; {} has {}", kBackends[backend], found.states.size());
     }
   }
   return hints;
 }
 
-Engine& first_match(std::string_view text) {
-  Engine* first = nullptr;
-  const std::string hints = search(text, [&](Engine& engine) {
-    first = &engine;
+DeviceState& first_match(std::string_view text) {
+  DeviceState* first = nullptr;
+  const std::string hints = search(text, [&](DeviceState& device) {
+    first = &device;
     return true;
   });
   if (first == nullptr) fail<DeviceError>("no device matches '{}'{}", text, hints);
@@ -112,29 +112,29 @@ void set_peer_access(Device device, Device peer, bool enabled) {
     fail<DeviceError>("{} has no peer access to {}; copies between them work without it",
                       device.filter(), peer.filter());
   }
-  device.engine().backend().set_peer_access(peer.engine().backend(), enabled);
+  device.state().backend().set_peer_access(peer.state().backend(), enabled);
 }
 
 }  // namespace
 
-std::vector<Engine*> runtime::known_engines() {
-  std::vector<Engine*> engines;
+std::vector<DeviceState*> runtime::known_devices() {
+  std::vector<DeviceState*> states;
   for (int backend = 0; backend < kBackendCount; ++backend) {
     const Found* found = found_devices[backend];
     // A parent's GPUs are of no use to its child, and must not fail a wait for all devices.
     if (found == nullptr || (backend != kCpu && found->fork_depth != device::fork_depth()))
       continue;
-    for (const auto& engine : found->engines) engines.push_back(engine.get());
+    for (const auto& device : found->states) states.push_back(device.get());
   }
   const std::lock_guard lock(sub_devices().mutex);
   // Each comes after its parent.
-  for (Engine* engine : sub_devices().engines) {
-    if (std::ranges::count(engines, engine->parent()) > 0) engines.push_back(engine);
+  for (DeviceState* device : sub_devices().states) {
+    if (std::ranges::count(states, device->parent()) > 0) states.push_back(device);
   }
-  return engines;
+  return states;
 }
 
-Engine& runtime::cpu_engine() { return *find_devices(kCpu).engines[0]; }
+DeviceState& runtime::cpu_device_state() { return *find_devices(kCpu).states[0]; }
 
 std::string_view name(MemoryKind kind) {
   constexpr std::string_view names[] = {"device", "shared", "host"};
@@ -150,14 +150,14 @@ bool DeviceInfo::has(std::string_view capability) const {
   return std::find(capabilities.begin(), capabilities.end(), capability) != capabilities.end();
 }
 
-Device::Device(std::string_view filter) : engine_(&first_match(filter)) {}
+Device::Device(std::string_view filter) : state_(&first_match(filter)) {}
 
-const std::string& Device::filter() const { return engine_->filter(); }
-const DeviceInfo& Device::info() const { return engine_->backend().info(); }
-std::optional<std::int64_t> Device::free_memory() const { return engine_->backend().free_memory(); }
+const std::string& Device::filter() const { return state_->filter(); }
+const DeviceInfo& Device::info() const { return state_->backend().info(); }
+std::optional<std::int64_t> Device::free_memory() const { return state_->backend().free_memory(); }
 
 std::optional<Device> Device::parent() const {
-  return engine_->parent() != nullptr ? std::optional(Device(*engine_->parent())) : std::nullopt;
+  return state_->parent() != nullptr ? std::optional(Device(*state_->parent())) : std::nullopt;
 }
 
 std::vector<Device> Device::partition(std::span<const int> counts) const {
@@ -171,27 +171,27 @@ std::vector<Device> Device::partition(std::span<const int> counts) const {
         fmt::join(counts, ", "), info().compute_units, filter());
   }
   SubDevices& known = sub_devices();
-  const std::pair key(engine_, std::vector(counts.begin(), counts.end()));
+  const std::pair key(state_, std::vector(counts.begin(), counts.end()));
   std::unique_lock lock(known.mutex);
   if (const auto found = known.partitions.find(key); found != known.partitions.end())
     return found->second;
   lock.unlock();
-  const std::vector<device::Backend*> parts = engine_->backend().partition(counts);
+  const std::vector<device::Backend*> parts = state_->backend().partition(counts);
   lock.lock();
   const auto [entry, fresh] = known.partitions.try_emplace(key);
   for (std::size_t i = 0; fresh && i < parts.size(); ++i) {
     const auto siblings =
-        std::count_if(known.engines.begin(), known.engines.end(),
-                      [&](const Engine* engine) { return engine->parent() == engine_; });
-    known.engines.push_back(
-        new Engine(*parts[i], fmt::format("{}.{}", filter(), siblings), engine_));
-    entry->second.emplace_back(*known.engines.back());
+        std::count_if(known.states.begin(), known.states.end(),
+                      [&](const DeviceState* device) { return device->parent() == state_; });
+    known.states.push_back(
+        new DeviceState(*parts[i], fmt::format("{}.{}", filter(), siblings), state_));
+    entry->second.emplace_back(*known.states.back());
   }
   return entry->second;
 }
 
 bool Device::can_access_peer(Device peer) const {
-  return peer != *this && engine_->backend().can_access_peer(peer.engine().backend());
+  return peer != *this && state_->backend().can_access_peer(peer.state().backend());
 }
 void Device::enable_peer_access(Device peer) const { set_peer_access(*this, peer, true); }
 void Device::disable_peer_access(Device peer) const { set_peer_access(*this, peer, false); }
@@ -201,8 +201,8 @@ std::vector<Device> devices(const DeviceQuery& query) {
     for (const std::string& capability : *list) DeviceInfo().has(capability);
   }
   std::vector<Device> matches;
-  search(query.filter.empty() ? "cpu,cuda,opencl" : query.filter, [&](Engine& engine) {
-    const Device device(engine);
+  search(query.filter.empty() ? "cpu,cuda,opencl" : query.filter, [&](DeviceState& device_state) {
+    const Device device(device_state);
     const auto has = [&](const std::string& capability) { return device.info().has(capability); };
     if (std::all_of(query.with.begin(), query.with.end(), has) &&
         std::none_of(query.without.begin(), query.without.end(), has) &&
@@ -230,17 +230,17 @@ std::vector<MissingBackend> missing_backends() {
   std::vector<MissingBackend> missing;
   for (int backend = 0; backend < kBackendCount; ++backend) {
     const Found& found = find_devices(backend);
-    if (found.engines.empty()) missing.push_back({std::string(kBackends[backend]), found.why_none});
+    if (found.states.empty()) missing.push_back({std::string(kBackends[backend]), found.why_none});
   }
   return missing;
 }
 
 std::optional<PointerOwner> find_cuda_pointer(const void* address) {
   const Found& found = find_devices(kCuda);
-  const auto facts = found.engines.empty() ? std::nullopt : cuda::find_pointer(address);
-  for (const auto& engine : found.engines) {
-    if (facts && &engine->backend() == facts->device)
-      return PointerOwner{Device(*engine), facts->kind};
+  const auto facts = found.states.empty() ? std::nullopt : cuda::find_pointer(address);
+  for (const auto& device : found.states) {
+    if (facts && &device->backend() == facts->device)
+      return PointerOwner{Device(*device), facts->kind};
   }
   return std::nullopt;
 }
@@ -249,14 +249,14 @@ Device default_device() {
   if (scoped_device) return *scoped_device;
   if (process_default.load() == nullptr) {
     const std::string filter = setting("STRIATE_DEVICE");
-    Engine* unset = nullptr;
+    DeviceState* unset = nullptr;
     process_default.compare_exchange_strong(unset,
                                             &first_match(filter.empty() ? "cuda,cpu" : filter));
   }
   return Device(*process_default.load());
 }
 
-void set_default_device(Device device) { process_default = &device.engine(); }
+void set_default_device(Device device) { process_default = &device.state(); }
 
 std::optional<Device> exchange_scoped_device(std::optional<Device> device) {
   return std::exchange(scoped_device, device);

@@ -7,26 +7,26 @@ namespace striate::runtime {
 
 constexpr std::int64_t kLargeArray = 1 << 20;
 
-void require_dtype(const Engine& engine, DType dtype) {
-  if (real_type(dtype) == DType::Float64 && !engine.has_float64()) {
-    fail<TypeError>("{} ({}) has no {}; use {}, or another device", engine.filter(),
-                    engine.backend().info().name, name(dtype),
+void require_dtype(const DeviceState& device, DType dtype) {
+  if (real_type(dtype) == DType::Float64 && !device.has_float64()) {
+    fail<TypeError>("{} ({}) has no {}; use {}, or another device", device.filter(),
+                    device.backend().info().name, name(dtype),
                     is_complex(dtype) ? "complex64" : "float32");
   }
 }
 
-Array make_array(Engine& engine, LayoutRef layout, DType dtype, MemoryKind kind) {
-  require_dtype(engine, dtype);
-  auto storage = std::allocate_shared<Storage>(Recycler<Storage>(), engine,
+Array make_array(DeviceState& device, LayoutRef layout, DType dtype, MemoryKind kind) {
+  require_dtype(device, dtype);
+  auto storage = std::allocate_shared<Storage>(Recycler<Storage>(), device,
                                                layout->size() * itemsize(dtype), kind);
   if (kind != MemoryKind::Device) {
-    const EngineLock lock(engine);
-    engine.provide_memory(*storage, nullptr);
+    const DeviceLock lock(device);
+    device.provide_memory(*storage, nullptr);
   }
   return {std::move(storage), std::move(layout), dtype};
 }
 
-Engine::Engine(device::Backend& backend, std::string filter, Engine* parent)
+DeviceState::DeviceState(device::Backend& backend, std::string filter, DeviceState* parent)
     : backend_(backend),
       filter_(std::move(filter)),
       parent_(parent),
@@ -34,13 +34,13 @@ Engine::Engine(device::Backend& backend, std::string filter, Engine* parent)
       pools_{device::Pool(backend, MemoryKind::Device), device::Pool(backend, MemoryKind::Shared),
              device::Pool(backend, MemoryKind::Host)},
       plans_(backend),
-      default_lane_(&every_lane_.emplace_back(*this, true)),
-      default_lanes_{default_lane_},
-      lanes_{default_lane_} {
-  hold_engines_across_fork();
+      default_queue_(&every_queue_.emplace_back(*this, true)),
+      default_queues_{default_queue_},
+      queues_{default_queue_} {
+  hold_devices_across_fork();
 }
 
-device::Pool& Engine::pool(MemoryKind kind) {
+device::Pool& DeviceState::pool(MemoryKind kind) {
   if (kind != MemoryKind::Device && !backend_.info().has(fmt::format("{}_memory", name(kind)))) {
     fail<ValueError>("{} ({}) has no {} memory; use the kind 'device'", filter_,
                      backend_.info().name, name(kind));
@@ -48,132 +48,133 @@ device::Pool& Engine::pool(MemoryKind kind) {
   return pools_[static_cast<int>(kind)];
 }
 
-std::shared_ptr<Lane> Engine::open_lane(std::unique_ptr<device::Stream> stream,
-                                        std::shared_ptr<void> owner) {
-  const EngineLock lock(*this);
-  shelve_finished_lanes();
-  if (spare_.empty()) spare_.push_back(&every_lane_.emplace_back(*this));
-  Lane* lane = lanes_.emplace_back(spare_.back());
+std::shared_ptr<QueueState> DeviceState::open_queue(std::unique_ptr<device::Stream> stream,
+                                                    std::shared_ptr<void> owner) {
+  const DeviceLock lock(*this);
+  recycle_finished_queues();
+  if (spare_.empty()) spare_.push_back(&every_queue_.emplace_back(*this));
+  QueueState* queue = queues_.emplace_back(spare_.back());
   spare_.pop_back();
-  lane->open(std::move(stream));
-  std::shared_ptr<void> closer(lane, [this, lane, owner = std::move(owner)](void*) mutable {
-    close_lane(*lane, std::move(owner));
+  queue->open(std::move(stream));
+  std::shared_ptr<void> closer(queue, [this, queue, owner = std::move(owner)](void*) mutable {
+    close_queue(*queue, std::move(owner));
   });
-  return {lane, [closer = std::move(closer)](Lane*) mutable { retire(std::move(closer)); }};
+  return {queue, [closer = std::move(closer)](QueueState*) mutable { retire(std::move(closer)); }};
 }
 
-void Engine::bypass_busy_lane() {
-  const EngineLock lock(*this);
-  if (default_lane().channel().idle()) return;
-  auto idle =
-      std::ranges::find_if(default_lanes_, [](Lane* lane) { return lane->channel().idle(); });
-  if (idle == default_lanes_.end()) {
-    idle = default_lanes_.insert(idle, &every_lane_.emplace_back(*this, true));
-    lanes_.push_back(*idle);
+void DeviceState::bypass_busy_queue() {
+  const DeviceLock lock(*this);
+  if (default_queue().channel().idle()) return;
+  auto idle = std::ranges::find_if(default_queues_,
+                                   [](QueueState* queue) { return queue->channel().idle(); });
+  if (idle == default_queues_.end()) {
+    idle = default_queues_.insert(idle, &every_queue_.emplace_back(*this, true));
+    queues_.push_back(*idle);
   }
-  std::swap(lanes_.front(), *std::ranges::find(lanes_, *idle));
-  default_lane_ = *idle;
+  std::swap(queues_.front(), *std::ranges::find(queues_, *idle));
+  default_queue_ = *idle;
 }
 
-void Engine::close_lane(Lane& lane, std::shared_ptr<void> owner) {
-  const EngineLock lock(*this);
-  lane.run();
+void DeviceState::close_queue(QueueState& queue, std::shared_ptr<void> owner) {
+  const DeviceLock lock(*this);
+  queue.run();
   device::Uses uses;
-  uses.read({&lane.channel(), lane.channel().close()});
-  lane.channel().start();
+  uses.read({&queue.channel(), queue.channel().close()});
+  queue.channel().start();
   if (owner) retire(std::move(owner), uses);
-  closed_.push_back(&lane);
-  shelve_finished_lanes();
+  closed_.push_back(&queue);
+  recycle_finished_queues();
 }
 
-void Engine::shelve_finished_lanes() {
-  std::erase_if(closed_, [this](Lane* lane) {
-    if (!lane->channel().reached(lane->channel().last_tick())) return false;
-    lane->note_channel_failure();
-    std::erase(lanes_, lane);
-    spare_.push_back(lane);
+void DeviceState::recycle_finished_queues() {
+  std::erase_if(closed_, [this](QueueState* queue) {
+    if (!queue->channel().reached(queue->channel().last_tick())) return false;
+    queue->note_channel_failure();
+    std::erase(queues_, queue);
+    spare_.push_back(queue);
     return true;
   });
 }
 
-std::vector<Lane*> Engine::lanes() {
-  const EngineLock lock(*this);
-  shelve_finished_lanes();
-  return lanes_;
+std::vector<QueueState*> DeviceState::queues() {
+  const DeviceLock lock(*this);
+  recycle_finished_queues();
+  return queues_;
 }
 
-void Engine::flush() {
-  default_lane().start_afresh();
-  const std::vector<Lane*> all = lanes();
-  for (Lane* lane : all) {
-    lane->flush();
-    lane->channel().start();
+void DeviceState::flush() {
+  default_queue().start_afresh();
+  const std::vector<QueueState*> all = queues();
+  for (QueueState* queue : all) {
+    queue->flush();
+    queue->channel().start();
   }
-  for (Lane* lane : all) lane->report_flush();
+  for (QueueState* queue : all) queue->report_flush();
 }
 
-void Engine::wait() {
-  default_lane().start_afresh();
-  const std::vector<Lane*> all = lanes();
-  for (Lane* lane : all) {
-    lane->flush();
-    // This thread is about to run the default lane's tasks itself.
-    if (lane != all.front()) lane->channel().start();
+void DeviceState::wait() {
+  default_queue().start_afresh();
+  const std::vector<QueueState*> all = queues();
+  for (QueueState* queue : all) {
+    queue->flush();
+    // This thread is about to run the default queue's tasks itself.
+    if (queue != all.front()) queue->channel().start();
   }
   synchronize();
-  for (Lane* lane : all) lane->note_channel_failure();
+  for (QueueState* queue : all) queue->note_channel_failure();
   checks_.settle();
 }
 
-void Engine::synchronize() {
-  for (Lane* lane : lanes()) lane->channel().wait(lane->channel().last_tick());
+void DeviceState::synchronize() {
+  for (QueueState* queue : queues()) queue->channel().wait(queue->channel().last_tick());
   const BlockingRegion blocking;
   for (device::Pool& pool : pools_) pool.collect();
   collect_retired();
 }
 
-void Engine::trim() {
+void DeviceState::trim() {
   const BlockingRegion blocking;
   collect_retired();
   for (device::Pool& pool : pools_) pool.trim();
 }
 
-device::Uses Engine::all_work() {
+device::Uses DeviceState::all_work() {
   device::Uses uses;
-  for (Lane* lane : lanes_) uses.read({&lane->channel(), lane->channel().last_tick()});
+  for (QueueState* queue : queues_) uses.read({&queue->channel(), queue->channel().last_tick()});
   return uses;
 }
 
-void Engine::run_conflicts(const Storage& storage, bool writes, const Lane* user, bool spare_user) {
-  for (Lane* lane : lanes_) {
+void DeviceState::run_conflicts(const Storage& storage, bool writes, const QueueState* user,
+                                bool spare_user) {
+  for (QueueState* queue : queues_) {
     if (storage.tapes == 0) return;
-    const Recording& recording = lane->recording();
-    if ((spare_user && lane == user) ||
+    const Recording& recording = queue->recording();
+    if ((spare_user && queue == user) ||
         !(writes ? recording.find(storage) >= 0 : recording.writes(storage))) {
       continue;
     }
-    lane->run();
-    if (lane != user) lane->channel().start();
+    queue->run();
+    if (queue != user) queue->channel().start();
   }
 }
 
-Lane* Engine::writing_lane(const Storage& storage) const {
+QueueState* DeviceState::writing_queue(const Storage& storage) const {
   if (storage.tapes == 0) return nullptr;
-  const auto found =
-      std::ranges::find_if(lanes_, [&](Lane* lane) { return lane->recording().writes(storage); });
-  return found != lanes_.end() ? *found : nullptr;
+  const auto found = std::ranges::find_if(
+      queues_, [&](QueueState* queue) { return queue->recording().writes(storage); });
+  return found != queues_.end() ? *found : nullptr;
 }
 
-bool Engine::provide_memory(Storage& storage, const device::Channel* user) {
+bool DeviceState::provide_memory(Storage& storage, const device::Channel* user) {
   if (storage.memory != nullptr) return false;
   // The host is about to copy the value in, so no earlier work may be using the block.
   if (storage.holds_value) user = nullptr;
   // The tapes may be all that keeps some memory in use.
   const auto run_tapes = [&](bool all) {
-    for (Lane* lane : lanes_) {
-      if (!all && lane->recording().dropped().count == 0) continue;
-      lane->run();
-      lane->channel().start();
+    for (QueueState* queue : queues_) {
+      if (!all && queue->recording().dropped().count == 0) continue;
+      queue->run();
+      queue->channel().start();
     }
     return storage.memory != nullptr;
   };
@@ -192,25 +193,25 @@ bool Engine::provide_memory(Storage& storage, const device::Channel* user) {
   return true;
 }
 
-void Engine::acknowledge(const std::exception_ptr& failure) {
-  for (Lane* lane : lanes_) lane->note_channel_failure();
+void DeviceState::acknowledge(const std::exception_ptr& failure) {
+  for (QueueState* queue : queues_) queue->note_channel_failure();
   runtime::acknowledge(failure);
 }
 
-void Engine::check(Storage& storage) {
+void DeviceState::check(Storage& storage) {
   if (!storage.failure) storage.failure = storage.uses.writer().failure();
   if (!storage.failure) return;
   acknowledge(storage.failure);
   std::rethrow_exception(storage.failure);
 }
 
-Event Engine::event_of(Storage& storage) {
-  const EngineLock lock(*this);
-  if (Lane* lane = writing_lane(storage)) {
+Event DeviceState::event_of(Storage& storage) {
+  const DeviceLock lock(*this);
+  if (QueueState* queue = writing_queue(storage)) {
     Event event;
-    lane->run(&event);
+    queue->run(&event);
     storage.event = event;
-    lane->channel().start();
+    queue->channel().start();
   }
   const device::Mark& writer = storage.uses.writer();
   if (!storage.failure) storage.failure = writer.failure();
@@ -223,18 +224,18 @@ Event Engine::event_of(Storage& storage) {
         EventState{nullptr, writer.channel->fence_after(writer.tick)}));
     writer.channel->start();
   }
-  return storage.event = with_doubts(storage.event, storage);
+  return storage.event = with_checks_of(storage.event, storage);
 }
 
-void Engine::finish_writes(Storage& storage) {
+void DeviceState::finish_writes(Storage& storage) {
   const BlockingRegion blocking;
   device::Mark writer;
   {
-    const EngineLock lock(*this);
-    if (Lane* lane = writing_lane(storage)) {
-      lane->run();
+    const DeviceLock lock(*this);
+    if (QueueState* queue = writing_queue(storage)) {
+      queue->run();
       // This thread issues the tasks that it waits for, but only those.
-      if (storage.failure || !backend_.is_host()) lane->channel().start();
+      if (storage.failure || !backend_.is_host()) queue->channel().start();
     }
     writer = storage.uses.writer();
   }
@@ -242,9 +243,9 @@ void Engine::finish_writes(Storage& storage) {
   collect_retired();
 }
 
-void Engine::wait_for(Storage& storage) {
+void DeviceState::wait_for(Storage& storage) {
   finish_writes(storage);
-  const EngineLock lock(*this);
+  const DeviceLock lock(*this);
   check(storage);
 }
 

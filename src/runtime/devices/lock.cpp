@@ -20,12 +20,12 @@ device::Retired& foreign_things() {
 void before_fork() {
   // A driver that compiles under a lock may fork to run its linker.
   if (locked) return;
-  for (Engine* engine : known_engines()) {
-    if (!engine->backend().is_host()) {
-      left_over_fork.push_back(&engine->mutex());
+  for (DeviceState* device : known_devices()) {
+    if (!device->backend().is_host()) {
+      left_over_fork.push_back(&device->mutex());
       continue;
     }
-    auto& lock = held_over_fork.emplace_back(engine->mutex(), std::try_to_lock);
+    auto& lock = held_over_fork.emplace_back(device->mutex(), std::try_to_lock);
     if (lock) continue;
     const BlockingRegion blocking;
     lock.lock();
@@ -48,9 +48,10 @@ void begin_child() {
 
 }  // namespace
 
-EngineLock::EngineLock(Engine& engine, Engine* other) : first_(engine.mutex(), std::defer_lock) {
+DeviceLock::DeviceLock(DeviceState& device, DeviceState* other)
+    : first_(device.mutex(), std::defer_lock) {
   if (locked) fail<Error>("an allocator, or the deleter of its memory, must not call striate");
-  if (other == nullptr || other == &engine) {
+  if (other == nullptr || other == &device) {
     first_.lock();
   } else {
     second_ = std::unique_lock(other->mutex(), std::defer_lock);
@@ -59,14 +60,14 @@ EngineLock::EngineLock(Engine& engine, Engine* other) : first_(engine.mutex(), s
   locked = true;
 }
 
-EngineLock::~EngineLock() {
+DeviceLock::~DeviceLock() {
   first_ = {};
   second_ = {};
   locked = false;
   foreign_things().collect_cheaply();
 }
 
-void hold_engines_across_fork() {
+void hold_devices_across_fork() {
   device::set_fork_handlers({before_fork, resume_parent, begin_child});
 }
 

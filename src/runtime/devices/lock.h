@@ -7,22 +7,22 @@
 #include "core/interrupt.h"
 #include "device/uses.h"
 
-/// The engines' locks, and the foreign deleters that must stay out of them.
+/// The devices' locks, and the foreign deleters that must stay out of them.
 ///
 /// A lock's holder may wait for channels, and may take the GIL to call an allocator. So no task
 /// takes one, and no thread waits for one while it has the GIL.
 namespace striate::runtime {
 
-class Engine;
+class DeviceState;
 
-/// Holds one or two engines' locks, without the GIL. Throws Error if this thread has one already,
+/// Holds one or two devices' locks, without the GIL. Throws Error if this thread has one already,
 /// as it does in an allocator.
-class EngineLock {
+class DeviceLock {
  public:
-  explicit EngineLock(Engine& engine, Engine* other = nullptr);
-  ~EngineLock();
-  EngineLock(const EngineLock&) = delete;
-  EngineLock& operator=(const EngineLock&) = delete;
+  explicit DeviceLock(DeviceState& device, DeviceState* other = nullptr);
+  ~DeviceLock();
+  DeviceLock(const DeviceLock&) = delete;
+  DeviceLock& operator=(const DeviceLock&) = delete;
 
  private:
   BlockingRegion blocking_;
@@ -31,9 +31,9 @@ class EngineLock {
   std::unique_lock<std::mutex> second_;
 };
 
-/// Makes `fork` wait for the locks of the CPU's engines, which a child can go on using. Call it
+/// Makes `fork` wait for the locks of the CPU's devices, which a child can go on using. Call it
 /// after static initialization, so that these are taken before the locks that their holders need.
-void hold_engines_across_fork();
+void hold_devices_across_fork();
 
 /// Drops something whose deleter is not ours: once `uses` are done, and outside all locks.
 void retire(std::shared_ptr<void> thing, device::Uses uses = {});

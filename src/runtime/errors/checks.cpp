@@ -26,7 +26,7 @@ constexpr std::chrono::seconds kPatienceAtExit(2);
 
 /// What is known of an array that a loop takes its indices from. When checks of its parts have cost
 /// as much as one of the whole, the whole is checked, and if that passes the parts need no more.
-struct IndexRange final : Memo {
+struct IndexRange final : ReadCache {
   DType dtype = DType::Int64;
   mutable std::int64_t checks = 0;
   mutable std::int64_t elements_checked = 0;
@@ -39,10 +39,10 @@ std::vector<std::int64_t> download(const std::shared_ptr<Storage>& slots, std::i
                                    std::int64_t bytes) {
   const Uninterruptible uninterruptible;
   std::vector<std::int64_t> copy(bytes / 8);
-  const Queue queue{Device(*slots->engine)};
+  const Queue queue{Device(*slots->device)};
   const Place from{slots, first, bytes, {}, {}};
   const Place to{nullptr, reinterpret_cast<std::int64_t>(copy.data()), bytes, {}, {}};
-  mark_of(copy_rows(queue.lane(), to, from, {bytes})).wait();
+  mark_of(copy_rows(queue.state(), to, from, {bytes})).wait();
   return copy;
 }
 
@@ -51,9 +51,9 @@ std::atomic<bool> reported = false;
 
 }  // namespace
 
-MemoryKind kind_for_reports(const Engine& engine) {
+MemoryKind kind_for_reports(const DeviceState& device) {
   // Users' kernels report by atomics, which OpenCL does not promise on a GPU's host memory.
-  const DeviceInfo& info = engine.backend().info();
+  const DeviceInfo& info = device.backend().info();
   const bool pinned = info.has("host_memory") && (info.backend != "opencl" || info.type == "cpu");
   return pinned ? MemoryKind::Host : MemoryKind::Device;
 }
@@ -63,32 +63,33 @@ const std::int64_t* slot_address(const Check& check) {
 }
 
 void Checks::make_slots() {
-  auto slots = std::make_shared<Storage>(engine_, kSlots * kSlotBytes, kind_for_reports(engine_));
-  engine_.provide_memory(*slots, nullptr);
+  auto slots = std::make_shared<Storage>(device_, kSlots * kSlotBytes, kind_for_reports(device_));
+  device_.provide_memory(*slots, nullptr);
   slots_ = std::move(slots);
   for (std::int64_t slot = 0; slot < kSlots; ++slot) free_slots_.push_front({slot * kSlotBytes});
 }
 
-std::shared_ptr<Check> Checks::open(const Lane& lane, decltype(Check::complaint) complaint) {
+std::shared_ptr<Check> Checks::open(const QueueState& queue,
+                                    decltype(Check::make_error) make_error) {
   if (++opened_ % kSettleEvery == 0) settle();
   while (true) {
     std::shared_ptr<Check> oldest;
     {
-      const EngineLock lock(engine_);
+      const DeviceLock lock(device_);
       if (!slots_) make_slots();
       if (!free_slots_.empty()) {
-        auto own = std::make_shared<Storage>(engine_, slots_->bytes, slots_->kind);
+        auto own = std::make_shared<Storage>(device_, slots_->bytes, slots_->kind);
         own->memory = slots_->memory;
         const FreeSlot vacant = std::move(free_slots_.back());
         free_slots_.pop_back();
         if (vacant.failed) {
-          engine_.run_conflicts(*vacant.failed, true, nullptr);
+          device_.run_conflicts(*vacant.failed, true, nullptr);
           own->uses = vacant.failed->uses;
         }
         Array slot(std::move(own), Layout::of_scalar(), DType::Int64, vacant.offset);
         ++unsettled_count_;
-        return unsettled_.emplace_back(
-            new Check{.lane = &lane, .slot = std::move(slot), .complaint = std::move(complaint)});
+        return unsettled_.emplace_back(new Check{
+            .queue = &queue, .slot = std::move(slot), .make_error = std::move(make_error)});
       }
       oldest = unsettled_.front();
     }
@@ -97,17 +98,17 @@ std::shared_ptr<Check> Checks::open(const Lane& lane, decltype(Check::complaint)
 }
 
 std::shared_ptr<Check> Checks::record(const Array& values, std::int64_t low, std::int64_t high,
-                                      decltype(Check::complaint) complaint) {
+                                      decltype(Check::make_error) make_error) {
   // The slot is a result of this call, and so takes on the doubts of the values.
   const LibraryCall call;
-  Lane& lane = current_lane(engine_);
-  std::shared_ptr<Check> check = open(lane, std::move(complaint));
+  QueueState& queue = current_queue_state(device_);
+  std::shared_ptr<Check> check = open(queue, std::move(make_error));
   const Array& slot = *check->slot;
   const std::array sources{Source{fusion::Input::Kind::View, DType::Int64, &values},
                            Source::of_integer(low), Source::of_integer(high),
                            Source::of_integer(check->serial())};
   try {
-    lane.record(
+    queue.record(
         {.kind = fusion::Node::Kind::Check, .result = DType::Int64}, sources,
         {slot.storage(), broadcast(slot.layout(), values.shape()), slot.dtype(), slot.offset()});
   } catch (const std::exception&) {
@@ -123,15 +124,15 @@ bool Checks::known_within(const Array& values, std::int64_t low, std::int64_t hi
   const std::int64_t count = storage.bytes / itemsize(values.dtype());
   std::shared_ptr<const IndexRange> range;
   {
-    const EngineLock lock(engine_);
-    if (storage.memory == nullptr || !keeps_memos(storage)) return false;
-    if (recall<Memo>(storage) == nullptr) {
+    const DeviceLock lock(device_);
+    if (storage.memory == nullptr || !can_cache_reads(storage)) return false;
+    if (cached_read<ReadCache>(storage) == nullptr) {
       auto fresh = std::make_shared<IndexRange>();
       fresh->version = storage.version;
       fresh->dtype = values.dtype();
-      storage.memo = std::move(fresh);
+      storage.read_cache = std::move(fresh);
     }
-    const auto* known = recall<IndexRange>(storage);
+    const auto* known = cached_read<IndexRange>(storage);
     if (known == nullptr || known->dtype != values.dtype()) return false;
     if (const Check* whole = known->whole.get()) {
       if (!whole->settled || whole->failure) return false;
@@ -141,30 +142,30 @@ bool Checks::known_within(const Array& values, std::int64_t low, std::int64_t hi
     if (++known->checks < kLeastChecks || known->elements_checked < count) return false;
     known->checks = 0;
     known->elements_checked = 0;
-    range = std::static_pointer_cast<const IndexRange>(storage.memo);
+    range = std::static_pointer_cast<const IndexRange>(storage.read_cache);
   }
   const std::shared_ptr<Check> whole =
       record({values.storage(), Layout::c_order({count}), values.dtype()}, low, high, {});
-  const EngineLock lock(engine_);
+  const DeviceLock lock(device_);
   std::tie(range->low, range->high, range->whole) = std::tuple(low, high, whole);
   return false;
 }
 
-Doubts Checks::begin(const Array& values, std::int64_t low, std::int64_t high,
-                     Complaint complaint) {
+SharedChecks Checks::begin(const Array& values, std::int64_t low, std::int64_t high,
+                           ErrorMaker make_error) {
   if (known_within(values, low, high)) return nullptr;
-  const auto read = [complaint = std::move(complaint)](const std::int64_t* slot) {
-    return complaint(slot[kSlotValue]);
+  const auto read = [make_error = std::move(make_error)](const std::int64_t* slot) {
+    return make_error(slot[kSlotValue]);
   };
-  return std::make_shared<const Doubts::element_type>(1, record(values, low, high, read));
+  return std::make_shared<const SharedChecks::element_type>(1, record(values, low, high, read));
 }
 
-Doubts Checks::begin_or_raise(const Array& values, std::int64_t low, std::int64_t high,
-                              Complaint complaint) {
-  Doubts doubts = begin(values, low, high, std::move(complaint));
+SharedChecks Checks::begin_or_raise(const Array& values, std::int64_t low, std::int64_t high,
+                                    ErrorMaker make_error) {
+  SharedChecks pending_checks = begin(values, low, high, std::move(make_error));
   if (!LibraryCall::has_uploaded() || !values.storage()->is_result() || call_is_held())
-    return doubts;
-  resolve_doubts(doubts, nullptr);
+    return pending_checks;
+  resolve_checks(pending_checks, nullptr);
   return nullptr;
 }
 
@@ -174,12 +175,12 @@ void Checks::settle() {
   std::int64_t first = INT64_MAX;
   std::int64_t last = 0;
   {
-    const EngineLock lock(engine_);
+    const DeviceLock lock(device_);
     const device::Channel* busy = nullptr;
     for (const std::shared_ptr<Check>& check : unsettled_) {
       const Storage& slot = *check->slot->storage();
       const device::Mark& writer = slot.uses.writer();
-      if (!check->is_recorded() || engine_.writing_lane(slot) != nullptr) continue;
+      if (!check->is_recorded() || device_.writing_queue(slot) != nullptr) continue;
       // One question to the driver covers the later tasks of that channel.
       if (writer.passed() || (writer.channel != busy && writer.channel->reached(writer.tick))) {
         ended.push_back(check);
@@ -195,7 +196,7 @@ void Checks::settle() {
                                              ? std::vector<std::int64_t>()
                                              : download(slots_, first, last + kSlotBytes - first);
 
-  const EngineLock lock(engine_);
+  const DeviceLock lock(device_);
   for (const std::shared_ptr<Check>& check : ended) {
     if (check->settled) continue;
     conclude(check, copy.empty() ? slot_address(*check)
@@ -207,16 +208,16 @@ void Checks::settle() {
 
 void Checks::conclude(const std::shared_ptr<Check>& check, const std::int64_t* slot) {
   Storage& storage = *check->slot->storage();
-  const Doubts earlier = std::exchange(storage.doubts, nullptr);
-  storage.notices = nullptr;
+  const SharedChecks earlier = std::exchange(storage.pending_checks, nullptr);
+  storage.store_checks = nullptr;
   // What kept its kernel from running is reported in its own right.
   check->failure = storage.failure ? storage.failure : storage.uses.writer().failure();
   bool news = false;
   const bool shows = !check->failure && shows_failure(*check, slot);
   if (shows) {
-    check->failure = check->complaint ? check->complaint(slot) : std::make_exception_ptr(0);
+    check->failure = check->make_error ? check->make_error(slot) : std::make_exception_ptr(0);
     // So is an earlier failure that has spoiled the values.
-    news = check->complaint && !(earlier && std::ranges::any_of(*earlier, &Check::failed));
+    news = check->make_error && !(earlier && std::ranges::any_of(*earlier, &Check::failed));
   }
   if (check->failure && !news) check->raised_at = check->number;
   check->settled = true;
@@ -227,7 +228,7 @@ void Checks::conclude(const std::shared_ptr<Check>& check, const std::int64_t* s
 
 void Checks::wait_for(Check& check) {
   while (true) {
-    engine_.finish_writes(*check.slot->storage());
+    device_.finish_writes(*check.slot->storage());
     settle();
     if (check.settled) return;
     // Another thread is about to record it.
@@ -238,7 +239,7 @@ void Checks::wait_for(Check& check) {
 void Checks::wait_for_all() {
   if (all_settled()) return;
   const std::vector<std::shared_ptr<Check>> open = [&] {
-    const EngineLock lock(engine_);
+    const DeviceLock lock(device_);
     return unsettled_;
   }();
   for (const std::shared_ptr<Check>& check : open) {
@@ -250,11 +251,11 @@ void report_at_exit() {
   if (reported.exchange(true)) return;
   const BlockingRegion blocking;
   std::vector<std::future<void>> waits;
-  for (Engine* engine : known_engines()) {
-    if (engine->checks().all_settled()) continue;
+  for (DeviceState* device : known_devices()) {
+    if (device->checks().all_settled()) continue;
     // The work may never end, so the wait is left to a thread that the exit can do without.
     const auto wait =
-        std::make_shared<std::packaged_task<void()>>([engine] { engine->checks().wait_for_all(); });
+        std::make_shared<std::packaged_task<void()>>([device] { device->checks().wait_for_all(); });
     std::future<void> done = wait->get_future();
     if (device::start_thread("striate-exit", [wait] { (*wait)(); }))
       waits.push_back(std::move(done));

@@ -10,7 +10,7 @@
 /// slot when it needs the answer. runtime/errors/deferred_errors.h says who is then told.
 namespace striate::runtime {
 
-using Complaint = std::function<std::exception_ptr(std::int64_t value)>;
+using ErrorMaker = std::function<std::exception_ptr(std::int64_t value)>;
 
 /// A slot's 64-bit words. A user's kernel needs the details for the shape of an array.
 enum SlotWord : std::uint8_t {
@@ -21,7 +21,7 @@ enum SlotWord : std::uint8_t {
 };
 
 /// The kind of memory in which a device's kernels leave word for the host.
-MemoryKind kind_for_reports(const Engine& engine);
+MemoryKind kind_for_reports(const DeviceState& device);
 
 /// For a check whose slot the host can reach.
 const std::int64_t* slot_address(const Check& check);
@@ -30,20 +30,21 @@ inline bool shows_failure(const Check& check, const std::int64_t* slot) {
   return slot[kSlotSerial] == check.serial();
 }
 
-/// One engine's checks. Thread-safe; its members must not be called under a lock.
+/// One device's checks. Thread-safe; its members must not be called under a lock.
 class Checks {
  public:
-  explicit Checks(Engine& engine) : engine_(engine) {}
+  explicit Checks(DeviceState& device) : device_(device) {}
 
   /// Records a check that the integers, of which there are some, lie in [low, high). Gives null if
   /// they are known to.
-  Doubts begin(const Array& values, std::int64_t low, std::int64_t high, Complaint complaint);
+  SharedChecks begin(const Array& values, std::int64_t low, std::int64_t high,
+                     ErrorMaker make_error);
   /// Likewise, but it throws at once if the values were made from the host's arguments to this
   /// call.
-  Doubts begin_or_raise(const Array& values, std::int64_t low, std::int64_t high,
-                        Complaint complaint);
+  SharedChecks begin_or_raise(const Array& values, std::int64_t low, std::int64_t high,
+                              ErrorMaker make_error);
   /// A check with a slot, for a kernel of the caller's. The caller must set `recorded`.
-  std::shared_ptr<Check> open(const Lane& lane, decltype(Check::complaint) complaint);
+  std::shared_ptr<Check> open(const QueueState& queue, decltype(Check::make_error) make_error);
 
   /// Settles those whose kernels have ended.
   void settle();
@@ -60,14 +61,14 @@ class Checks {
   };
 
   std::shared_ptr<Check> record(const Array& values, std::int64_t low, std::int64_t high,
-                                decltype(Check::complaint) complaint);
+                                decltype(Check::make_error) make_error);
   bool known_within(const Array& values, std::int64_t low, std::int64_t high);
   /// These need the lock.
   void make_slots();
   void conclude(const std::shared_ptr<Check>& check, const std::int64_t* slot);
 
-  Engine& engine_;
-  // The engine's lock guards these.
+  DeviceState& device_;
+  // The device's lock guards these.
   std::shared_ptr<Storage> slots_;
   /// The last is the next to be used.
   std::deque<FreeSlot> free_slots_;

@@ -93,7 +93,7 @@ Ledger& ledger() {
   std::rethrow_exception(check.failure);
 }
 
-std::span<const std::shared_ptr<Check>> checks_of(const Doubts& list) {
+std::span<const std::shared_ptr<Check>> checks_of(const SharedChecks& list) {
   if (list == nullptr) return {};
   return *list;
 }
@@ -101,14 +101,14 @@ std::span<const std::shared_ptr<Check>> checks_of(const Doubts& list) {
 /// Visits, in order, the checks that can still matter. Only the first failure does, as NumPy would
 /// have stopped there. Among notices, one that has been raised settles those begun before that.
 template <class Visit>
-void for_each_relevant(std::span<const std::shared_ptr<Check>> checks, bool are_notices,
+void for_each_relevant(std::span<const std::shared_ptr<Check>> checks, bool are_store_checks,
                        const Visit& visit) {
   std::int64_t forgiven = 0;
   for (const std::shared_ptr<Check>& check : checks) {
     if (check->number <= forgiven) continue;
     if (!check->settled) {
       visit(check);
-    } else if (check->failure && are_notices && check->raised_at != 0) {
+    } else if (check->failure && are_store_checks && check->raised_at != 0) {
       forgiven = check->raised_at;
     } else if (check->failure) {
       return visit(check);
@@ -116,31 +116,32 @@ void for_each_relevant(std::span<const std::shared_ptr<Check>> checks, bool are_
   }
 }
 
-Doubts relevant(std::span<const std::shared_ptr<Check>> checks, bool are_notices) {
+SharedChecks relevant(std::span<const std::shared_ptr<Check>> checks, bool are_store_checks) {
   List kept;
   kept.reserve(checks.size());
-  for_each_relevant(checks, are_notices, [&](const auto& check) { kept.push_back(check); });
+  for_each_relevant(checks, are_store_checks, [&](const auto& check) { kept.push_back(check); });
   return kept.empty() ? nullptr : std::make_shared<const List>(std::move(kept));
 }
 
-void shed(Doubts& list, bool are_notices) {
+void shed(SharedChecks& list, bool are_store_checks) {
   if (std::ranges::any_of(checks_of(list), [](const auto& check) { return check->settled.load(); }))
-    list = relevant(*list, are_notices);
+    list = relevant(*list, are_store_checks);
 }
 
 /// A notice that has been raised forgives only those that it was listed with at the time.
-Doubts without_raised(const Doubts& notices) {
-  if (notices == nullptr || notices->front()->number > last_raised_at) return notices;
+SharedChecks without_raised(const SharedChecks& store_checks) {
+  if (store_checks == nullptr || store_checks->front()->number > last_raised_at)
+    return store_checks;
   const auto raised = [](const auto& check) { return check->raised_at != 0; };
-  return std::ranges::any_of(*notices, raised) ? relevant(*notices, true) : notices;
+  return std::ranges::any_of(*store_checks, raised) ? relevant(*store_checks, true) : store_checks;
 }
 
-void merge(Doubts& list, const Doubts& given, bool are_notices) {
+void merge(SharedChecks& list, const SharedChecks& given, bool are_store_checks) {
   if (given == nullptr || given == list) return;
-  if (are_notices) list = without_raised(list);
-  const Doubts added = are_notices ? without_raised(given) : given;
+  if (are_store_checks) list = without_raised(list);
+  const SharedChecks added = are_store_checks ? without_raised(given) : given;
   if (added == nullptr) return;
-  const auto includes = [](const Doubts& whole, const Doubts& part) {
+  const auto includes = [](const SharedChecks& whole, const SharedChecks& part) {
     return checks_of(whole).size() >= checks_of(part).size() &&
            std::ranges::includes(checks_of(whole), checks_of(part), {}, &Check::number,
                                  &Check::number);
@@ -156,35 +157,36 @@ void merge(Doubts& list, const Doubts& given, bool are_notices) {
     list = std::make_shared<const List>(std::move(both));
   }
   // The older settle first, unless they are another device's.
-  if (list->front()->settled || (*list)[list->size() / 2]->settled) shed(list, are_notices);
+  if (list->front()->settled || (*list)[list->size() / 2]->settled) shed(list, are_store_checks);
 }
 
 void update_flags(Storage& storage) {
-  storage.doubted.store(storage.doubts || storage.notices, std::memory_order_release);
-  storage.may_be_spoiled.store(storage.doubts != nullptr, std::memory_order_release);
+  storage.has_checks.store(storage.pending_checks || storage.store_checks,
+                           std::memory_order_release);
+  storage.has_pending_checks.store(storage.pending_checks != nullptr, std::memory_order_release);
 }
 
 /// Whether it is known to have passed, or can be seen to have with no help from a driver.
-bool has_passed(const Check& check, const Engine& locked) {
+bool has_passed(const Check& check, const DeviceState& locked) {
   if (check.settled) return !check.failure;
   const Storage& slot = *check.slot->storage();
   const device::Mark& writer = slot.uses.writer();
-  return slot.engine == &locked && slot.host_reaches() && check.is_recorded() && slot.tapes == 0 &&
+  return slot.device == &locked && slot.host_reaches() && check.is_recorded() && slot.tapes == 0 &&
          writer.passed() && !slot.failure && !writer.failure() &&
          !shows_failure(check, slot_address(check));
 }
 
-void wait_for_checks(const Doubts& list) {
+void wait_for_checks(const SharedChecks& list) {
   const auto checks = checks_of(list);
   // One wait for the newest usually covers the others.
   for (auto check = checks.rbegin(); check != checks.rend(); ++check) {
-    if (!(*check)->settled) (*check)->lane->engine().checks().wait_for(**check);
+    if (!(*check)->settled) (*check)->queue->device().checks().wait_for(**check);
   }
 }
 
-Check* first_failure(const Doubts& list, bool are_notices) {
+Check* first_failure(const SharedChecks& list, bool are_store_checks) {
   Check* first = nullptr;
-  for_each_relevant(checks_of(list), are_notices, [&](const auto& check) {
+  for_each_relevant(checks_of(list), are_store_checks, [&](const auto& check) {
     if (first == nullptr && check->failed()) first = check.get();
   });
   return first;
@@ -205,10 +207,10 @@ void add_unraised(const std::shared_ptr<Check>& check) {
   if (check->raised_at == 0) ledger().add(check);
 }
 
-std::shared_ptr<Check> add_unraised(const Lane& lane, const std::exception_ptr& failure) {
+std::shared_ptr<Check> add_unraised(const QueueState& queue, const std::exception_ptr& failure) {
   const std::lock_guard lock(mutex);
   if (std::shared_ptr<Check> known = ledger().find(failure)) return known;
-  std::shared_ptr<Check> check(new Check{.lane = &lane, .settled = true, .failure = failure});
+  std::shared_ptr<Check> check(new Check{.queue = &queue, .settled = true, .failure = failure});
   ledger().add(check);
   return check;
 }
@@ -228,7 +230,7 @@ void raise_unraised(const std::function<bool(const Check&)>& test) {
 }
 
 std::string describe_unraised() {
-  const std::vector<Engine*> engines = known_engines();
+  const std::vector<DeviceState*> devices = known_devices();
   std::unique_lock lock(mutex);
   const std::vector<Ledger::Entry> entries = std::exchange(ledger().entries, {});
   std::int64_t unnamed = device::fork_depth() == 0 ? std::exchange(ledger().unlisted, 0) : 0;
@@ -237,7 +239,7 @@ std::string describe_unraised() {
   for (const Ledger::Entry& entry : entries) {
     // What a child inherits, a GPU included, is its parent's business.
     if (entry.check->fork_depth != device::fork_depth() ||
-        std::ranges::count(engines, &entry.check->lane->engine()) == 0)
+        std::ranges::count(devices, &entry.check->queue->device()) == 0)
       continue;
     const std::string line =
         fmt::format("striate: this error was never raised: {}\n", message_of(entry.check->failure));
@@ -251,77 +253,78 @@ std::string describe_unraised() {
                      : text;
 }
 
-void doubt(Storage& result, Doubts doubts) {
-  result.doubts = std::move(doubts);
+void set_pending_checks(Storage& result, SharedChecks pending_checks) {
+  result.pending_checks = std::move(pending_checks);
   update_flags(result);
 }
 
 void tie(Storage& written, bool is_result, const std::shared_ptr<Check>& check) {
-  merge(is_result ? written.doubts : written.notices, std::make_shared<const List>(1, check),
-        !is_result);
+  merge(is_result ? written.pending_checks : written.store_checks,
+        std::make_shared<const List>(1, check), !is_result);
   update_flags(written);
 }
 
-void inherit_doubts(Storage& written, bool is_result, const Storage& read) {
+void inherit_pending_checks(Storage& written, bool is_result, const Storage& read) {
   if (&written == &read) return;
-  merge(is_result ? written.doubts : written.notices, read.doubts, !is_result);
-  inherit_notices(written, read);
+  merge(is_result ? written.pending_checks : written.store_checks, read.pending_checks, !is_result);
+  inherit_store_checks(written, read);
 }
 
-void inherit_notices(Storage& written, const Storage& read) {
-  merge(written.notices, read.notices, true);
+void inherit_store_checks(Storage& written, const Storage& read) {
+  merge(written.store_checks, read.store_checks, true);
   update_flags(written);
 }
 
-void add_doubts(Doubts& doubts, Doubts& notices, const Storage& storage) {
-  merge(doubts, storage.doubts, false);
-  merge(notices, storage.notices, true);
+void collect_checks(SharedChecks& pending_checks, SharedChecks& store_checks,
+                    const Storage& storage) {
+  merge(pending_checks, storage.pending_checks, false);
+  merge(store_checks, storage.store_checks, true);
 }
 
-void soften_doubts(Storage& result) {
-  merge(result.notices, result.doubts, true);
-  doubt(result, nullptr);
+void demote_to_store_checks(Storage& result) {
+  merge(result.store_checks, result.pending_checks, true);
+  set_pending_checks(result, nullptr);
 }
 
-bool shed_doubts(Storage& storage) {
-  for (Doubts* list : {&storage.doubts, &storage.notices}) {
-    shed(*list, list == &storage.notices);
+bool drop_settled_checks(Storage& storage) {
+  for (SharedChecks* list : {&storage.pending_checks, &storage.store_checks}) {
+    shed(*list, list == &storage.store_checks);
     if (std::ranges::all_of(checks_of(*list),
-                            [&](const auto& check) { return has_passed(*check, *storage.engine); }))
+                            [&](const auto& check) { return has_passed(*check, *storage.device); }))
       *list = nullptr;
   }
   update_flags(storage);
-  return !storage.doubted;
+  return !storage.has_checks;
 }
 
-List open_doubts(Storage& storage) {
-  if (!storage.may_be_spoiled) return {};
-  const EngineLock lock(*storage.engine);
-  shed_doubts(storage);
-  return storage.doubts ? *storage.doubts : List();
+List unsettled_checks(Storage& storage) {
+  if (!storage.has_pending_checks) return {};
+  const DeviceLock lock(*storage.device);
+  drop_settled_checks(storage);
+  return storage.pending_checks ? *storage.pending_checks : List();
 }
 
-void resolve_doubts(const Doubts& doubts, const Doubts& notices) {
-  wait_for_checks(doubts);
-  wait_for_checks(notices);
-  Check* const spoiled = first_failure(doubts, false);
-  Check* const skipped = first_failure(notices, true);
-  if (skipped != nullptr && (spoiled == nullptr || skipped->number < spoiled->number))
+void resolve_checks(const SharedChecks& pending_checks, const SharedChecks& store_checks) {
+  wait_for_checks(pending_checks);
+  wait_for_checks(store_checks);
+  Check* const invalid = first_failure(pending_checks, false);
+  Check* const skipped = first_failure(store_checks, true);
+  if (skipped != nullptr && (invalid == nullptr || skipped->number < invalid->number))
     raise(*skipped);
-  if (spoiled != nullptr) raise(*spoiled);
+  if (invalid != nullptr) raise(*invalid);
 }
 
-void resolve_doubts(Storage& storage) {
-  if (!storage.doubted) return;
-  Doubts doubts;
-  Doubts notices;
+void resolve_checks(Storage& storage) {
+  if (!storage.has_checks) return;
+  SharedChecks pending_checks;
+  SharedChecks store_checks;
   {
-    const EngineLock lock(*storage.engine);
-    if (shed_doubts(storage)) return;
-    doubts = storage.doubts;
-    notices = storage.notices;
+    const DeviceLock lock(*storage.device);
+    if (drop_settled_checks(storage)) return;
+    pending_checks = storage.pending_checks;
+    store_checks = storage.store_checks;
   }
-  resolve_doubts(doubts, notices);
+  resolve_checks(pending_checks, store_checks);
 }
 
 }  // namespace striate::runtime

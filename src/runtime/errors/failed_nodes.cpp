@@ -17,7 +17,7 @@ void FailedNodes::drop_users() {
 }
 
 void FailedNodes::drop_storage(int storage, const std::exception_ptr& failure) {
-  add_unraised(lane_, failure);
+  add_unraised(queue_, failure);
   recording_.storages[storage]->failure = failure;
   drop([&](const Node& node) {
     return recording_.tape.views[node.output].storage == storage ? failure : nullptr;
@@ -25,7 +25,7 @@ void FailedNodes::drop_storage(int storage, const std::exception_ptr& failure) {
 }
 
 void FailedNodes::drop_all(const std::exception_ptr& failure) {
-  add_unraised(lane_, failure);
+  add_unraised(queue_, failure);
   drop([&](const Node&) { return failure; });
 }
 
@@ -46,30 +46,30 @@ void FailedNodes::drop(const std::function<std::exception_ptr(const Node&)>& cau
     }
     if (output.failure) continue;
     if (!failure) {
-      pass_on_notices(recording_, node);
+      pass_on_store_checks(recording_, node);
       recording_.roles[kept] = role;
       tape.nodes[kept++] = node;
     } else if (role == Role::Store) {
-      tie(output, false, add_unraised(lane_, failure));
-      noticed_.push_back(&output);
+      tie(output, false, add_unraised(queue_, failure));
+      skipped_stores_.push_back(&output);
     } else {
       output.failure = failure;
     }
   }
   tape.nodes.resize(kept);
   for (auto part = later_.rbegin(); part != later_.rend(); ++part) {
-    for (const Node& node : part->tape.nodes) pass_on_notices(*part, node);
+    for (const Node& node : part->tape.nodes) pass_on_store_checks(*part, node);
   }
-  noticed_.clear();
+  skipped_stores_.clear();
 }
 
-void FailedNodes::pass_on_notices(Recording& recording, const Node& node) {
+void FailedNodes::pass_on_store_checks(Recording& recording, const Node& node) {
   Storage& output = recording.storage_of(node.output);
   for_each_read(node, [&](int view) {
     const Storage& input = recording.storage_of(view);
-    if (std::ranges::count(noticed_, &input) == 0) return;
-    inherit_notices(output, input);
-    noticed_.push_back(&output);
+    if (std::ranges::count(skipped_stores_, &input) == 0) return;
+    inherit_store_checks(output, input);
+    skipped_stores_.push_back(&output);
   });
 }
 

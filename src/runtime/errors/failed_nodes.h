@@ -6,17 +6,17 @@
 
 namespace striate::runtime {
 
-class Lane;
+class QueueState;
 
-/// Takes the work that cannot be done off a lane's tape, and leaves the rest to run.
+/// Takes the work that cannot be done off a queue's tape, and leaves the rest to run.
 ///
 /// What a dropped node was to make fails with it. An array that it was to store into keeps its
-/// values, and gets a notice (runtime/errors/deferred_errors.h). All this needs the engine's lock.
+/// values, and gets a notice (runtime/errors/deferred_errors.h). All this needs the device's lock.
 class FailedNodes {
  public:
   /// `later` has the parts that have been cut off the tape, the last part first.
-  FailedNodes(const Lane& lane, Recording& recording, std::vector<Recording>& later)
-      : lane_(lane), recording_(recording), later_(later) {}
+  FailedNodes(const QueueState& queue, Recording& recording, std::vector<Recording>& later)
+      : queue_(queue), recording_(recording), later_(later) {}
 
   /// Drops the nodes that use arrays which have failed before.
   void drop_users();
@@ -28,12 +28,12 @@ class FailedNodes {
   /// `cause(node)` gives the failure of a node that has one of its own.
   void drop(const std::function<std::exception_ptr(const fusion::Node&)>& cause);
   /// Passes the new notices on to what was recorded before they were known.
-  void pass_on_notices(Recording& recording, const fusion::Node& node);
+  void pass_on_store_checks(Recording& recording, const fusion::Node& node);
 
-  const Lane& lane_;
+  const QueueState& queue_;
   Recording& recording_;
   std::vector<Recording>& later_;
-  std::vector<const Storage*> noticed_;
+  std::vector<const Storage*> skipped_stores_;
 };
 
 }  // namespace striate::runtime

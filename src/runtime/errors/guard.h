@@ -9,16 +9,16 @@ namespace striate::runtime {
 using CheckList = std::vector<std::shared_ptr<Check>>;
 
 /// The open checks that a store must not outrun: those that its inputs doubt, and not all of its
-/// destinations. They are on the lane's device, and few: it waits for others. Throws a known
+/// destinations. They are on the queue's device, and few: it waits for others. Throws a known
 /// failure.
-CheckList checks_before_store(const Lane& lane, std::span<Storage* const> inputs,
+CheckList checks_before_store(const QueueState& queue, std::span<Storage* const> inputs,
                               std::span<Storage* const> destinations);
 
 /// A 0-d bool that is true if they all pass, for a kernel that writes `elements`.
-Array all_pass(Lane& lane, const CheckList& checks, std::int64_t elements);
+Array all_pass(QueueState& queue, const CheckList& checks, std::int64_t elements);
 
 /// Records a node so that it leaves its output as it was, should one of the checks fail.
-void record_guarded(Lane& lane, const CheckList& checks, const fusion::Node& node,
+void record_guarded(QueueState& queue, const CheckList& checks, const fusion::Node& node,
                     std::span<const Source> sources, const Array& output,
                     const fusion::FunctionRef* function);
 

@@ -10,9 +10,9 @@ namespace striate {
 namespace runtime {
 namespace {
 
-std::vector<KernelReport> explain_lane(Lane& lane, std::span<const Storage* const> wanted) {
-  Recording& recording = lane.recording();
-  const device::Backend& backend = lane.engine().backend();
+std::vector<KernelReport> explain_queue(QueueState& queue, std::span<const Storage* const> wanted) {
+  Recording& recording = queue.recording();
+  const device::Backend& backend = queue.device().backend();
   recording.update_facts();
   const fusion::Plan plan = make_plan(recording.tape, backend.target());
 
@@ -29,7 +29,7 @@ std::vector<KernelReport> explain_lane(Lane& lane, std::span<const Storage* cons
     }
     if (!contributes) continue;
     for (const fusion::Binding& binding : launch->buffers) needed[binding.storage] = true;
-    reports.push_back({lane.engine().filter(), std::string(launch->spec.describe()), launch->shape,
+    reports.push_back({queue.device().filter(), std::string(launch->spec.describe()), launch->shape,
                        launch->spec.operations(), std::string(launch->reason),
                        backend.source(kernel)});
   }
@@ -40,11 +40,11 @@ std::vector<KernelReport> explain_lane(Lane& lane, std::span<const Storage* cons
 
 }  // namespace
 
-std::vector<KernelReport> Engine::explain(std::span<const Storage* const> wanted) {
-  const EngineLock lock(*this);
+std::vector<KernelReport> DeviceState::explain(std::span<const Storage* const> wanted) {
+  const DeviceLock lock(*this);
   std::vector<KernelReport> reports;
-  for (Lane* lane : lanes_) {
-    for (KernelReport& report : explain_lane(*lane, wanted)) reports.push_back(std::move(report));
+  for (QueueState* queue : queues_) {
+    for (KernelReport& report : explain_queue(*queue, wanted)) reports.push_back(std::move(report));
   }
   return reports;
 }
@@ -63,11 +63,11 @@ std::vector<KernelReport> explain(std::span<const Array> arrays) {
   std::vector<const runtime::Storage*> storages;
   for (const Array& array : arrays) storages.push_back(array.storage().get());
   std::vector<KernelReport> reports;
-  for (runtime::Engine* engine : runtime::known_engines()) {
+  for (runtime::DeviceState* device : runtime::known_devices()) {
     std::vector<const runtime::Storage*> own = storages;
-    std::erase_if(own, [&](const runtime::Storage* storage) { return storage->engine != engine; });
+    std::erase_if(own, [&](const runtime::Storage* storage) { return storage->device != device; });
     if (own.empty() && !arrays.empty()) continue;
-    for (KernelReport& report : engine->explain(own)) reports.push_back(std::move(report));
+    for (KernelReport& report : device->explain(own)) reports.push_back(std::move(report));
   }
   return reports;
 }

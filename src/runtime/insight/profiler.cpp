@@ -57,11 +57,11 @@ void Profiler::stop() {
   running_ = annotator() != nullptr;
 }
 
-void Profiler::time(const Lane& lane, device::Stream& stream, Activity activity,
+void Profiler::time(const QueueState& queue, device::Stream& stream, Activity activity,
                     std::uint64_t kernel, const std::function<void()>& work) {
   const cuda::NvtxRange range(activity.name);
   if (this == annotator().get()) return work();
-  Entry entry{std::move(activity), &lane, Clock::now(), stream.signal(true), nullptr};
+  Entry entry{std::move(activity), &queue, Clock::now(), stream.signal(true), nullptr};
   work();
   entry.end = stream.signal(true);
   const std::lock_guard lock(mutex);
@@ -74,24 +74,24 @@ std::vector<Activity> Profiler::activities() const {
     const std::lock_guard lock(mutex);
     return entries_;
   }();
-  std::map<const Lane*, int> queues;
+  std::map<const QueueState*, int> queues;
   // A device was idle when its first task was issued, which ties its clock to the host's.
-  std::map<const Engine*, const Entry*> firsts;
-  std::map<const Lane*, double> ends;
+  std::map<const DeviceState*, const Entry*> firsts;
+  std::map<const QueueState*, double> ends;
   std::vector<Activity> activities;
   for (const Entry& entry : entries) {
     if (!entry.end->done()) continue;
-    const Engine& engine = entry.lane->engine();
-    const Entry& first = *firsts.try_emplace(&engine, &entry).first->second;
+    const DeviceState& device = entry.queue->device();
+    const Entry& first = *firsts.try_emplace(&device, &entry).first->second;
     Activity& activity = activities.emplace_back(entry.activity);
-    activity.device = engine.filter();
-    activity.queue = queues.try_emplace(entry.lane, queues.size()).first->second;
+    activity.device = device.filter();
+    activity.queue = queues.try_emplace(entry.queue, queues.size()).first->second;
     const double start = std::chrono::duration<double>(first.issued - began_).count() +
                          entry.start->seconds_since(*first.start);
     // CUDA gives times as floats, whose rounding would make late neighbours overlap.
-    activity.start = std::max(start, ends[entry.lane]);
+    activity.start = std::max(start, ends[entry.queue]);
     activity.seconds = entry.end->seconds_since(*entry.start);
-    ends[entry.lane] = activity.start + activity.seconds;
+    ends[entry.queue] = activity.start + activity.seconds;
   }
   return activities;
 }

@@ -9,7 +9,7 @@
 
 namespace striate::runtime {
 
-class Lane;
+class QueueState;
 
 /// What a profile says of a task that is not on a tape.
 struct Label {
@@ -32,9 +32,9 @@ class Profiler {
 
   /// It must not be called under a lock.
   int locate() const { return locate_ ? locate_() : 0; }
-  /// Times what `work` adds to the lane's stream. `kernel` is its serial number, or 0.
-  void time(const Lane& lane, device::Stream& stream, Activity activity, std::uint64_t kernel,
-            const std::function<void()>& work);
+  /// Times what `work` adds to the queue's stream. `kernel` is its serial number, or 0.
+  void time(const QueueState& queue, device::Stream& stream, Activity activity,
+            std::uint64_t kernel, const std::function<void()>& work);
   /// Those that are done.
   std::vector<Activity> activities() const;
 
@@ -42,7 +42,7 @@ class Profiler {
   using Clock = std::chrono::steady_clock;
   struct Entry {
     Activity activity;
-    const Lane* lane;
+    const QueueState* queue;
     Clock::time_point issued;
     std::shared_ptr<device::Signal> start, end;
   };

@@ -7,9 +7,9 @@ namespace striate {
 
 const Shape& Array::shape() const { return layout_->shape(); }
 std::int64_t Array::size() const { return layout_->size(); }
-Device Array::device() const { return Device(*storage_->engine); }
+Device Array::device() const { return Device(*storage_->device); }
 MemoryKind Array::memory_kind() const { return storage_->kind; }
-Event Array::event() const { return storage_->engine->event_of(*storage_); }
+Event Array::event() const { return storage_->device->event_of(*storage_); }
 
 Dims Array::strides() const {
   Dims bytes = layout_->strides();
@@ -28,29 +28,29 @@ void Array::require_one_element() const {
 }
 
 void flush() {
-  for (runtime::Engine* engine : runtime::known_engines()) engine->flush();
+  for (runtime::DeviceState* device : runtime::known_devices()) device->flush();
 }
 
 void wait() {
-  const std::vector<runtime::Engine*> engines = runtime::known_engines();
+  const std::vector<runtime::DeviceState*> devices = runtime::known_devices();
   // Other devices work while this thread runs the CPU's share.
-  for (runtime::Engine* engine : engines) {
-    if (!engine->backend().is_host()) engine->flush();
+  for (runtime::DeviceState* device : devices) {
+    if (!device->backend().is_host()) device->flush();
   }
-  for (runtime::Engine* engine : engines) engine->wait();
+  for (runtime::DeviceState* device : devices) device->wait();
   runtime::after_wait();
   runtime::raise_unraised([&](const runtime::Check& check) {
-    return std::ranges::count(engines, &check.lane->engine()) > 0;
+    return std::ranges::count(devices, &check.queue->device()) > 0;
   });
 }
 
 void wait(std::span<const Array> arrays) {
   for (const Array& array : arrays) {
-    array.storage()->engine->default_lane().start_afresh();
-    array.storage()->engine->wait_for(*array.storage());
+    array.storage()->device->default_queue().start_afresh();
+    array.storage()->device->wait_for(*array.storage());
   }
   runtime::after_wait();
-  for (const Array& array : arrays) runtime::resolve_doubts(*array.storage());
+  for (const Array& array : arrays) runtime::resolve_checks(*array.storage());
 }
 
 }  // namespace striate

@@ -64,17 +64,17 @@ bool clear_borrowed(const Storage& storage) {
   return lists().borrowed.erase(&storage) > 0;
 }
 
-Watch::Watch(std::shared_ptr<Storage> storage) : storage_(std::move(storage)) {
+UnorderedUse::UnorderedUse(std::shared_ptr<Storage> storage) : storage_(std::move(storage)) {
   const std::lock_guard lock(mutex);
   lists().watched.insert(storage_.get());
 }
 
-Watch::~Watch() {
+UnorderedUse::~UnorderedUse() {
   const std::lock_guard lock(mutex);
   lists().watched.erase(lists().watched.find(storage_.get()));
 }
 
-bool is_watched(const Storage& storage) {
+bool has_unordered_use(const Storage& storage) {
   if (!storage.shared()) return false;
   if (storage.host_reaches()) return true;
   const std::lock_guard lock(mutex);

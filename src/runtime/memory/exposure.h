@@ -8,7 +8,7 @@
 /// The addresses that other code knows. Different storages may cover the same ones. Thread-safe.
 namespace striate::runtime {
 
-/// The storage has memory, and its engine's lock is held.
+/// The storage has memory, and its device's lock is held.
 void note_exposure(Storage& storage);
 void forget_exposure(const Storage& storage);
 
@@ -23,19 +23,19 @@ bool clear_borrowed(const Storage& storage);
 
 /// Says, for as long as it lives, that others use a storage with no regard to any stream, as MPI
 /// does. It must be made before their export.
-class Watch {
+class UnorderedUse {
  public:
-  explicit Watch(std::shared_ptr<Storage> storage);
-  ~Watch();
-  Watch(const Watch&) = delete;
-  Watch& operator=(const Watch&) = delete;
+  explicit UnorderedUse(std::shared_ptr<Storage> storage);
+  ~UnorderedUse();
+  UnorderedUse(const UnorderedUse&) = delete;
+  UnorderedUse& operator=(const UnorderedUse&) = delete;
 
  private:
   std::shared_ptr<Storage> storage_;
 };
 
 /// Whether others may use it with no wait, so that work on it must be complete on return.
-bool is_watched(const Storage& storage);
+bool has_unordered_use(const Storage& storage);
 
 /// Host memory that a copy may go on using after its call has returned. `holder` tells apart
 /// the ranges that start at one address.

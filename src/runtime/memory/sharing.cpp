@@ -8,8 +8,8 @@
 namespace striate {
 namespace {
 
-using runtime::Engine;
-using runtime::EngineLock;
+using runtime::DeviceLock;
+using runtime::DeviceState;
 using runtime::Storage;
 
 /// Plans take a storage's start to be aligned to this.
@@ -24,7 +24,7 @@ LayoutRef layout_of(const ForeignMemory& memory) {
   const int size = itemsize(memory.dtype);
   // A GPU loads both parts of a complex number at once.
   const int alignment =
-      memory.device.engine().backend().is_host() ? itemsize(real_type(memory.dtype)) : size;
+      memory.device.state().backend().is_host() ? itemsize(real_type(memory.dtype)) : size;
   bool fits =
       memory.data != nullptr && reinterpret_cast<std::uintptr_t>(memory.data) % alignment == 0;
   Dims strides = memory.strides;
@@ -45,13 +45,13 @@ LayoutRef layout_of(const ForeignMemory& memory) {
 
 /// Makes all recorded work on a storage visible to others, who may then write it.
 void hand_over(Storage& storage, bool wait) {
-  Engine& engine = *storage.engine;
-  device::Channel& common = engine.default_lane().channel();
+  DeviceState& device = *storage.device;
+  device::Channel& common = device.default_queue().channel();
   const BlockingRegion blocking;
   device::Uses uses;
   {
-    const EngineLock lock(engine);
-    engine.run_conflicts(storage, true, &engine.default_lane());
+    const DeviceLock lock(device);
+    device.run_conflicts(storage, true, &device.default_queue());
     uses = storage.uses;
     if (storage.foreign_work) uses.read({&common, common.add_tick()});
     if (!wait) uses.order_before(common, true);
@@ -62,8 +62,8 @@ void hand_over(Storage& storage, bool wait) {
     uses.wait();
     common.start();
   }
-  const EngineLock lock(engine);
-  engine.check(storage);
+  const DeviceLock lock(device);
+  device.check(storage);
 }
 
 void share_borrowed(Storage& storage) {
@@ -76,27 +76,27 @@ void end_borrow(Storage& storage) {
 }
 
 bool used_by_streams(const Storage& storage) {
-  return storage.engine->backend().info().backend == "cuda" && storage.kind != MemoryKind::Host;
+  return storage.device->backend().info().backend == "cuda" && storage.kind != MemoryKind::Host;
 }
 
 Array import(ForeignMemory memory, bool borrow) {
-  Engine& engine = memory.device.engine();
+  DeviceState& device = memory.device.state();
   // An OpenCL device that is the processor itself takes the host's addresses.
   const bool host_addresses = memory.device.info().type == "cpu" &&
-                              engine.backend().has_addresses() && memory.kind == MemoryKind::Shared;
+                              device.backend().has_addresses() && memory.kind == MemoryKind::Shared;
   if (memory.device.info().backend == "opencl" && !host_addresses) {
-    fail<BufferError>("cannot share foreign memory with {}; copy it", engine.filter());
+    fail<BufferError>("cannot share foreign memory with {}; copy it", device.filter());
   }
   LayoutRef layout = layout_of(memory);
   const bool writeable = memory.writeable && !may_overlap_itself(*layout);
   if (layout->size() == 0) {
-    return {std::make_shared<Storage>(engine, 0, memory.kind), std::move(layout), memory.dtype, 0,
+    return {std::make_shared<Storage>(device, 0, memory.kind), std::move(layout), memory.dtype, 0,
             writeable};
   }
   const Region region{layout.get(), reinterpret_cast<std::int64_t>(memory.data),
                       itemsize(memory.dtype)};
   const std::int64_t base = region.begin() - region.begin() % std::int64_t{kBaseAlignment};
-  auto storage = std::make_shared<Storage>(engine, region.end() - base, memory.kind);
+  auto storage = std::make_shared<Storage>(device, region.end() - base, memory.kind);
   storage->memory = static_cast<std::byte*>(memory.data) - (region.offset - base);
   storage->padding = region.begin() - base;
   storage->owner = memory.owner ? std::move(memory.owner) : std::make_shared<bool>();
@@ -115,22 +115,22 @@ Array import(ForeignMemory memory, bool borrow) {
 /// Counts one export, and gives the address of the first element.
 void* expose(const Array& array) {
   Storage& storage = *array.storage();
-  Engine& engine = *storage.engine;
-  if (!storage.host_reaches() && !engine.backend().has_addresses()) {
+  DeviceState& device = *storage.device;
+  if (!storage.host_reaches() && !device.backend().has_addresses()) {
     fail<BufferError>("the memory of {} has no address that could be shared; copy it",
-                      engine.filter());
+                      device.filter());
   }
   // Counted first, so that no other thread can record lazy work after the flush.
   ++storage.exports;
   if (array.size() == 0) return nullptr;
   try {
     runtime::end_borrows_over(storage);
-    const bool watched = runtime::is_watched(storage);
+    const bool watched = runtime::has_unordered_use(storage);
     hand_over(storage, watched);
     if (watched) runtime::after_wait();
-    runtime::resolve_doubts(storage);
-    const EngineLock lock(engine);
-    engine.provide_memory(storage, nullptr);
+    runtime::resolve_checks(storage);
+    const DeviceLock lock(device);
+    device.provide_memory(storage, nullptr);
     storage.foreign_work = used_by_streams(storage);
     runtime::note_exposure(storage);
     return static_cast<std::byte*>(storage.memory) + array.offset();
@@ -169,16 +169,16 @@ void Borrow::end() {
     throw;
   }
   runtime::after_wait();
-  runtime::resolve_doubts(*array_.storage());
+  runtime::resolve_checks(*array_.storage());
 }
 
 void Borrow::end_without_waiting() {
   waits_ = false;
   Storage& storage = *array_.storage();
   share_borrowed(storage);
-  const EngineLock lock(*storage.engine);
-  storage.engine->run_conflicts(storage, true, nullptr);
-  storage.engine->default_lane().channel().start();
+  const DeviceLock lock(*storage.device);
+  storage.device->run_conflicts(storage, true, nullptr);
+  storage.device->default_queue().channel().start();
 }
 
 Export::Export(Array array) : array_(std::move(array)), data_(expose(array_)) {}

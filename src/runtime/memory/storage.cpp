@@ -8,7 +8,7 @@ namespace striate::runtime {
 Storage::~Storage() {
   if (exposed) forget_exposure(*this);
   if (foreign_work) {
-    device::Channel& channel = engine->default_lane().channel();
+    device::Channel& channel = device->default_queue().channel();
     uses.read({&channel, channel.add_tick()});
     channel.start();
   }
@@ -17,7 +17,7 @@ Storage::~Storage() {
 }
 
 bool Storage::host_reaches() const {
-  return kind != MemoryKind::Device || engine->backend().is_host();
+  return kind != MemoryKind::Device || device->backend().is_host();
 }
 
 }  // namespace striate::runtime

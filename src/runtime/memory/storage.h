@@ -10,22 +10,22 @@
 
 namespace striate::runtime {
 
-class Engine;
+class DeviceState;
 struct Check;
-struct Memo;
+struct ReadCache;
 
 /// Checks that may yet fail, or one that has; oldest first. See runtime/errors/deferred_errors.h.
-using Doubts = std::shared_ptr<const std::vector<std::shared_ptr<Check>>>;
+using SharedChecks = std::shared_ptr<const std::vector<std::shared_ptr<Check>>>;
 /// The number of the newest check.
 inline std::atomic<std::int64_t> checks_begun = 0;
 
-/// The memory behind arrays. Its engine's lock guards all that changes.
+/// The memory behind arrays. Its device's lock guards all that changes.
 ///
 /// Arrays and recordings share it by `shared_ptr`, so a recording that holds the only reference
 /// knows that nothing will read it later.
 struct Storage {
-  Storage(Engine& engine, std::int64_t bytes, MemoryKind kind = MemoryKind::Device)
-      : engine(&engine), bytes(bytes), kind(kind) {}
+  Storage(DeviceState& device, std::int64_t bytes, MemoryKind kind = MemoryKind::Device)
+      : device(&device), bytes(bytes), kind(kind) {}
   ~Storage();
 
   /// Whether others may touch the memory at any time, so that work on it cannot be lazy.
@@ -48,7 +48,7 @@ struct Storage {
     holds_value = false;
   }
 
-  Engine* const engine;
+  DeviceState* const device;
   const std::int64_t bytes;
   const MemoryKind kind;
   /// Null until a kernel or a copy must touch it. It is the block's, or else the owner's.
@@ -67,17 +67,17 @@ struct Storage {
   /// Why its values could not be computed, if so.
   std::exception_ptr failure;
   /// It cannot be read if one of the doubts fails, and lacks a store if one of the notices does.
-  Doubts doubts;
-  Doubts notices;
+  SharedChecks pending_checks;
+  SharedChecks store_checks;
   /// Whether it has either, and whether it has doubts. These need no lock.
-  std::atomic<bool> doubted = false;
-  std::atomic<bool> may_be_spoiled = false;
+  std::atomic<bool> has_checks = false;
+  std::atomic<bool> has_pending_checks = false;
   /// The library call that made it.
   const std::uint64_t call = LibraryCall::current();
   /// Counts the writes that have been recorded or submitted.
   std::atomic<std::uint32_t> version = 0;
   /// See runtime/memory/read_cache.h.
-  std::shared_ptr<const Memo> memo;
+  std::shared_ptr<const ReadCache> read_cache;
   /// That of its last write, if it was asked for.
   Event event;
 

@@ -14,7 +14,7 @@ using Pace = device::Channel::Pace;
 constexpr std::int64_t kPiece = 256 << 10;
 constexpr std::int64_t kChunk = 16 << 20;
 constexpr int kChunksInFlight = 3;
-/// The most that is copied under an engine's lock.
+/// The most that is copied under a device's lock.
 constexpr std::int64_t kFewBytes = 64 << 10;
 
 /// Tasks take this instead of a `Place`: they must not keep a storage, or its foreign owner, alive.
@@ -109,7 +109,7 @@ struct Pipeline {
 
 /// `work(stream, to, from)` runs as the task.
 template <class Work>
-Event submit(Lane& lane, const Place& to, const Place& from, Pace pace, const Work& work) {
+Event submit(QueueState& queue, const Place& to, const Place& from, Pace pace, const Work& work) {
   std::vector<Touch> touches;
   if (from.storage) touches.push_back({from.storage.get(), false});
   if (to.storage) {
@@ -119,12 +119,12 @@ Event submit(Lane& lane, const Place& to, const Place& from, Pace pace, const Wo
   const std::string_view name = to.on_host() == from.on_host() ? "copy"
                                 : to.on_host()                 ? "download"
                                                                : "upload";
-  return lane.submit(touches, pace,
-                     [&]() -> device::Channel::Work {
-                       return [work, target = Side(to), source = Side(from)](
-                                  device::Stream& stream) { work(stream, target, source); };
-                     },
-                     {name, to.bytes(), nullptr, true});
+  return queue.submit(touches, pace,
+                      [&]() -> device::Channel::Work {
+                        return [work, target = Side(to), source = Side(from)](
+                                   device::Stream& stream) { work(stream, target, source); };
+                      },
+                      {name, to.bytes(), nullptr, true});
 }
 
 }  // namespace
@@ -158,15 +158,15 @@ std::optional<device::Rows> as_rows(const Place& to, const Place& from) {
   return rows;
 }
 
-Event copy_rows(Lane& lane, const Place& to, const Place& from, const device::Rows& rows) {
-  return submit(lane, to, from, Pace::Quick,
+Event copy_rows(QueueState& queue, const Place& to, const Place& from, const device::Rows& rows) {
+  return submit(queue, to, from, Pace::Quick,
                 [rows](device::Stream& stream, const Side& target, const Side& source) {
                   stream.copy(target.pointer(), source.pointer(), rows);
                 });
 }
 
-Event copy_on_host(Lane& lane, const Place& to, const Place& from) {
-  return submit(lane, to, from, Pace::Slow,
+Event copy_on_host(QueueState& queue, const Place& to, const Place& from) {
+  return submit(queue, to, from, Pace::Slow,
                 [bytes = to.bytes()](device::Stream&, const Side& target, const Side& source) {
                   copy_sides(target, source, bytes);
                 });
@@ -177,44 +177,44 @@ void copy_now(const Place& to, const Place& from) {
   copy_sides(Side(to), Side(from), to.bytes());
 }
 
-bool try_copy_directly(Lane& lane, const Place& to, const Place& from) {
-  Engine& engine = lane.engine();
+bool try_copy_directly(QueueState& queue, const Place& to, const Place& from) {
+  DeviceState& device = queue.device();
   const bool writes = to.storage != nullptr;
   Storage& storage = writes ? *to.storage : *from.storage;
   const std::int64_t bytes = to.bytes();
-  if (!engine.backend().is_host() || bytes > kFewBytes || lane.channel().backlog() > 0)
+  if (!device.backend().is_host() || bytes > kFewBytes || queue.channel().backlog() > 0)
     return false;
 
   const auto attempt = [&] {
     // The lock keeps other threads from submitting work on the storage meanwhile.
-    const EngineLock lock(engine);
+    const DeviceLock lock(device);
     const bool busy =
         writes ? storage.tapes > 0 || !storage.uses.passed()
-               : engine.writing_lane(storage) != nullptr || !storage.uses.writer().passed();
+               : device.writing_queue(storage) != nullptr || !storage.uses.writer().passed();
     // Memory whose address others know may be under the foreign side too, or be borrowed.
     if (busy || storage.exposed) return false;
-    engine.check(storage);
-    engine.provide_memory(storage, nullptr);
+    device.check(storage);
+    device.provide_memory(storage, nullptr);
     copy_sides(Side(to), Side(from), bytes);
     return true;
   };
   if (attempt()) return true;
   if (writes) return false;
-  engine.wait_for(storage);
+  device.wait_for(storage);
   return attempt();
 }
 
-device::Block allocate_staging(Lane& lane, std::int64_t bytes) {
+device::Block allocate_staging(QueueState& queue, std::int64_t bytes) {
   const BlockingRegion blocking;
-  Engine& engine = lane.engine();
-  const bool pinned = engine.backend().info().has("host_memory");
-  return (pinned ? engine.pool(MemoryKind::Host) : cpu_engine().pool()).allocate(bytes);
+  DeviceState& device = queue.device();
+  const bool pinned = device.backend().info().has("host_memory");
+  return (pinned ? device.pool(MemoryKind::Host) : cpu_device_state().pool()).allocate(bytes);
 }
 
-Event copy_staged(Lane& lane, const Place& to, const Place& from, bool in_order) {
+Event copy_staged(QueueState& queue, const Place& to, const Place& from, bool in_order) {
   const std::int64_t bytes = to.bytes();
-  const bool pinned = lane.engine().backend().info().has("host_memory");
-  device::Block block = allocate_staging(lane, std::min(bytes, kChunksInFlight * kChunk));
+  const bool pinned = queue.device().backend().info().has("host_memory");
+  device::Block block = allocate_staging(queue, std::min(bytes, kChunksInFlight * kChunk));
   const auto work = [staging = device::Pointer{block.get(), 0, !pinned}, bytes, in_order,
                      uploads = from.on_host()](device::Stream& stream, const Side& target,
                                                const Side& source) {
@@ -222,7 +222,7 @@ Event copy_staged(Lane& lane, const Place& to, const Place& from, bool in_order)
     Pipeline pipeline{stream, staging, bytes};
     uploads ? pipeline.upload(target, source) : pipeline.download(target, source);
   };
-  Event event = submit(lane, to, from, Pace::Slow, work);
+  Event event = submit(queue, to, from, Pace::Slow, work);
   block.set_uses(uses_until(event));
   return event;
 }

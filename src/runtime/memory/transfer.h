@@ -5,7 +5,7 @@
 #include "core/strided_copy.h"
 #include "runtime/devices/device_state.h"
 
-/// The tasks that move bytes. The caller starts or finishes the lane's channel.
+/// The tasks that move bytes. The caller starts or finishes the queue's channel.
 namespace striate::runtime {
 
 /// One side of a copy: items in a storage, or in host memory that is not ours.
@@ -23,30 +23,30 @@ struct Place {
   /// Whether the items lie in C order with no gaps.
   bool packed() const;
   /// Whether it is ordinary memory of the host.
-  bool on_host() const { return storage == nullptr || storage->engine->backend().is_host(); }
+  bool on_host() const { return storage == nullptr || storage->device->backend().is_host(); }
 };
 
 /// The pitched copy between two places of one shape, if there is one.
 std::optional<device::Rows> as_rows(const Place& to, const Place& from);
 
-/// One copy by the lane's driver, which must reach both places.
-Event copy_rows(Lane& lane, const Place& to, const Place& from, const device::Rows& rows);
+/// One copy by the queue's driver, which must reach both places.
+Event copy_rows(QueueState& queue, const Place& to, const Place& from, const device::Rows& rows);
 
-/// Between two places on the host that do not overlap, on a CPU's lane.
-Event copy_on_host(Lane& lane, const Place& to, const Place& from);
+/// Between two places on the host that do not overlap, on a CPU's queue.
+Event copy_on_host(QueueState& queue, const Place& to, const Place& from);
 /// Likewise, on this thread and at once. The places have memory that nothing else is using.
 void copy_now(const Place& to, const Place& from);
 
-/// Copies a few bytes between a storage on a CPU's lane and foreign memory, with no task, if that
+/// Copies a few bytes between a storage on a CPU's queue and foreign memory, with no task, if that
 /// overtakes nothing. A read first finishes the writer. Returns false if it has not copied them.
-bool try_copy_directly(Lane& lane, const Place& to, const Place& from);
+bool try_copy_directly(QueueState& queue, const Place& to, const Place& from);
 
-/// Host memory that the lane's driver can read and write quickly: pinned, if it has such.
-device::Block allocate_staging(Lane& lane, std::int64_t bytes);
+/// Host memory that the queue's driver can read and write quickly: pinned, if it has such.
+device::Block allocate_staging(QueueState& queue, std::int64_t bytes);
 
-/// Between any place on the host and a packed one on the lane's device, through pinned buffers that
-/// all threads fill or drain while the driver moves others.
-/// With `in_order`, the host's side is read only once the stream's earlier work is done.
-Event copy_staged(Lane& lane, const Place& to, const Place& from, bool in_order);
+/// Between any place on the host and a packed one on the queue's device, through pinned buffers
+/// that all threads fill or drain while the driver moves others. With `in_order`, the host's side
+/// is read only once the stream's earlier work is done.
+Event copy_staged(QueueState& queue, const Place& to, const Place& from, bool in_order);
 
 }  // namespace striate::runtime

@@ -22,15 +22,15 @@ void Event::wait() const {
   try {
     if (state_->end) state_->end->wait();
   } catch (const std::exception&) {
-    for (runtime::Engine* engine : runtime::known_engines()) {
-      const runtime::EngineLock lock(*engine);
-      engine->acknowledge(std::current_exception());
+    for (runtime::DeviceState* device : runtime::known_devices()) {
+      const runtime::DeviceLock lock(*device);
+      device->acknowledge(std::current_exception());
     }
     throw;
   }
   runtime::collect_retired();
   runtime::after_wait();
-  runtime::resolve_doubts(state_->doubts, state_->notices);
+  runtime::resolve_checks(state_->pending_checks, state_->store_checks);
   if (state_->queue != nullptr) state_->queue->report_wait(state_->last_check);
 }
 
@@ -64,8 +64,8 @@ runtime::Gate runtime::gate() {
 }
 
 Queue::Queue(Device device)
-    : lane_(device.engine().open_lane(device.engine().backend().make_stream(StreamKind::Own, 0),
-                                      nullptr)) {}
+    : state_(device.state().open_queue(device.state().backend().make_stream(StreamKind::Own, 0),
+                                       nullptr)) {}
 
 Queue Queue::wrap(Device device, std::uintptr_t stream, std::shared_ptr<void> owner) {
   if (device.info().backend != "cuda") {
@@ -73,50 +73,50 @@ Queue Queue::wrap(Device device, std::uintptr_t stream, std::shared_ptr<void> ow
                      device.filter());
   }
   if (stream <= 1) return device.default_queue();
-  runtime::Engine& engine = device.engine();
-  return Queue(engine.open_lane(engine.backend().make_stream(StreamKind::Foreign, stream),
-                                std::move(owner)));
+  runtime::DeviceState& device_state = device.state();
+  return Queue(device_state.open_queue(
+      device_state.backend().make_stream(StreamKind::Foreign, stream), std::move(owner)));
 }
 
-Queue Device::default_queue() const { return runtime::unowned_queue(engine_->default_lane()); }
+Queue Device::default_queue() const { return runtime::unowned_queue(state_->default_queue()); }
 
-Device Queue::device() const { return Device(lane_->engine()); }
+Device Queue::device() const { return Device(state_->device()); }
 
 std::uintptr_t Queue::native_handle() const {
   // The task outlives a wait that is interrupted.
   const auto handle = std::make_shared<std::uintptr_t>();
-  device::Channel& channel = lane_->channel();
-  lane_->flush();
+  device::Channel& channel = state_->channel();
+  state_->flush();
   channel.finish(channel.add([handle](device::Stream& stream) { *handle = stream.native_handle(); },
                              device::Channel::Pace::Quick));
-  lane_->report_flush();
+  state_->report_flush();
   return *handle;
 }
 
 void Queue::flush() const {
-  lane_->flush();
-  lane_->channel().start();
-  lane_->report_flush();
+  state_->flush();
+  state_->channel().start();
+  state_->report_flush();
 }
 
 void Queue::wait() const {
-  lane_->flush();
+  state_->flush();
   // A new tick also covers what others have put in a wrapped stream.
-  lane_->channel().wait(lane_->channel().add_tick());
+  state_->channel().wait(state_->channel().add_tick());
   runtime::collect_retired();
   runtime::after_wait();
-  lane_->report_wait();
+  state_->report_wait();
 }
 
 Event Queue::barrier(const std::vector<Event>& depends) const {
-  device::Channel& channel = lane_->channel();
-  lane_->flush();
+  device::Channel& channel = state_->channel();
+  state_->flush();
   channel.start();
-  lane_->add_waits(depends);
+  state_->add_waits(depends);
   const std::shared_ptr<device::Fence> fence = channel.add_fence();
   channel.start();
   return Event(std::make_shared<runtime::EventState>(runtime::EventState{
-      .start = nullptr, .end = fence, .queue = lane_.get(), .last_check = runtime::checks_begun}));
+      .start = nullptr, .end = fence, .queue = state_.get(), .last_check = runtime::checks_begun}));
 }
 
 Timer::Timer(Queue queue)

@@ -1,4 +1,4 @@
-// How work gets on to a lane. lane_run.cpp turns its tape into tasks.
+// How work gets on to a queue. lane_run.cpp turns its tape into tasks.
 
 #include "runtime/queue/queue_state.h"
 
@@ -38,17 +38,17 @@ void for_each_storage(std::span<const Source> sources, const Array& output, cons
 
 /// Whether a node would put what may be the result of a failed check into an existing array.
 bool may_need_guard(std::span<const Source> sources, const Storage& output) {
-  const auto doubted = [&](const Source& source) {
+  const auto has_checks = [&](const Source& source) {
     const Storage* input = source.array != nullptr ? source.array->storage().get() : nullptr;
-    return input != nullptr && input->may_be_spoiled && input != &output;
+    return input != nullptr && input->has_pending_checks && input != &output;
   };
-  return std::ranges::any_of(sources, doubted) && !output.is_result();
+  return std::ranges::any_of(sources, has_checks) && !output.is_result();
 }
 
 /// Likewise for a task: the checks that it must look at first.
-CheckList checks_before(const Lane& lane, std::span<const Touch> touches) {
-  if (std::ranges::none_of(touches,
-                           [](const Touch& touch) { return touch.storage->may_be_spoiled.load(); }))
+CheckList checks_before(const QueueState& queue, std::span<const Touch> touches) {
+  if (std::ranges::none_of(
+          touches, [](const Touch& touch) { return touch.storage->has_pending_checks.load(); }))
     return {};
   std::vector<Storage*> inputs;
   std::vector<Storage*> destinations;
@@ -58,18 +58,18 @@ CheckList checks_before(const Lane& lane, std::span<const Touch> touches) {
     if (touch.writes && !touch.guarded && !touch.storage->is_result())
       destinations.push_back(touch.storage);
   }
-  return destinations.empty() ? CheckList() : checks_before_store(lane, inputs, destinations);
+  return destinations.empty() ? CheckList() : checks_before_store(queue, inputs, destinations);
 }
 
 /// Ties what a task writes to the checks of what it uses, and to its own.
-void pass_on_doubts(std::span<const Touch> touches, std::span<const char> is_result,
+void pass_on_checks(std::span<const Touch> touches, std::span<const char> is_result,
                     const std::shared_ptr<Check>& check) {
   for (std::size_t i = 0; i < touches.size(); ++i) {
     if (!touches[i].writes || !touches[i].is_array) continue;
     Storage& written = *touches[i].storage;
     for (const Touch& read : touches) {
-      if (read.is_array && read.storage->doubted)
-        inherit_doubts(written, is_result[i] != 0, *read.storage);
+      if (read.is_array && read.storage->has_checks)
+        inherit_pending_checks(written, is_result[i] != 0, *read.storage);
     }
     if (check) tie(written, is_result[i] != 0, check);
   }
@@ -77,14 +77,14 @@ void pass_on_doubts(std::span<const Touch> touches, std::span<const char> is_res
 
 }  // namespace
 
-Event with_doubts(const Event& event, const Storage& storage) {
+Event with_checks_of(const Event& event, const Storage& storage) {
   const EventState* known = event.state().get();
-  if (!storage.doubted ||
-      (known != nullptr && known->doubts == storage.doubts && known->notices == storage.notices))
+  if (!storage.has_checks || (known != nullptr && known->pending_checks == storage.pending_checks &&
+                              known->store_checks == storage.store_checks))
     return event;
   auto state = std::make_shared<EventState>(known != nullptr ? *known : EventState{});
-  state->doubts = storage.doubts;
-  state->notices = storage.notices;
+  state->pending_checks = storage.pending_checks;
+  state->store_checks = storage.store_checks;
   return Event(std::move(state));
 }
 
@@ -98,49 +98,49 @@ device::Uses uses_until(const Event& event) {
   return uses;
 }
 
-Lane::Lane(Engine& engine, bool is_default)
-    : engine_(engine),
-      mutex_(engine.mutex()),
-      channel_(engine.backend()),
+QueueState::QueueState(DeviceState& device, bool is_default)
+    : device_(device),
+      mutex_(device.mutex()),
+      channel_(device.backend()),
       stepper_(std::make_unique<Stepper>(*this)) {
-  if (is_default && engine.backend().is_host()) immediate_.emplace(engine, recording_, channel_);
+  if (is_default && device.backend().is_host()) immediate_.emplace(device, recording_, channel_);
 }
 
-Lane::~Lane() = default;
+QueueState::~QueueState() = default;
 
-void Lane::check_types(std::span<const Source> sources) const {
+void QueueState::check_types(std::span<const Source> sources) const {
   for (const Source& source : sources) {
-    require_dtype(engine_, source.type);
-    require_dtype(engine_, source.array != nullptr ? source.array->dtype() : source.constant.dtype);
+    require_dtype(device_, source.type);
+    require_dtype(device_, source.array != nullptr ? source.array->dtype() : source.constant.dtype);
   }
 }
 
-bool Lane::is_ordinary(const Storage& storage) const {
+bool QueueState::is_ordinary(const Storage& storage) const {
   return !storage.shared() && !storage.holds_value.load(std::memory_order_relaxed) &&
          (storage.tapes == 0 || (storage.tapes == 1 && recording_.find(storage) >= 0));
 }
 
-void Lane::record(const fusion::Node& node, std::span<const Source> sources, const Array& output,
-                  const fusion::FunctionRef* function) {
+void QueueState::record(const fusion::Node& node, std::span<const Source> sources,
+                        const Array& output, const fusion::FunctionRef* function) {
   if (const std::shared_ptr<Profiler> profiler = node.origin == 0 ? Profiler::current() : nullptr) {
     fusion::Node located = node;
     located.origin = profiler->locate();
     if (located.origin == 0) located.origin = -1;
     return record(located, sources, output, function);
   }
-  if (!engine_.has_float64()) check_types(sources);
+  if (!device_.has_float64()) check_types(sources);
   Outcome outcome = Outcome::Declined;
   if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
     if (immediate_) outcome = immediate_->attempt(node, sources, output);
     if (outcome == Outcome::Done) return;
     bool quick = outcome == Outcome::Declined && recording_.tape.nodes.size() < kTapeLength &&
                  !pins_much_memory(sources);
-    bool doubted = false;
+    bool has_checks = false;
     for_each_storage(sources, output, [&](const Storage& storage, bool) {
       quick &= is_ordinary(storage);
-      doubted |= storage.doubts != nullptr;
+      has_checks |= storage.pending_checks != nullptr;
     });
-    if (quick && !(doubted && may_need_guard(sources, *output.storage())))
+    if (quick && !(has_checks && may_need_guard(sources, *output.storage())))
       return recording_.append(node, sources, output, function);
   }
   if (may_need_guard(sources, *output.storage())) {
@@ -153,7 +153,7 @@ void Lane::record(const fusion::Node& node, std::span<const Source> sources, con
   record_slowly({&operation, 1}, outcome);
 }
 
-void Lane::record_slowly(std::span<const Operation> operations, Outcome outcome) {
+void QueueState::record_slowly(std::span<const Operation> operations, Outcome outcome) {
   const auto each_storage = [&](const auto& visit) {
     for (const Operation& each : operations) for_each_storage(each.sources, each.output, visit);
   };
@@ -168,14 +168,14 @@ void Lane::record_slowly(std::span<const Operation> operations, Outcome outcome)
   bool was_full = true;
   const std::size_t backlog = channel_.backlog();
   {
-    const EngineLock lock(engine_);
+    const DeviceLock lock(device_);
     if (outcome == Outcome::NeedsMemory) {
-      engine_.provide_memory(*output.storage(), nullptr);
+      device_.provide_memory(*output.storage(), nullptr);
       if (immediate_ && immediate_->attempt(first.node, first.sources, output) == Outcome::Done)
         return;
     }
     each_storage([&](Storage& storage, bool) {
-      if (storage.holds_value) engine_.provide_memory(storage, nullptr);
+      if (storage.holds_value) device_.provide_memory(storage, nullptr);
     });
     const bool full = recording_.tape.nodes.size() + operations.size() > kTapeLength;
     if (pins_much_memory(first.sources) || (full && stepper_->walking())) {
@@ -187,9 +187,9 @@ void Lane::record_slowly(std::span<const Operation> operations, Outcome outcome)
       was_full = outcome == Outcome::Stalled;
     }
     each_storage([&](const Storage& storage, bool writes) {
-      engine_.run_conflicts(storage, writes, this, true);
+      device_.run_conflicts(storage, writes, this, true);
       shared |= storage.shared();
-      on_host |= is_watched(storage);
+      on_host |= has_unordered_use(storage);
     });
     for (const Operation& each : operations)
       recording_.append(each.node, each.sources, each.output, each.function);
@@ -197,19 +197,19 @@ void Lane::record_slowly(std::span<const Operation> operations, Outcome outcome)
   }
   if (!shared && !(was_full && backlog > kLongestBacklog)) {
     // A thread that only records would otherwise leave its CPU's default queue ever further behind.
-    const bool issue_here = was_full && backlog == 0 && this == &engine_.default_lane();
+    const bool issue_here = was_full && backlog == 0 && this == &device_.default_queue();
     return channel_.start(issue_here ? Channel::Pace::Slow : Channel::Pace::Quick);
   }
   const device::Tick tick = channel_.last_tick();
   on_host ? channel_.wait(tick) : channel_.finish(tick);
   if (!shared) return;
   // Those who share the memory can be told of an error only now.
-  if (is_watched(*output.storage())) resolve_doubts(*output.storage());
-  const EngineLock lock(engine_);
-  engine_.check(*output.storage());
+  if (has_unordered_use(*output.storage())) resolve_checks(*output.storage());
+  const DeviceLock lock(device_);
+  device_.check(*output.storage());
 }
 
-bool Lane::pins_much_memory(std::span<const Source> sources) const {
+bool QueueState::pins_much_memory(std::span<const Source> sources) const {
   // The total can only have grown much if another large array is about to join the tape.
   const auto large_and_new = [&](const Source& source) {
     const Storage* storage = source.array != nullptr ? source.array->storage().get() : nullptr;
@@ -220,40 +220,41 @@ bool Lane::pins_much_memory(std::span<const Source> sources) const {
   const auto [count, bytes] = recording_.dropped();
   const int most = 2 * bytes >= device::counters().bytes_in_use ? kFewPinned : kManyPinned;
   return (count >= most && bytes >= kMuchPinned) ||
-         bytes >= engine_.backend().info().memory_bytes / kPinnedShare;
+         bytes >= device_.backend().info().memory_bytes / kPinnedShare;
 }
 
-Event Lane::submit_kernel(const Label& label, std::span<const Touch> touches,
-                          const std::function<Channel::Work()>& bind,
-                          const std::shared_ptr<Check>& check) {
+Event QueueState::submit_kernel(const Label& label, std::span<const Touch> touches,
+                                const std::function<Channel::Work()>& bind,
+                                const std::shared_ptr<Check>& check) {
   ++device::counters().launches;
   // On a GPU, timing a launch would take the host longer than the launch does.
-  const bool host = engine_.backend().is_host();
+  const bool host = device_.backend().is_host();
   return submit_task(touches, host ? Channel::Pace::Slow : Channel::Pace::Quick, bind, label,
-                     host || this != &engine_.default_lane(), check);
+                     host || this != &device_.default_queue(), check);
 }
 
-void Lane::start_kernel(std::span<const Touch> touches, const Event& event) {
+void QueueState::start_kernel(std::span<const Touch> touches, const Event& event) {
   bool shared = false;
   for (const Touch& touch : touches) {
-    if (is_watched(*touch.storage)) return event.wait();
+    if (has_unordered_use(*touch.storage)) return event.wait();
     shared |= touch.storage->shared();
   }
-  const std::size_t backlog = engine_.backend().is_host() ? channel_.backlog() : 0;
+  const std::size_t backlog = device_.backend().is_host() ? channel_.backlog() : 0;
   if (shared || backlog > kLongestBacklog) return channel_.finish(mark_of(event).tick);
-  if (backlog == 0 || this != &engine_.default_lane()) return channel_.start();
+  if (backlog == 0 || this != &device_.default_queue()) return channel_.start();
   const BlockingRegion blocking;
   channel_.start(Channel::Pace::Slow);
 }
 
-Event Lane::submit(std::span<const Touch> touches, Channel::Pace pace,
-                   const std::function<Channel::Work()>& bind, const Label& label, bool timed) {
+Event QueueState::submit(std::span<const Touch> touches, Channel::Pace pace,
+                         const std::function<Channel::Work()>& bind, const Label& label,
+                         bool timed) {
   return submit_task(touches, pace, bind, label, timed, nullptr);
 }
 
-Event Lane::submit_task(std::span<const Touch> touches, Channel::Pace pace,
-                        const std::function<Channel::Work()>& bind, const Label& label, bool timed,
-                        const std::shared_ptr<Check>& check) {
+Event QueueState::submit_task(std::span<const Touch> touches, Channel::Pace pace,
+                              const std::function<Channel::Work()>& bind, const Label& label,
+                              bool timed, const std::shared_ptr<Check>& check) {
   CheckList guards = bind ? checks_before(*this, touches) : CheckList();
   std::vector<Touch> with_slots;
   if (!guards.empty()) {
@@ -266,17 +267,17 @@ Event Lane::submit_task(std::span<const Touch> touches, Channel::Pace pace,
   }
   std::shared_ptr<Profiler> profiler = label.name.empty() ? nullptr : Profiler::current();
   const int origin = profiler ? profiler->locate() : 0;
-  Engine* other = nullptr;
+  DeviceState* other = nullptr;
   for (const Touch& touch : touches) {
     if (touch.storage->shared()) end_borrows_over(*touch.storage);
-    if (touch.storage->engine != &engine_) other = touch.storage->engine;
+    if (touch.storage->device != &device_) other = touch.storage->device;
   }
-  const EngineLock lock(engine_, other);
+  const DeviceLock lock(device_, other);
   std::string is_result;
   for (const Touch& touch : touches) is_result.push_back(touch.storage->is_result() ? 1 : 0);
   try {
     for (const Touch& touch : touches) {
-      Engine& owner = *touch.storage->engine;
+      DeviceState& owner = *touch.storage->device;
       owner.run_conflicts(*touch.storage, touch.writes, this);
       if (!touch.overwrites || !guards.empty()) owner.check(*touch.storage);
       // A reused block may still be in use on this channel, which a write mark covers.
@@ -290,9 +291,9 @@ Event Lane::submit_task(std::span<const Touch> touches, Channel::Pace pace,
   for (std::size_t i = 0; i < touches.size(); ++i) {
     if (!touches[i].overwrites || is_result[i] != 0 || !guards.empty()) continue;
     touches[i].storage->failure = nullptr;
-    if (touches[i].storage->doubts) soften_doubts(*touches[i].storage);
+    if (touches[i].storage->pending_checks) demote_to_store_checks(*touches[i].storage);
   }
-  pass_on_doubts(touches, is_result, check);
+  pass_on_checks(touches, is_result, check);
   for (const Touch& touch : touches) {
     if (touch.writes) touch.storage->count_write();
   }
@@ -308,12 +309,12 @@ Event Lane::submit_task(std::span<const Touch> touches, Channel::Pace pace,
   }
   EventState draft;
   for (const Touch& touch : touches) {
-    if (touch.writes && touch.is_array && touch.storage->doubted)
-      add_doubts(draft.doubts, draft.notices, *touch.storage);
+    if (touch.writes && touch.is_array && touch.storage->has_checks)
+      collect_checks(draft.pending_checks, draft.store_checks, *touch.storage);
   }
   // A kernel that writes no array may still fail an assertion.
-  if (check && !draft.doubts && !draft.notices)
-    draft.notices = std::make_shared<const CheckList>(1, check);
+  if (check && !draft.pending_checks && !draft.store_checks)
+    draft.store_checks = std::make_shared<const CheckList>(1, check);
   if (timed) {
     add_task(touches, std::move(work), pace, &event, std::move(draft));
   } else {
@@ -325,15 +326,15 @@ Event Lane::submit_task(std::span<const Touch> touches, Channel::Pace pace,
   return event;
 }
 
-device::Tick Lane::add_task(std::span<const Touch> touches, Channel::Work work, Channel::Pace pace,
-                            Event* event, EventState draft) {
+device::Tick QueueState::add_task(std::span<const Touch> touches, Channel::Work work,
+                                  Channel::Pace pace, Event* event, EventState draft) {
   // Other libraries work in the default stream, so shared memory is ordered against all of that.
   Channel* awaits_us = nullptr;
   for (const Touch& touch : touches) {
     Storage* const storage = touch.storage;
     storage->uses.order_before(channel_, touch.writes);
     if (!storage->foreign_work) continue;
-    Channel& common = storage->engine->default_lane().channel();
+    Channel& common = storage->device->default_queue().channel();
     if (&common != &channel_ && &common != awaits_us) {
       const std::shared_ptr<device::Fence> fence = common.add_fence();
       common.start();
@@ -344,8 +345,8 @@ device::Tick Lane::add_task(std::span<const Touch> touches, Channel::Work work, 
 
   if (event != nullptr && draft.start == nullptr) draft.start = channel_.add_fence();
   const device::Tick tick = channel_.add(std::move(work), pace);
-  // With other lanes about, a fence now spares them from waiting for this one's later work too.
-  if (event != nullptr || awaits_us != nullptr || engine_.has_several_lanes()) {
+  // With other queues about, a fence now spares them from waiting for this one's later work too.
+  if (event != nullptr || awaits_us != nullptr || device_.has_several_queues()) {
     const std::shared_ptr<device::Fence> end = channel_.add_fence();
     draft.end = end;
     if (event != nullptr) *event = Event(std::make_shared<EventState>(std::move(draft)));
@@ -370,16 +371,16 @@ device::Tick Lane::add_task(std::span<const Touch> touches, Channel::Work work, 
   return tick;
 }
 
-bool Lane::would_hold_back(Storage& storage) {
-  const EngineLock lock(engine_);
+bool QueueState::would_hold_back(Storage& storage) {
+  const DeviceLock lock(device_);
   if (storage.tapes > 0) {
-    engine_.run_conflicts(storage, true, this);
+    device_.run_conflicts(storage, true, this);
     channel_.start();
   }
   return channel_.backlog() > 0 || !storage.uses.issued();
 }
 
-void Lane::add_waits(std::span<const Event> events) {
+void QueueState::add_waits(std::span<const Event> events) {
   for (const Event& event : events) {
     if (event.state() == nullptr) continue;
     if (event.state()->failure) std::rethrow_exception(event.state()->failure);
@@ -387,32 +388,32 @@ void Lane::add_waits(std::span<const Event> events) {
   }
 }
 
-void Lane::flush() {
-  const EngineLock lock(engine_);
+void QueueState::flush() {
+  const DeviceLock lock(device_);
   run();
 }
 
-void Lane::open(std::unique_ptr<device::Stream> stream) {
+void QueueState::open(std::unique_ptr<device::Stream> stream) {
   channel_.open(std::move(stream));
   opened_at_ = checks_begun.load();
 }
 
-void Lane::note_channel_failure() {
+void QueueState::note_channel_failure() {
   if (const std::exception_ptr failure = channel_.take_failure()) add_unraised(*this, failure);
 }
 
-void Lane::report_flush() {
+void QueueState::report_flush() {
   note_channel_failure();
   raise_unraised([&](const Check& check) {
-    return check.lane == this && check.number > opened_at_ && !check.slot;
+    return check.queue == this && check.number > opened_at_ && !check.slot;
   });
 }
 
-void Lane::report_wait(std::int64_t last_check) {
+void QueueState::report_wait(std::int64_t last_check) {
   note_channel_failure();
-  engine_.checks().settle();
+  device_.checks().settle();
   raise_unraised([&](const Check& check) {
-    return check.lane == this && check.number > opened_at_ && check.number <= last_check;
+    return check.queue == this && check.number > opened_at_ && check.number <= last_check;
   });
 }
 

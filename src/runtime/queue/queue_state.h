@@ -7,7 +7,7 @@
 
 namespace striate::runtime {
 
-class Lane;
+class QueueState;
 class Stepper;
 
 struct EventState {
@@ -17,10 +17,10 @@ struct EventState {
   std::shared_ptr<device::Fence> end;
   std::exception_ptr failure = {};
   /// A wait raises what a read of an array with these would.
-  Doubts doubts = {};
-  Doubts notices = {};
+  SharedChecks pending_checks = {};
+  SharedChecks store_checks = {};
   /// For the event of a whole queue: a wait raises the errors of its checks up to this one.
-  Lane* queue = nullptr;
+  QueueState* queue = nullptr;
   std::int64_t last_check = 0;
 };
 
@@ -29,8 +29,8 @@ device::Mark mark_of(const Event& event);
 /// For keeping something until the work of an event that has an end is done.
 device::Uses uses_until(const Event& event);
 
-/// The same event, tied to the checks that the storage is. Needs its engine's lock.
-Event with_doubts(const Event& event, const Storage& storage);
+/// The same event, tied to the checks that the storage is. Needs its device's lock.
+Event with_checks_of(const Event& event, const Storage& storage);
 
 /// A storage that a task reads or writes.
 struct Touch {
@@ -47,15 +47,15 @@ struct Touch {
 /// What a `Queue` is a handle to: a tape of lazy operations, and the channel that runs them.
 /// Thread-safe, and never destroyed.
 ///
-/// The tapes of two lanes never conflict: an operation first flushes the other tapes that it
+/// The tapes of two queues never conflict: an operation first flushes the other tapes that it
 /// conflicts with. A flush then waits for the conflicting tasks of other channels.
-class Lane {
+class QueueState {
  public:
-  /// Only a CPU's default lane does small operations at once.
-  explicit Lane(Engine& engine, bool is_default = false);
-  ~Lane();
+  /// Only a CPU's default queue does small operations at once.
+  explicit QueueState(DeviceState& device_state, bool is_default = false);
+  ~QueueState();
 
-  Engine& engine() const { return engine_; }
+  DeviceState& device() const { return device_; }
   device::Channel& channel() { return channel_; }
 
   /// The output is not empty, and array sources have the node's shape.
@@ -108,7 +108,7 @@ class Lane {
   /// After a wait: likewise for all its errors, up to those of this check.
   void report_wait(std::int64_t last_check = INT64_MAX);
 
-  // These need the engine's lock.
+  // These need the device's lock.
   Recording& recording() { return recording_; }
   /// Runs the tape. If there was any work, `event` gets its start and end.
   void run(Event* event = nullptr);
@@ -147,8 +147,8 @@ class Lane {
   device::Tick add_task(std::span<const Touch> touches, device::Channel::Work work,
                         device::Channel::Pace pace, Event* event, EventState draft);
 
-  Engine& engine_;
-  /// The engine's.
+  DeviceState& device_;
+  /// The device's.
   std::mutex& mutex_;
   device::Channel channel_;
   Recording recording_;

@@ -67,7 +67,8 @@ void Recording::append(Node node, std::span<const Source> sources, const Array& 
     if (source.array == nullptr) continue;
     const Storage& read = *source.array->storage();
     reads_itself |= &read == &written;
-    if (read.doubted.load(std::memory_order_relaxed)) inherit_doubts(written, is_result, read);
+    if (read.has_checks.load(std::memory_order_relaxed))
+      inherit_pending_checks(written, is_result, read);
   }
   written.count_write();
   if (function != nullptr) node.axes = tape.add_function(*function);
@@ -80,8 +81,9 @@ void Recording::append(Node node, std::span<const Source> sources, const Array& 
   }
   node.output = add_view(output);
   // A store of all its elements owes nothing to what went before.
-  const bool renews = written.doubts && !is_result && !reads_itself && tape.whole(node.output);
-  if (renews) soften_doubts(written);
+  const bool renews =
+      written.pending_checks && !is_result && !reads_itself && tape.whole(node.output);
+  if (renews) demote_to_store_checks(written);
   add_node(node, is_result ? Role::Result : renews ? Role::Renewal : Role::Store);
 }
 

@@ -1,4 +1,4 @@
-// How a lane's tape becomes a task: its plan, its memory and its launches.
+// How a queue's tape becomes a task: its plan, its memory and its launches.
 
 #include <utility>
 
@@ -14,7 +14,7 @@ namespace {
 
 /// A plan with its arguments, which no longer needs the tape.
 struct Launches {
-  const Lane* lane;
+  const QueueState* queue;
   std::shared_ptr<const CompiledPlan> compiled;
   std::vector<device::Pointer> pointers = {};
   std::vector<std::uint64_t> words = {};
@@ -37,7 +37,7 @@ struct Launches {
         run();
       } else {
         const std::string reason(i > 0 ? launch.reason : "");
-        profiler->time(*lane, stream,
+        profiler->time(*queue, stream,
                        {compiled->names[i], reason, std::max(launch.origin, 0), launch.bytes},
                        kernel.serial(), run);
       }
@@ -47,11 +47,11 @@ struct Launches {
   }
 };
 
-Launches with_arguments(const Lane& lane, std::shared_ptr<const CompiledPlan> compiled,
+Launches with_arguments(const QueueState& queue, std::shared_ptr<const CompiledPlan> compiled,
                         const Recording& recording, const std::vector<device::Block>& blocks) {
   const fusion::Tape& tape = recording.tape;
   const fusion::Plan& plan = compiled->plan;
-  Launches bound{&lane, std::move(compiled)};
+  Launches bound{&queue, std::move(compiled)};
   for (const fusion::Launch& launch : plan.launches) {
     for (const fusion::Binding& binding : launch.buffers) {
       const int home = plan.homes[binding.storage];
@@ -71,10 +71,10 @@ Launches with_arguments(const Lane& lane, std::shared_ptr<const CompiledPlan> co
 
 }  // namespace
 
-void Lane::run(Event* event) {
+void QueueState::run(Event* event) {
   if (recording_.tape.nodes.empty()) return;
-  if (std::shared_ptr<void> kernels = engine_.plans().shed())
-    retire(std::move(kernels), engine_.all_work());
+  if (std::shared_ptr<void> kernels = device_.plans().shed())
+    retire(std::move(kernels), device_.all_work());
   const std::size_t spared = later_.size();
   while (true) {
     if (const int cut = run_or_cut(event); cut > 0) {
@@ -88,14 +88,14 @@ void Lane::run(Event* event) {
   }
 }
 
-void Lane::run_first(int count) {
+void QueueState::run_first(int count) {
   later_.push_back(recording_.split(count));
   run();
   recording_ = std::move(later_.back());
   later_.pop_back();
 }
 
-int Lane::run_or_cut(Event* event) {
+int QueueState::run_or_cut(Event* event) {
   fusion::Tape& tape = recording_.tape;
   FailedNodes failed(*this, recording_, later_);
   const auto halve = [&] {
@@ -134,23 +134,23 @@ int Lane::run_or_cut(Event* event) {
   return 0;
 }
 
-bool Lane::might_fit(int storage) {
+bool QueueState::might_fit(int storage) {
   const std::int64_t bytes = recording_.storages[storage]->bytes;
-  if (bytes > engine_.backend().info().max_allocation_bytes) return false;
+  if (bytes > device_.backend().info().max_allocation_bytes) return false;
   if (recording_.dropped().count > 0) return true;
   try {
-    engine_.pool().allocate(bytes, &channel_);
+    device_.pool().allocate(bytes, &channel_);
     return true;
   } catch (const MemoryError&) {
     return false;
   }
 }
 
-std::optional<Lane::Shortage> Lane::try_run(Event* event) {
+std::optional<QueueState::Shortage> QueueState::try_run(Event* event) {
   std::optional<fusion::StepList> steps = stepper_->list_for_walk();
   std::shared_ptr<const CompiledPlan> compiled;
   if (!steps) {
-    PlanCache::Found found = engine_.plans().get(recording_.tape);
+    PlanCache::Found found = device_.plans().get(recording_.tape);
     if (immediate_) immediate_->note_plan(recording_.tape, found.cached);
     compiled = std::move(found.compiled);
     steps = stepper_->list_in_place_of(std::ssize(compiled->plan.launches));
@@ -162,7 +162,7 @@ std::optional<Lane::Shortage> Lane::try_run(Event* event) {
   blocks.reserve(placement.blocks.size() + 1);
   try {
     for (const std::int64_t bytes : placement.blocks) {
-      blocks.push_back(engine_.pool().allocate(bytes, &channel_));
+      blocks.push_back(device_.pool().allocate(bytes, &channel_));
     }
   } catch (const MemoryError&) {
     int largest = -1;
@@ -181,8 +181,8 @@ std::optional<Lane::Shortage> Lane::try_run(Event* event) {
   return std::nullopt;
 }
 
-void Lane::launch(const fusion::Placement& placement, device::Channel::Work work,
-                  std::vector<device::Block>& blocks, Event* event) {
+void QueueState::launch(const fusion::Placement& placement, device::Channel::Work work,
+                        std::vector<device::Block>& blocks, Event* event) {
   const fusion::Tape& tape = recording_.tape;
   const std::vector<int>& homes = placement.homes;
   std::vector<bool> written(tape.storages.size());
@@ -195,7 +195,7 @@ void Lane::launch(const fusion::Placement& placement, device::Channel::Work work
   }
 
   const auto pace =
-      engine_.backend().is_host() ? device::Channel::Pace::Slow : device::Channel::Pace::Quick;
+      device_.backend().is_host() ? device::Channel::Pace::Slow : device::Channel::Pace::Quick;
   // The event of a tape that runs in parts starts with the first.
   EventState draft;
   if (event != nullptr && event->state() != nullptr) draft.start = event->state()->start;

@@ -30,9 +30,9 @@ void pop() {
   --scopes_anywhere;
 }
 
-const Queue* scoped_queue(const runtime::Engine& engine) {
+const Queue* scoped_queue(const runtime::DeviceState& device) {
   for (int i = scope_count - 1; i >= 0; --i) {
-    if (&scoped_queues[i].lane().engine() == &engine) return &scoped_queues[i];
+    if (&scoped_queues[i].state().device() == &device) return &scoped_queues[i];
   }
   return nullptr;
 }
@@ -53,36 +53,36 @@ struct CallScopeAccess {
     return call != nullptr;
   }
 
-  static runtime::Lane& with_waits(runtime::Lane& lane) {
+  static runtime::QueueState& with_waits(runtime::QueueState& queue) {
     bool any = false;
     for (const CallScope* call = current_call; call != nullptr; call = call->outer_) {
-      lane.add_waits(call->depends_);
+      queue.add_waits(call->depends_);
       any |= !call->depends_.empty();
     }
-    if (any) lane.channel().start();
-    return lane;
+    if (any) queue.channel().start();
+    return queue;
   }
 };
 
 namespace runtime {
 
-Lane& current_lane(Engine& engine) {
-  if (scopes_anywhere.load(std::memory_order_relaxed) == 0) return engine.default_lane();
-  const Queue* scoped = scoped_queue(engine);
-  Lane& lane = scoped != nullptr ? scoped->lane() : engine.default_lane();
-  if (current_call == nullptr) return lane;
+QueueState& current_queue_state(DeviceState& device) {
+  if (scopes_anywhere.load(std::memory_order_relaxed) == 0) return device.default_queue();
+  const Queue* scoped = scoped_queue(device);
+  QueueState& queue = scoped != nullptr ? scoped->state() : device.default_queue();
+  if (current_call == nullptr) return queue;
   const Queue* named = CallScopeAccess::named_queue();
-  if (named != nullptr && &named->lane().engine() != &engine) {
+  if (named != nullptr && &named->state().device() != &device) {
     fail<ValueError>("the queue is on {}, but the array is on {}; move it with to_device",
-                     named->device().filter(), engine.filter());
+                     named->device().filter(), device.filter());
   }
-  return CallScopeAccess::with_waits(lane);
+  return CallScopeAccess::with_waits(queue);
 }
 
-Lane& calling_lane(Engine& otherwise) {
+QueueState& calling_queue_state(DeviceState& otherwise) {
   const Queue* named = CallScopeAccess::named_queue();
-  call_crossed = named != nullptr && &named->lane().engine() != &otherwise;
-  return current_lane(named != nullptr ? named->lane().engine() : otherwise);
+  call_crossed = named != nullptr && &named->state().device() != &otherwise;
+  return current_queue_state(named != nullptr ? named->state().device() : otherwise);
 }
 
 bool any_pending(std::span<const Event> events) {
@@ -92,15 +92,16 @@ bool any_pending(std::span<const Event> events) {
 
 bool call_is_held() { return CallScopeAccess::held(); }
 
-Queue unowned_queue(Lane& lane) {
-  return Queue(std::shared_ptr<Lane>(std::shared_ptr<Lane>(), &lane));
+Queue unowned_queue(QueueState& queue) {
+  return Queue(std::shared_ptr<QueueState>(std::shared_ptr<QueueState>(), &queue));
 }
 
-LaneScope::LaneScope(Lane& lane) : hidden_(std::exchange(current_call, nullptr)) {
-  push(unowned_queue(lane));
+QueueStateScope::QueueStateScope(QueueState& queue)
+    : hidden_(std::exchange(current_call, nullptr)) {
+  push(unowned_queue(queue));
 }
 
-LaneScope::~LaneScope() {
+QueueStateScope::~QueueStateScope() {
   pop();
   current_call = hidden_;
 }
@@ -108,9 +109,9 @@ LaneScope::~LaneScope() {
 }  // namespace runtime
 
 Queue current_queue(Device device) {
-  const Queue* scoped = scoped_queue(device.engine());
+  const Queue* scoped = scoped_queue(device.state());
   Queue queue = scoped != nullptr ? *scoped : device.default_queue();
-  CallScopeAccess::with_waits(queue.lane());
+  CallScopeAccess::with_waits(queue.state());
   return queue;
 }
 
@@ -135,12 +136,12 @@ CallScope::~CallScope() {
 void CallScope::cover(const Array& result) const {
   if (call_crossed) return;
   runtime::Storage& storage = *result.storage();
-  runtime::Lane& lane = runtime::current_lane(*storage.engine);
+  runtime::QueueState& queue = runtime::current_queue_state(*storage.device);
   if (depends_.empty()) return;
-  if (const runtime::EngineLock lock(*storage.engine); lane.recording().writes(storage)) return;
+  if (const runtime::DeviceLock lock(*storage.device); queue.recording().writes(storage)) return;
   const runtime::Touch touch{&storage, true};
-  lane.submit(std::span(&touch, 1), device::Channel::Pace::Quick);
-  lane.channel().start();
+  queue.submit(std::span(&touch, 1), device::Channel::Pace::Quick);
+  queue.channel().start();
 }
 
 }  // namespace striate

@@ -4,31 +4,32 @@
 
 namespace striate::runtime {
 
-/// The lane that this thread's work on a device goes to. The `depends` of the call in progress have
-/// been added to it. Throws ValueError if that call names a queue of another device.
-Lane& current_lane(Engine& engine);
+/// The queue that this thread's work on a device goes to. The `depends` of the call in progress
+/// have been added to it. Throws ValueError if that call names a queue of another device.
+QueueState& current_queue_state(DeviceState& device);
 
-/// The lane of the queue that the call in progress names, whatever its device; else `current_lane`.
-Lane& calling_lane(Engine& otherwise);
+/// The queue of the queue that the call in progress names, whatever its device; else
+/// `current_queue_state`.
+QueueState& calling_queue_state(DeviceState& otherwise);
 
 bool any_pending(std::span<const Event> events);
 /// Whether the call in progress depends on work that is not done.
 bool call_is_held();
 
-/// Sends this thread's work on a lane's device to that lane, whatever scopes there are outside.
-class LaneScope {
+/// Sends this thread's work on a queue's device to that queue, whatever scopes there are outside.
+class QueueStateScope {
  public:
-  explicit LaneScope(Lane& lane);
-  ~LaneScope();
-  LaneScope(const LaneScope&) = delete;
-  LaneScope& operator=(const LaneScope&) = delete;
+  explicit QueueStateScope(QueueState& queue);
+  ~QueueStateScope();
+  QueueStateScope(const QueueStateScope&) = delete;
+  QueueStateScope& operator=(const QueueStateScope&) = delete;
 
  private:
   const CallScope* hidden_;
 };
 
-/// A handle that does not keep the lane open.
-Queue unowned_queue(Lane& lane);
+/// A handle that does not keep the queue open.
+Queue unowned_queue(QueueState& queue);
 
 /// Runs a function that gives an array, under the `queue` and `depends` of its options.
 template <class Options, class Function>

@@ -9,9 +9,9 @@ namespace striate::runtime {
 namespace {
 
 /// These cross the bus about as soon as one element does.
-constexpr std::int64_t kExcerptBytes = 4 << 10;
+constexpr std::int64_t kCachedBytes = 4 << 10;
 
-struct Excerpt final : Memo {
+struct CachedElements final : ReadCache {
   bool copy(void* destination, std::int64_t offset, std::int64_t size) const {
     if (offset < begin || offset + size > begin + std::ssize(bytes)) return false;
     std::memcpy(destination, bytes.data() + (offset - begin), size);
@@ -46,24 +46,25 @@ Spot origin_of(const Array& element, const Recording& recording) {
   const std::shared_ptr<Storage>& storage = recording.storages[source.storage];
   const bool plain = source.dtype == element.dtype() && writer->inputs[0].type == source.dtype &&
                      tape.views[writer->output].dtype == source.dtype;
-  if (!plain || tape.storages[source.storage].written || !keeps_memos(*storage)) return own;
+  if (!plain || tape.storages[source.storage].written || !can_cache_reads(*storage)) return own;
   return {storage, source.offset};
 }
 
 /// The bytes from `begin` up to `end`, once the storage's writers are done.
-std::vector<std::byte> download(Lane& lane, Storage& storage, std::int64_t begin,
+std::vector<std::byte> download(QueueState& queue, Storage& storage, std::int64_t begin,
                                 std::int64_t end) {
   const BlockingRegion blocking;
-  const bool pinned = lane.engine().backend().info().has("host_memory");
-  device::Block block = allocate_staging(lane, kExcerptBytes);
+  const bool pinned = queue.device().backend().info().has("host_memory");
+  device::Block block = allocate_staging(queue, kCachedBytes);
   const auto bind = [&]() -> device::Channel::Work {
     return [to = device::Pointer{block.get(), 0, !pinned},
             from = device::Pointer{storage.memory, begin},
             size = end - begin](device::Stream& stream) { stream.copy(to, from, {size}); };
   };
   const Touch touch{&storage, false};
-  const Event event = lane.submit(std::span(&touch, 1), device::Channel::Pace::Quick,
-                                  std::cref(bind), {"download", end - begin, nullptr, true}, false);
+  const Event event =
+      queue.submit(std::span(&touch, 1), device::Channel::Pace::Quick, std::cref(bind),
+                   {"download", end - begin, nullptr, true}, false);
   block.set_uses(uses_until(event));
   event.state()->end->wait();
   collect_retired();
@@ -73,35 +74,35 @@ std::vector<std::byte> download(Lane& lane, Storage& storage, std::int64_t begin
 
 }  // namespace
 
-bool read_element(Lane& lane, const Array& element, void* destination) {
+bool read_element(QueueState& queue, const Array& element, void* destination) {
   const std::int64_t size = itemsize(element.dtype());
-  const auto excerpt = std::make_shared<Excerpt>();
+  const auto cached = std::make_shared<CachedElements>();
   Spot spot;
   bool keeps = false;
   {
-    const EngineLock lock(lane.engine());
-    spot = origin_of(element, lane.recording());
-    const auto* known = recall<Excerpt>(*spot.storage);
+    const DeviceLock lock(queue.device());
+    spot = origin_of(element, queue.recording());
+    const auto* known = cached_read<CachedElements>(*spot.storage);
     if (known != nullptr && known->copy(destination, spot.offset, size)) return false;
-    excerpt->version = spot.storage->version;
-    keeps = keeps_memos(*spot.storage);
+    cached->version = spot.storage->version;
+    keeps = can_cache_reads(*spot.storage);
   }
   // An element may be less aligned than it is long.
-  const std::int64_t page = spot.offset / kExcerptBytes * kExcerptBytes;
-  excerpt->begin = keeps && spot.offset + size <= page + kExcerptBytes ? page : spot.offset;
+  const std::int64_t page = spot.offset / kCachedBytes * kCachedBytes;
+  cached->begin = keeps && spot.offset + size <= page + kCachedBytes ? page : spot.offset;
   const std::int64_t end =
-      std::min(excerpt->begin + (keeps ? kExcerptBytes : size), spot.storage->bytes);
-  excerpt->bytes = download(lane, *spot.storage, excerpt->begin, end);
+      std::min(cached->begin + (keeps ? kCachedBytes : size), spot.storage->bytes);
+  cached->bytes = download(queue, *spot.storage, cached->begin, end);
   if (spot.storage != element.storage() &&
-      (spot.storage->version != excerpt->version || !keeps_memos(*spot.storage))) {
+      (spot.storage->version != cached->version || !can_cache_reads(*spot.storage))) {
     // Another thread has written the origin since the element was taken.
-    lane.flush();
-    read_element(lane, element, destination);
+    queue.flush();
+    read_element(queue, element, destination);
     return true;
   }
-  excerpt->copy(destination, spot.offset, size);
-  const EngineLock lock(lane.engine());
-  if (keeps) spot.storage->memo = excerpt;
+  cached->copy(destination, spot.offset, size);
+  const DeviceLock lock(queue.device());
+  if (keeps) spot.storage->read_cache = cached;
   return true;
 }
 

@@ -10,7 +10,7 @@ struct HostNumber {
   /// The others are not the same in memory and in a launch's words.
   static bool suits(DType dtype) { return dtype != DType::Float16 && dtype != DType::Complex64; }
 
-  Engine* engine;
+  DeviceState* device;
   DType dtype;
   Constant value;
 };

@@ -79,7 +79,7 @@ bool read_held_value(const Array& array, Constant& value) {
 }
 
 bool Immediate::enabled() const {
-  return channel_.idle() && engine_.backend().haste() != device::Haste::Never;
+  return channel_.idle() && device_.backend().immediate_mode() != device::ImmediateMode::Never;
 }
 
 bool Immediate::qualifies(std::int64_t length, bool reduces) {
@@ -88,8 +88,9 @@ bool Immediate::qualifies(std::int64_t length, bool reduces) {
     small_steps_ = stalls_ = unplanned_nodes_ = medium_steps_left_ = 0;
   }
   if (length > kMedium) return false;
-  const device::Haste haste = engine_.backend().haste();
-  if (haste != device::Haste::InLoops) return haste == device::Haste::Always;
+  const device::ImmediateMode immediate_mode = device_.backend().immediate_mode();
+  if (immediate_mode != device::ImmediateMode::InLoops)
+    return immediate_mode == device::ImmediateMode::Always;
   const bool looping = small_steps_ == kLoopSteps;
   if (length <= kSmall && !looping) ++small_steps_;
   // A reduction of arrays that are in memory has no producers to fuse with.
@@ -111,7 +112,8 @@ void Immediate::note_plan(const fusion::Tape& tape, bool cached) {
 
 bool Immediate::is_ready(Storage& storage, bool writes) const {
   if (storage.shared() || storage.failure) return false;
-  if (storage.doubted.load(std::memory_order_relaxed) && !shed_doubts(storage)) return false;
+  if (storage.has_checks.load(std::memory_order_relaxed) && !drop_settled_checks(storage))
+    return false;
   if (storage.tapes > 0) {
     const int slot = recording_.find(storage);
     if (writes || storage.tapes > 1 || slot < 0 || recording_.tape.storages[slot].written)
@@ -126,7 +128,7 @@ std::byte* Immediate::place_for(Storage& storage, DType dtype) {
   if (storage.memory != nullptr) return start_of(storage);
   if (storage.holds_value) return nullptr;
   if (storage.bytes > itemsize(dtype)) {
-    device::Block block = engine_.pool().reuse(storage.bytes);
+    device::Block block = device_.pool().reuse(storage.bytes);
     if (!block) return nullptr;
     storage.adopt(std::move(block));
   }
@@ -144,7 +146,7 @@ device::Executable& Immediate::kernel_for(const Single& single) {
       recent_ = {};
       kernels_.clear();
     }
-    kernels_.emplace(key, std::move(engine_.backend().build({generate(single)})[0]));
+    kernels_.emplace(key, std::move(device_.backend().build({generate(single)})[0]));
   }
   recent_key = key;
   return *(recent = kernels_[key].get());

@@ -12,11 +12,11 @@ namespace striate::runtime {
 /// take longer than they do. The results have the same bits either way.
 ///
 /// Operations on one element always qualify. Larger ones are left to fuse, and to be seen by
-/// `explain`, until the program proves to be a loop of small steps. Its engine's lock guards it.
+/// `explain`, until the program proves to be a loop of small steps. Its device's lock guards it.
 class Immediate {
  public:
-  Immediate(Engine& engine, const Recording& recording, const device::Channel& channel)
-      : engine_(engine), recording_(recording), channel_(channel) {}
+  Immediate(DeviceState& device, const Recording& recording, const device::Channel& channel)
+      : device_(device), recording_(recording), channel_(channel) {}
 
   enum class Outcome : std::uint8_t {
     Done,
@@ -50,7 +50,7 @@ class Immediate {
   std::byte* place_for(Storage& storage, DType dtype);
   device::Executable& kernel_for(const fusion::Single& single);
 
-  Engine& engine_;
+  DeviceState& device_;
   const Recording& recording_;
   const device::Channel& channel_;
   std::unordered_map<Digest, std::unique_ptr<device::Executable>, Digest::Hash> kernels_;

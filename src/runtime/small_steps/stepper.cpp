@@ -41,7 +41,7 @@ bool has_many_views(const Tape& tape) {
 
 std::optional<StepList> Stepper::list() const {
   std::optional<StepList> list =
-      list_steps(lane_.recording().tape, lane_.engine().backend().target());
+      list_steps(queue_.recording().tape, queue_.device().backend().target());
   if (list && list->forms.size() > kMostForms) list.reset();
   return list;
 }
@@ -53,8 +53,8 @@ std::optional<StepList> Stepper::list_for_walk() {
 }
 
 std::optional<StepList> Stepper::walk() const {
-  const Tape& tape = lane_.recording().tape;
-  if (tape.nodes.size() < kLongTape || !runs_steps(lane_.engine().backend())) return {};
+  const Tape& tape = queue_.recording().tape;
+  if (tape.nodes.size() < kLongTape || !runs_steps(queue_.device().backend())) return {};
   if (tape.layouts.size() >= kManyViews) return list();
   // A wide stencil has many views too, so its steps must take little longer than recording them.
   std::optional<StepList> steps = has_many_views(tape) ? list() : std::nullopt;
@@ -64,8 +64,8 @@ std::optional<StepList> Stepper::walk() const {
 }
 
 std::optional<StepList> Stepper::list_in_place_of(std::int64_t launches) const {
-  const std::int64_t nodes = std::ssize(lane_.recording().tape.nodes);
-  if (time_of(nodes, 0) >= launches * kLaunchTime || !runs_steps(lane_.engine().backend()))
+  const std::int64_t nodes = std::ssize(queue_.recording().tape.nodes);
+  if (time_of(nodes, 0) >= launches * kLaunchTime || !runs_steps(queue_.device().backend()))
     return {};
   std::optional<StepList> steps = list();
   if (steps && time_of(nodes, steps->work) >= launches * kLaunchTime) return {};
@@ -79,7 +79,7 @@ void Stepper::cover(std::span<const StepForm> forms) {
   }
   if (wanted.size() == forms_.size()) return;
   // A program that has waited may have left the loop that needed the earlier forms.
-  if (wanted.size() > kMostForms || lane_.channel().idle())
+  if (wanted.size() > kMostForms || queue_.channel().idle())
     wanted.assign(forms.begin(), forms.end());
   std::ranges::sort(wanted);
   forms_ = std::move(wanted);
@@ -90,13 +90,13 @@ device::Executable& Stepper::kernel() {
   key.add(forms_.data(), forms_.size());
   // A program that makes up its formulas as it goes has no end of these.
   const auto make = [&] { return generate(std::span(forms_)); };
-  return *lane_.engine().plans().primitive(key.digest(), make, false).executable;
+  return *queue_.device().plans().primitive(key.digest(), make, false).executable;
 }
 
 device::Channel::Work Stepper::bind(const StepList& list, std::vector<device::Block>& blocks) {
   cover(list.forms);
   device::Executable& kernel = this->kernel();
-  const Recording& recording = lane_.recording();
+  const Recording& recording = queue_.recording();
   std::vector<const std::byte*> starts(recording.storages.size());
   for (std::size_t id = 0; id < starts.size(); ++id) {
     const void* block = list.scratch[id] >= 0 ? blocks.back().get()
@@ -105,20 +105,20 @@ device::Channel::Work Stepper::bind(const StepList& list, std::vector<device::Bl
     starts[id] = static_cast<const std::byte*>(block) + std::max<std::int64_t>(list.scratch[id], 0);
   }
   // With one size, the pool soon has all the pinned blocks that a loop needs.
-  device::Pool& pinned = lane_.engine().pool(MemoryKind::Host);
+  device::Pool& pinned = queue_.device().pool(MemoryKind::Host);
   void* const memory =
       blocks.emplace_back(pinned.allocate(fusion::kMostSteps * sizeof(fusion::Step))).get();
   encode(list, recording.tape, forms_, starts, static_cast<fusion::Step*>(memory));
 
   const int origin = recording.tape.nodes[list.nodes.back()].origin;
-  return [&lane = lane_, &kernel, memory, count = std::uint64_t{list.steps.size()},
+  return [&queue = queue_, &kernel, memory, count = std::uint64_t{list.steps.size()},
           profiler = origin != 0 ? Profiler::current() : nullptr, origin,
           bytes = origin != 0 ? bytes_moved(list, recording.tape) : 0](device::Stream& stream) {
     std::array<device::Pointer, fusion::kStepBuffers.size()> buffers;
     buffers.fill({memory});
     const auto run = [&] { stream.launch(kernel, 1, buffers, std::span(&count, 1)); };
     if (profiler == nullptr) return run();
-    profiler->time(lane, stream, {"small steps", {}, std::max(origin, 0), bytes}, kernel.serial(),
+    profiler->time(queue, stream, {"small steps", {}, std::max(origin, 0), bytes}, kernel.serial(),
                    run);
   };
 }

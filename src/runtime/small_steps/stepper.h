@@ -5,11 +5,11 @@
 
 namespace striate::runtime {
 
-/// Runs a lane's tapes as lists of steps, where that is quicker than their plans.
-/// Its engine's lock guards it.
+/// Runs a queue's tapes as lists of steps, where that is quicker than their plans.
+/// Its device's lock guards it.
 class Stepper {
  public:
-  explicit Stepper(Lane& lane) : lane_(lane) {}
+  explicit Stepper(QueueState& queue) : queue_(queue) {}
 
   /// The tape's list, if it is a loop that works its way through an array. Such a tape seldom comes
   /// again, and planning it would take longer than running it.
@@ -28,7 +28,7 @@ class Stepper {
   void cover(std::span<const fusion::StepForm> forms);
   device::Executable& kernel();
 
-  Lane& lane_;
+  QueueState& queue_;
   /// Sorted. The kernel has these, which include those of the latest list.
   std::vector<fusion::StepForm> forms_;
   bool walking_ = false;

@@ -3,9 +3,9 @@
 import mocks
 import pytest
 from support import run_python, searched_first
-from backends.test_cuda_source import nvrtc  # noqa: F401
 
 import striate as st
+from backends.test_cuda_source import nvrtc  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("nvrtc")
 

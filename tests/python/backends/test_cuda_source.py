@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 from functions import BINARY, REDUCTIONS, UNARY, on_numpy
-from support import COMPLEXES, DTYPES, as_tuple
 from kernels.test_settling import branch_on_short_truth
+from support import COMPLEXES, DTYPES, as_tuple
 from workloads import ONE_KERNEL, REDUCTION_SHAPES, inputs
 
 import striate as st

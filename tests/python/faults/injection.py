@@ -8,7 +8,7 @@ import numpy as np
 from support import assert_same, to_host, whole_numbers
 
 import striate as st
-from striate._core import Step, inject_faults
+from striate._core import FaultPoint, inject_faults
 
 ALL = 2**62
 CLEAR_ERRORS = (MemoryError, st.DeviceError)
@@ -117,7 +117,7 @@ def run_with_faults(runs, step, spared, count):
     try:
         done, raised = run_program(arrays)
     finally:
-        injected = inject_faults(Step.NONE, 0, 0)
+        injected = inject_faults(FaultPoint.NONE, 0, 0)
 
     label = f"after {done} statements and {count} of {step} from number {spared}"
     # A statement that raised may have taken effect. A store is missed only with an error.
@@ -135,10 +135,12 @@ def sweep(step, count):
     runs = histories()
     # What has compiled is kept, so sparing one compile moves on to the next.
     starts = (
-        itertools.chain([0], itertools.repeat(1)) if step == Step.COMPILE else itertools.count()
+        itertools.chain([0], itertools.repeat(1))
+        if step == FaultPoint.COMPILE
+        else itertools.count()
     )
-    if step != Step.COMPILE:
-        run_with_faults(runs, Step.NONE, 0, 0)
+    if step != FaultPoint.COMPILE:
+        run_with_faults(runs, FaultPoint.NONE, 0, 0)
         gc.collect()
         in_use = st.stats().bytes_in_use
     outcomes = []
@@ -148,7 +150,7 @@ def sweep(step, count):
             break
         outcomes.append(readable)
     assert readable == len(runs[0][-1])
-    if step != Step.COMPILE:
+    if step != FaultPoint.COMPILE:
         gc.collect()
         assert st.stats().bytes_in_use == in_use
     return outcomes

@@ -1,14 +1,14 @@
 """Whatever step fails, each array is right or raises, and the library goes on working."""
 
 import pytest
-from faults.injection import ALL, Step, numpy_states, sweep
+from faults.injection import ALL, FaultPoint, numpy_states, sweep
 from support import run_python
 
 ARRAYS = len(numpy_states()[-1])
 
 
 def test_one_refused_allocation_is_tried_again_unseen(device):
-    outcomes = sweep(Step.ALLOCATION, 1)
+    outcomes = sweep(FaultPoint.ALLOCATION, 1)
     assert len(outcomes) > 10
     assert set(outcomes) == {ARRAYS}
 
@@ -16,14 +16,14 @@ def test_one_refused_allocation_is_tried_again_unseen(device):
 # The pool tries up to three times, and some of its callers twice.
 @pytest.mark.parametrize("count", [3, 6, ALL])
 def test_memory_runs_out_at_each_allocation(device, count):
-    outcomes = sweep(Step.ALLOCATION, count)
+    outcomes = sweep(FaultPoint.ALLOCATION, count)
     assert len(outcomes) > 10
     assert min(outcomes) < ARRAYS
 
 
 @pytest.mark.parametrize("count", [1, ALL])
 def test_each_launch_fails(device, count):
-    outcomes = sweep(Step.LAUNCH, count)
+    outcomes = sweep(FaultPoint.LAUNCH, count)
     assert len(outcomes) > 10
     assert min(outcomes) < ARRAYS
 
@@ -32,11 +32,11 @@ def test_each_launch_fails(device, count):
 @pytest.mark.devices("cpu-interpreter", "cpu-immediate", "cpu-simt", "cuda", "opencl")
 def test_each_compile_fails(device_id):
     source = f"""
-        from faults.injection import ALL, Step, sweep
+        from faults.injection import ALL, FaultPoint, sweep
         from support import running_on
 
         with running_on({device_id!r}):
-            print(len(sweep(Step.COMPILE, ALL)))
+            print(len(sweep(FaultPoint.COMPILE, ALL)))
     """
     assert int(run_python(source)) > 5
 

@@ -8,10 +8,10 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 from support import assert_same, run_python
-from interop.test_dlpack import CUDA, Producer, integers
-from interop.test_sycl import LIBRARIES
 
 import striate as st
+from interop.test_dlpack import CUDA, Producer, integers
+from interop.test_sycl import LIBRARIES
 
 FAR = 1 << 50
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from support import assert_same
-from kernels.test_language import without_source
 
 import striate as st
+from kernels.test_language import without_source
 
 
 def twice(number):

@@ -432,7 +432,8 @@ def check_single_precision():
 @pytest.mark.devices("opencl")
 def test_without_float64(device):
     source = """
-        import pytest, striate as st, test_fft
+        import pytest, striate as st
+        from library import test_fft
         assert not st.Device().has("float64")
         test_fft.check_single_precision()
         with pytest.raises(TypeError, match="no complex128|no float64"):

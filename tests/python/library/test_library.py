@@ -1,6 +1,7 @@
 """Every function of the library gives NumPy's results."""
 
 import pytest
+
 from library.harness import ALL_INPUTS, CALLS, FEW_INPUTS, ONE_INPUT, check
 
 INPUTS = {"cpu-interpreter": ALL_INPUTS, "cpu-immediate": FEW_INPUTS, "cpu-simt": FEW_INPUTS}

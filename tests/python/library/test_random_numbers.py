@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from backends.test_cuda_source import assert_sources_compile, nvrtc  # noqa: F401
 from benchmarks import random_numbers
 from gates import pending_event
 from support import assert_same, assert_within, counting, run_python, running_on
-from backends.test_cuda_source import assert_sources_compile, nvrtc  # noqa: F401
 
 import striate as st
 from striate.random import Generator, Philox, RandomState, default_rng

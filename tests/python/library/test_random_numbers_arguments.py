@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from scripts import function_table
 from support import assert_same, counting, to_host
-from library.test_random_numbers_distributions import CONTINUOUS, DISCRETE
 
 import striate as st
+from library.test_random_numbers_distributions import CONTINUOUS, DISCRETE
 from striate.random import default_rng
 
 pytestmark = pytest.mark.usefixtures("device")

@@ -20,7 +20,9 @@ def test_table_in_the_manual_is_current():
 
 def test_every_function_has_a_test_of_its_results():
     # The list of public calls checks only their order.
-    files = [path for path in Path(__file__).parents[1].rglob("*") if path.suffix in (".py", ".txt")]
+    files = [
+        path for path in Path(__file__).parents[1].rglob("*") if path.suffix in (".py", ".txt")
+    ]
     text = "".join(path.read_text() for path in files if path.name != "public_calls.py")
     called = {
         getattr(st, name, None)

@@ -3,10 +3,10 @@
 import json
 
 import pytest
+from backends.test_cuda_source import ARCHITECTURE, nvrtc  # noqa: F401 (a fixture)
 from benchmarks.kernels import cuda_c, launchers, opencl_c, table
 from benchmarks.kernels.cases import CASES
 from benchmarks.measurement import Row
-from backends.test_cuda_source import ARCHITECTURE, nvrtc  # noqa: F401 (a fixture)
 from kernels.test_examples import EXTENTS
 
 import striate as st

@@ -81,7 +81,7 @@ constexpr T kIdentityBelow = [] {
 /// The lanes in which SLEEF's `result` may miss the promised accuracy. Ordinary operands, zeros and
 /// NaN stay out, since redoing a lane costs as much as a hundred others.
 template <Op op, class T, class Vector = typename Lanes<T>::Vector>
-typename Lanes<T>::Mask doubtful(Vector x, Vector y, Vector result) {
+typename Lanes<T>::Mask unchecked(Vector x, Vector y, Vector result) {
   using L = Lanes<T>;
   constexpr bool kDouble = sizeof(T) == 8;
   constexpr T kInfinity = std::numeric_limits<T>::infinity();
@@ -194,7 +194,7 @@ class MathBlock {
     if constexpr (kIdentityBelow < op, T >> 0) {
       result = Lanes<T>::abs(x) < kIdentityBelow<op, T> ? x : result;
     }
-    const Mask lanes = doubtful<op, T>(x, y, result);
+    const Mask lanes = unchecked<op, T>(x, y, result);
     if (any(lanes)) result = redo(lanes, x, y, result);
     // The sign of SLEEF's NaN depends on the instruction set, and `signbit` would show it.
     return result == result ? result : kNan;  // NOLINT(misc-redundant-expression)

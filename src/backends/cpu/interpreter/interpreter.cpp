@@ -9,7 +9,7 @@ namespace striate::cpu {
 namespace {
 
 using ir::kNone;
-using Kind = Step::Kind;
+using Kind = Bytecode::Kind;
 
 constexpr std::int64_t kZero = 0;
 constexpr std::int64_t kOne = 1;
@@ -25,9 +25,9 @@ class Interpreter {
       : program_(program), registers_(registers), buffers_(buffers), count_(program.block) {}
 
   void run() {
-    const Step* steps = program_.steps.data();
-    const Step* end = steps + program_.steps.size();
-    for (const Step* step = steps; step < end; ++step) {
+    const Bytecode* steps = program_.steps.data();
+    const Bytecode* end = steps + program_.steps.size();
+    for (const Bytecode* step = steps; step < end; ++step) {
       if (step->kind == Kind::Call) {
         step->function(out(*step), in(*step, 0), in(*step, 1), in(*step, 2),
                        step->varying ? count_ : 1);
@@ -40,23 +40,23 @@ class Interpreter {
   }
 
  private:
-  std::byte* out(const Step& step) const { return registers_[step.out]; }
+  std::byte* out(const Bytecode& step) const { return registers_[step.out]; }
   /// Null for an absent operand: the table has an entry before its first.
-  std::byte* in(const Step& step, int i) const { return registers_[step.in[i]]; }
-  std::int64_t index(const Step& step, int i) const {
+  std::byte* in(const Bytecode& step, int i) const { return registers_[step.in[i]]; }
+  std::int64_t index(const Bytecode& step, int i) const {
     return read_index(in(step, i), step.index_size);
   }
-  std::byte* address(const Step& step, std::int64_t element) const {
+  std::byte* address(const Bytecode& step, std::int64_t element) const {
     return static_cast<std::byte*>(buffers_[step.buffer]) + element * step.size;
   }
-  std::byte* block_address(const Step& step) const {
+  std::byte* block_address(const Bytecode& step) const {
     return address(step, index(step, 0) + first_lane_ * index(step, 1));
   }
-  bool enabled(const Step& step, std::int64_t lane = 0) const {
+  bool enabled(const Bytecode& step, std::int64_t lane = 0) const {
     return step.in[1] == kNone || in(step, 1)[lane] != std::byte{0};
   }
 
-  void move(const Step& step) {
+  void move(const Bytecode& step) {
     switch (step.kind) {
       case Kind::Copy:
         if (!step.varying) return void(std::memcpy(out(step), in(step, 0), 8));
@@ -94,12 +94,12 @@ class Interpreter {
   }
 
   template <class T>
-  void iota(const Step& step) {
+  void iota(const Bytecode& step) {
     for (int lane = 0; lane < count_; ++lane)
       reinterpret_cast<T*>(out(step))[lane] = first_lane_ + lane;
   }
 
-  void match(const Step& step) {
+  void match(const Bytecode& step) {
     const auto* values = reinterpret_cast<const std::int32_t*>(in(step, 0));
     for (int item = 0; item < count_; ++item) {
       const std::int32_t* others = values + (item & -ir::kSubGroupSize);
@@ -111,7 +111,7 @@ class Interpreter {
   }
 
   template <class T>
-  void move_masked(const Step& step) {
+  void move_masked(const Bytecode& step) {
     const bool loads = step.kind == Kind::LoadMasked;
     auto* elements = reinterpret_cast<T*>(block_address(step));
     auto* values = reinterpret_cast<T*>(loads ? out(step) : in(step, 2));
@@ -132,7 +132,7 @@ class Interpreter {
   }
 
   template <class T>
-  void update_atomically(const Step& step) {
+  void update_atomically(const Bytecode& step) {
     const auto input = [&](int i, int lane) {
       return step.in[i] == kNone ? 0 : reinterpret_cast<const T*>(in(step, i))[lane];
     };
@@ -147,7 +147,7 @@ class Interpreter {
   }
 
   template <class T>
-  void move_items(const Step& step) {
+  void move_items(const Bytecode& step) {
     if (step.kind == Kind::LoadMasked || step.kind == Kind::StoreMasked)
       return move_masked<T>(step);
     if (step.kind == Kind::Atomic) return update_atomically<T>(step);
@@ -175,7 +175,7 @@ class Interpreter {
     }
   }
 
-  bool jumps(const Step& step) {
+  bool jumps(const Bytecode& step) {
     if (step.kind == Kind::Label || step.kind == Kind::Again) return step.kind == Kind::Again;
     if (step.kind == Kind::Skip || step.kind == Kind::Exit) {
       return (*in(step, 0) != std::byte{0}) == (step.kind == Kind::Exit);

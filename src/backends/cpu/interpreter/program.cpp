@@ -8,7 +8,7 @@ namespace {
 
 using ir::Code;
 using ir::kNone;
-using Kind = Step::Kind;
+using Kind = Bytecode::Kind;
 
 /// Turns the tree of instructions into a list of steps.
 class Flattener {
@@ -27,7 +27,7 @@ class Flattener {
     for (const ir::Id id : block) add(id);
   }
 
-  static Step copy(Kind kind, int out, int in, DType type) {
+  static Bytecode copy(Kind kind, int out, int in, DType type) {
     return {.kind = kind,
             .size = static_cast<std::uint8_t>(itemsize(type)),
             .out = out,
@@ -46,16 +46,16 @@ class Flattener {
 
   void move(int out, int in) {
     const bool varying = sizes_[out] > 0;
-    Step step = copy(varying && !kernel_[in].varying ? Kind::Spread : Kind::Copy, out, in,
-                     kernel_[in].type);
+    Bytecode step = copy(varying && !kernel_[in].varying ? Kind::Spread : Kind::Copy, out, in,
+                         kernel_[in].type);
     step.varying = varying;
     program_.steps.push_back(step);
   }
 
   /// A step with the instruction's own operands.
-  Step plain(Kind kind, ir::Id id) const {
+  Bytecode plain(Kind kind, ir::Id id) const {
     const ir::Instruction& instruction = kernel_[id];
-    Step step = copy(kind, id, kNone, instruction.type);
+    Bytecode step = copy(kind, id, kNone, instruction.type);
     step.varying = instruction.varying;
     step.width = instruction.width;
     step.buffer = static_cast<int>(instruction.attribute);
@@ -66,7 +66,7 @@ class Flattener {
     return step;
   }
 
-  void add_spread(Step step) {
+  void add_spread(Bytecode step) {
     for (int& in : step.in) in = spread(in);
     step.varying = true;
     program_.steps.push_back(step);
@@ -74,7 +74,7 @@ class Flattener {
 
   void add_call(ir::Id id) {
     const ir::Instruction& instruction = kernel_[id];
-    Step step = plain(Kind::Call, id);
+    Bytecode step = plain(Kind::Call, id);
     const bool binary = instruction.code <= Code::LessEqual;
     Uniform uniform = Uniform::Neither;
     if (step.varying && binary) {
@@ -87,7 +87,7 @@ class Flattener {
 
   void add_store(ir::Id id) {
     const ir::Instruction& instruction = kernel_[id];
-    Step step =
+    Bytecode step =
         plain(kernel_.group_size > 0 || instruction.varying ? Kind::Scatter : Kind::Store, id);
     step.out = step.in[3] = kNone;
     if (step.kind == Kind::Store) return program_.steps.push_back(step);
@@ -99,7 +99,7 @@ class Flattener {
 
   void add_lane_access(ir::Id id) {
     const bool loads = kernel_[id].code == Code::LoadLanes;
-    Step step = plain(loads ? Kind::LoadLanes : Kind::StoreLanes, id);
+    Bytecode step = plain(loads ? Kind::LoadLanes : Kind::StoreLanes, id);
     (loads ? step.in[2] : step.out) = kNone;
     if (step.in[3] != kNone) {
       step.kind = loads ? Kind::LoadMasked : Kind::StoreMasked;
@@ -110,7 +110,7 @@ class Flattener {
   }
 
   void add_atomic(ir::Id id) {
-    Step step = plain(Kind::Atomic, id);
+    Bytecode step = plain(Kind::Atomic, id);
     step.atomic = kernel_[id].atomic;
     step.type = kernel_[id].type;
     step.shared = step.buffer < kernel_.passed_buffers;
@@ -148,8 +148,8 @@ class Flattener {
   }
 
   void add_loop(ir::Id id, Kind head, Kind tail) {
-    std::vector<Step>& steps = program_.steps;
-    Step step = plain(head, id);
+    std::vector<Bytecode>& steps = program_.steps;
+    Bytecode step = plain(head, id);
     const int first = static_cast<int>(steps.size());
     if (head == Kind::Lanes) step.out = kNone;
     steps.push_back(step);
@@ -175,7 +175,7 @@ class Flattener {
   void add(ir::Id id) {
     const ir::Instruction& instruction = kernel_[id];
     const auto operand = [&](int i) { return static_cast<int>(instruction.operands[i]); };
-    std::vector<Step>& steps = program_.steps;
+    std::vector<Bytecode>& steps = program_.steps;
     switch (instruction.code) {
       case Code::Constant:
       case Code::Barrier:
@@ -192,7 +192,7 @@ class Flattener {
                                    : steps.push_back(plain(Kind::Load, id));
       case Code::Extract: {
         // The builder puts these right after their vector, so each can load its own element.
-        Step step = plain(Kind::Gather, operand(0));
+        Bytecode step = plain(Kind::Gather, operand(0));
         step.out = id;
         step.offset = static_cast<int>(instruction.attribute);
         return add_spread(step);

@@ -10,7 +10,7 @@ namespace striate::cpu {
 
 /// One step of the interpreter. Its operands are registers: a uniform value has one element, and a
 /// varying one has an element for each lane of a block.
-struct Step {
+struct Bytecode {
   enum class Kind : std::uint8_t {
     Call,  // function(out, in...)
     Copy,
@@ -70,7 +70,7 @@ struct Step {
 struct Program {
   explicit Program(const ir::Kernel& kernel);
 
-  std::vector<Step> steps;
+  std::vector<Bytecode> steps;
   /// Lanes in a block. A group of items is one block, in lock step, so barriers need no work.
   int block = 0;
   /// Where each register lies in a thread's memory, and how much of that there is.
@@ -88,7 +88,7 @@ struct Program {
 void allocate_registers(Program& program, const std::vector<int>& sizes);
 
 /// Lets steps read and write arrays in place, where the order of accesses allows it.
-void bypass_registers(std::vector<Step>& steps, const ir::Kernel& kernel, int register_count);
+void bypass_registers(std::vector<Bytecode>& steps, const ir::Kernel& kernel, int register_count);
 
 /// Runs the groups from `first` to `end`. `buffers` includes the local ones.
 void interpret(const Program& program, std::byte* memory, void* const* buffers,

@@ -10,7 +10,7 @@ namespace striate::cpu {
 namespace {
 
 using ir::kNone;
-using Kind = Step::Kind;
+using Kind = Bytecode::Kind;
 
 constexpr int kCacheBytes = 32 << 10;
 constexpr int kLargestBlock = 1024;
@@ -23,10 +23,10 @@ struct Life {
   int last = -1;
 };
 
-std::vector<Life> find_lives(const std::vector<Step>& steps, std::size_t register_count) {
+std::vector<Life> find_lives(const std::vector<Bytecode>& steps, std::size_t register_count) {
   std::vector<Life> lives(register_count);
   for (int time = 0; time < std::ssize(steps); ++time) {
-    const Step& step = steps[time];
+    const Bytecode& step = steps[time];
     for (const int id : {step.out, step.in[0], step.in[1], step.in[2], step.in[3]}) {
       if (id == kNone) continue;
       if (lives[id].first < 0 && id == step.out) lives[id].first = time;
@@ -45,9 +45,9 @@ std::vector<Life> find_lives(const std::vector<Step>& steps, std::size_t registe
 
 }  // namespace
 
-void bypass_registers(std::vector<Step>& steps, const ir::Kernel& kernel, int register_count) {
+void bypass_registers(std::vector<Bytecode>& steps, const ir::Kernel& kernel, int register_count) {
   const std::vector<Life> lives = find_lives(steps, register_count);
-  const auto contiguous = [&](const Step& step) {
+  const auto contiguous = [&](const Bytecode& step) {
     return kernel[step.in[1]].code == ir::Code::Constant && kernel[step.in[1]].attribute == 1;
   };
   const auto any_step = [&](int first, int end, const auto& test) {
@@ -56,9 +56,9 @@ void bypass_registers(std::vector<Step>& steps, const ir::Kernel& kernel, int re
 
   // A load needs no copy unless its buffer changes while its value is still wanted.
   for (int time = 0; time < std::ssize(steps); ++time) {
-    Step& load = steps[time];
+    Bytecode& load = steps[time];
     if (load.kind != Kind::LoadLanes || !contiguous(load)) continue;
-    const auto overwrites = [&](const Step& step) {
+    const auto overwrites = [&](const Bytecode& step) {
       return step.kind == Kind::StoreLanes && step.buffer == load.buffer;
     };
     if (!any_step(time, lives[load.out].last, overwrites)) load.kind = Kind::ViewLanes;
@@ -68,16 +68,16 @@ void bypass_registers(std::vector<Step>& steps, const ir::Kernel& kernel, int re
   std::vector<int> views(steps.size(), -1);
   std::vector<bool> dropped(steps.size());
   for (int time = 0; time < std::ssize(steps); ++time) {
-    const Step& store = steps[time];
+    const Bytecode& store = steps[time];
     if (store.kind != Kind::StoreLanes || !store.varying || !contiguous(store)) continue;
     const int made = lives[store.in[2]].first;
     if (steps[made].kind != Kind::Call || views[made] >= 0 || lives[store.in[0]].first > made)
       continue;
-    const auto interferes = [&](const Step& step) {
+    const auto interferes = [&](const Bytecode& step) {
       return step.kind >= Kind::Loop ||
              (step.kind >= Kind::LoadLanes && step.buffer == store.buffer);
     };
-    const auto still_viewed = [&](const Step& step) {
+    const auto still_viewed = [&](const Bytecode& step) {
       return step.kind == Kind::ViewLanes && step.buffer == store.buffer &&
              lives[step.out].last > made;
     };
@@ -86,18 +86,18 @@ void bypass_registers(std::vector<Step>& steps, const ir::Kernel& kernel, int re
     dropped[time] = true;
   }
 
-  std::vector<Step> result;
+  std::vector<Bytecode> result;
   std::vector<int> moved(steps.size());
   for (std::size_t time = 0; time < steps.size(); ++time) {
     if (views[time] >= 0) {
-      Step& view = result.emplace_back(steps[views[time]]);
+      Bytecode& view = result.emplace_back(steps[views[time]]);
       view.kind = Kind::ViewLanes;
       view.out = std::exchange(view.in[2], kNone);
     }
     moved[time] = static_cast<int>(result.size());
     if (!dropped[time]) result.push_back(steps[time]);
   }
-  for (Step& step : result) {
+  for (Bytecode& step : result) {
     if (step.kind >= Kind::Loop) step.offset = moved[step.offset];
   }
   steps = std::move(result);
@@ -109,7 +109,7 @@ void allocate_registers(Program& program, const std::vector<int>& sizes) {
   std::vector<int> slots(sizes.size(), -1);
   std::vector<std::pair<int, int>> size_and_last_use;
   for (int time = 0; time < std::ssize(program.steps); ++time) {
-    const Step& step = program.steps[time];
+    const Bytecode& step = program.steps[time];
     if (step.out == kNone || sizes[step.out] == 0 || lives[step.out].first != time ||
         step.kind == Kind::ViewLanes) {
       continue;

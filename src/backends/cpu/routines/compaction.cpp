@@ -15,7 +15,7 @@
 namespace striate::cpu {
 namespace {
 
-using device::Sift;
+using device::Compaction;
 using Buffers = std::span<const device::Pointer>;
 
 constexpr int kWord = 64;
@@ -50,13 +50,13 @@ std::int64_t count_true(const std::byte* mask, std::int64_t count) {
 
 /// Calls `move(position, rank, count)` for runs of the chunk's true elements.
 template <class Move>
-void for_each_true(const Sift& job, Buffers buffers, std::int64_t chunk, const Move& move) {
+void for_each_true(const Compaction& job, Buffers buffers, std::int64_t chunk, const Move& move) {
   const std::byte* mask = buffers[0].address();
   const auto* ends = reinterpret_cast<const std::int64_t*>(buffers[1].address());
-  const std::int64_t stop = std::min(job.length, (chunk + 1) * Sift::kChunk);
+  const std::int64_t stop = std::min(job.length, (chunk + 1) * Compaction::kChunk);
   const std::int64_t end = ends[chunk];
   std::int64_t rank = chunk > 0 ? ends[chunk - 1] : 0;
-  for (std::int64_t first = chunk * Sift::kChunk; first < stop; first += kWord) {
+  for (std::int64_t first = chunk * Compaction::kChunk; first < stop; first += kWord) {
     std::uint64_t bits = true_bits(mask + first, stop - first);
     while (bits != 0) {
       const int start = std::countr_zero(bits);
@@ -73,10 +73,10 @@ void for_each_true(const Sift& job, Buffers buffers, std::int64_t chunk, const M
 
 /// Compilers turn a short `memcpy` into `rep movs`, which is slow to start.
 template <std::int64_t size>
-void move_chunk(const Sift& job, Buffers buffers, std::int64_t chunk) {
+void move_chunk(const Compaction& job, Buffers buffers, std::int64_t chunk) {
   const std::byte* from = buffers[2].address();
   std::byte* to = buffers[3].address();
-  if (job.kind == Sift::Kind::Keep) {
+  if (job.kind == Compaction::Kind::Keep) {
     for_each_true(job, buffers, chunk, [=](std::int64_t position, std::int64_t rank, int count) {
       std::memmove(to + rank * size, from + position * size, count * size);
     });
@@ -87,14 +87,14 @@ void move_chunk(const Sift& job, Buffers buffers, std::int64_t chunk) {
   }
 }
 
-void run_chunk(const Sift& job, Buffers buffers, std::int64_t chunk) {
-  if (job.kind == Sift::Kind::Count) {
-    const std::int64_t first = chunk * Sift::kChunk;
+void run_chunk(const Compaction& job, Buffers buffers, std::int64_t chunk) {
+  if (job.kind == Compaction::Kind::Count) {
+    const std::int64_t first = chunk * Compaction::kChunk;
     reinterpret_cast<std::int64_t*>(buffers[1].address())[chunk] =
-        count_true(buffers[0].address() + first, std::min(Sift::kChunk, job.length - first));
+        count_true(buffers[0].address() + first, std::min(Compaction::kChunk, job.length - first));
     return;
   }
-  if (job.kind == Sift::Kind::Positions) {
+  if (job.kind == Compaction::Kind::Positions) {
     auto* out = reinterpret_cast<std::int64_t*>(buffers[2].address());
     return for_each_true(job, buffers, chunk,
                          [=](std::int64_t position, std::int64_t rank, int count) {
@@ -112,17 +112,17 @@ void run_chunk(const Sift& job, Buffers buffers, std::int64_t chunk) {
 
 }  // namespace
 
-device::Routine prepare(ThreadPool& pool, const Sift& job) {
+device::Routine prepare(ThreadPool& pool, const Compaction& job) {
   return {[&pool, job](std::uintptr_t, Buffers buffers) {
-    const std::int64_t chunks = ceil_div(job.length, Sift::kChunk);
+    const std::int64_t chunks = ceil_div(job.length, Compaction::kChunk);
     // Counting a chunk is quicker than waking a thread.
-    const std::int64_t grain = job.kind == Sift::Kind::Count ? 16 : 1;
+    const std::int64_t grain = job.kind == Compaction::Kind::Count ? 16 : 1;
     const auto run = [&](std::int64_t first, std::int64_t end) {
       for (std::int64_t chunk = first * grain; chunk < std::min(end * grain, chunks); ++chunk)
         run_chunk(job, buffers, chunk);
     };
     pool.parallel_for(ceil_div(chunks, grain), std::cref(run));
-    if (job.kind != Sift::Kind::Count) return;
+    if (job.kind != Compaction::Kind::Count) return;
     auto* ends = reinterpret_cast<std::int64_t*>(buffers[1].address());
     std::partial_sum(ends, ends + chunks, ends);
   }};

@@ -6,6 +6,6 @@
 
 namespace striate::cpu {
 
-device::Routine prepare(ThreadPool& pool, const device::Sift& job);
+device::Routine prepare(ThreadPool& pool, const device::Compaction& job);
 
 }  // namespace striate::cpu

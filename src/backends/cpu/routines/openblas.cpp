@@ -26,7 +26,7 @@ constexpr std::int64_t kLibraryBytes = 64 << 20;
 constexpr std::int64_t kWheelsBufferBytes = 33 << 20;
 constexpr std::int64_t kBufferBytes = 129 << 20;
 
-void require_room(std::int64_t bytes) {
+void require_capacity(std::int64_t bytes) {
   void* room = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (room == MAP_FAILED) {
     fail<MemoryError>(
@@ -45,7 +45,7 @@ std::mutex& in_use() { return device::per_process<InUse>().mutex; }
 struct Library {
   Library() {
     const BlockingRegion region;
-    require_room(kLibraryBytes);
+    require_capacity(kLibraryBytes);
     {
       // As it loads it starts a thread, with a buffer, for each further core that it may use.
       const CoreBinding one_core({sched_getcpu()});
@@ -112,7 +112,7 @@ BlasTurn::BlasTurn(const Host& host, int threads)
   Library& blas = library();
   if (threads <= blas.buffers) return;
   device::retry_after_trim(host.backend, device::Caller::Task,
-                           [&] { require_room((threads - blas.buffers) * blas.buffer_bytes); });
+                           [&] { require_capacity((threads - blas.buffers) * blas.buffer_bytes); });
   blas.buffers = threads;
 }
 
