@@ -87,17 +87,18 @@ Shape choose_group(const std::string& kernel, const runtime::DeviceState& device
     }
     return *given;
   }
-  std::int64_t room = !device.backend().is_host() ? std::min(kGpuGroup, largest_group(device))
-                      : element_count(range) < kManyItems ? kSmallCpuGroup
-                                                          : kMostItems;
+  std::int64_t items_left = !device.backend().is_host() ? std::min(kGpuGroup, largest_group(device))
+                            : element_count(range) < kManyItems ? kSmallCpuGroup
+                                                                : kMostItems;
   Shape group = range;
   for (int axis = range.size() - 1; axis >= 0; --axis) {
-    // The first axis takes all the room that is left, so that its length causes no new kernel.
+    // The first axis takes all the items that are left, so that its length causes no new kernel.
     const std::int64_t extent = std::max<std::int64_t>(range[axis], 1);
-    group[axis] =
-        axis == 0 ? room : std::min<std::int64_t>(room, std::bit_ceil<std::uint64_t>(extent));
+    group[axis] = axis == 0
+                      ? items_left
+                      : std::min<std::int64_t>(items_left, std::bit_ceil<std::uint64_t>(extent));
     while (must_divide && extent % group[axis] != 0) --group[axis];
-    room /= group[axis];
+    items_left /= group[axis];
   }
   return group;
 }

@@ -79,13 +79,14 @@ void check_shapes(const std::string& name, const Shape& range, const RawLaunchOp
 /// OpenCL's kernels are written for a default group that divides the range, and CUDA's are not.
 Shape default_group(const DeviceState& device, const Shape& range, int max_group_size) {
   const bool divides = device.backend().info().backend == "opencl";
-  std::int64_t room = std::min(max_group_size, kDefaultGroupSize);
+  std::int64_t items_left = std::min(max_group_size, kDefaultGroupSize);
   Shape group = range;
   for (int axis = range.size() - 1; axis >= 0; --axis) {
-    if (range.size() == kMostAxes && axis == 0) room = std::min(room, kDeepestDefaultGroup);
-    group[axis] = std::clamp<std::int64_t>(range[axis], 1, room);
+    if (range.size() == kMostAxes && axis == 0)
+      items_left = std::min(items_left, kDeepestDefaultGroup);
+    group[axis] = std::clamp<std::int64_t>(range[axis], 1, items_left);
     while (divides && range[axis] % group[axis] != 0) --group[axis];
-    room /= group[axis];
+    items_left /= group[axis];
   }
   return group;
 }
@@ -93,14 +94,14 @@ Shape default_group(const DeviceState& device, const Shape& range, int max_group
 device::Grid make_grid(const std::string& name, const Shape& range, const Shape& group,
                        int max_group_size) {
   device::Grid grid;
-  std::int64_t room = max_group_size;
+  std::int64_t items_left = max_group_size;
   for (int i = 0; i < range.size(); ++i) {
     const int axis = range.size() - 1 - i;
-    if (group[axis] > room) {
+    if (group[axis] > items_left) {
       fail<ValueError>("{}: the group {} is too large: this kernel can have {} items in one", name,
                        to_string(group), max_group_size);
     }
-    room /= group[axis];
+    items_left /= group[axis];
     grid.group[i] = static_cast<int>(group[axis]);
     grid.groups[i] = range[axis] / group[axis] + (range[axis] % group[axis] != 0 ? 1 : 0);
   }

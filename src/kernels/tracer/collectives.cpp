@@ -23,11 +23,11 @@ class Group {
         builder_(state.builder),
         size_(state.builder.kernel().group_size),
         item_(state.item),
-        lane_(item_ & (kSubGroupSize - 1)),
-        first_(item_ - lane_),
+        member_(item_ & (kSubGroupSize - 1)),
+        first_(item_ - member_),
         native_(state.setting.target.shuffles && size_ % kSubGroupSize == 0) {}
 
-  Value lane() const { return lane_; }
+  Value member() const { return member_; }
   /// Items in this one's sub-group.
   Value width() const {
     return size_ % kSubGroupSize == 0 ? item_.like(kSubGroupSize)
@@ -55,13 +55,13 @@ class Group {
     const ir::Number inclusive = scan_sub_group(x);
     ir::Number own = inclusive;
     if (kind == Collective::ExclusiveScan)
-      own = select(lane_ == 0, identity, from(inclusive, max(lane_ - 1, 0)));
+      own = select(member_ == 0, identity, from(inclusive, max(member_ - 1, 0)));
     if (team == Team::SubGroup)
       return kind == Collective::Reduce ? from(inclusive, width() - 1) : own;
 
     // Every item goes over the sub-groups' totals, so a reduction is known to be uniform.
     const Value number = item_ >> 5;
-    write(inclusive, number, lane_ == width() - 1);
+    write(inclusive, number, member_ == width() - 1);
     builder_.barrier();
     const ir::Number total = each_part(identity, [&](Value part, int) {
       return builder_.variable(part, kind != Collective::Reduce);
@@ -109,7 +109,7 @@ class Group {
   ir::Number scan_sub_group(ir::Number x) {
     if (native_) {
       for (int distance = 1; distance < kSubGroupSize; distance *= 2) {
-        x = select(lane_ >= distance, join(from(x, max(lane_ - distance, 0)), x), x);
+        x = select(member_ >= distance, join(from(x, max(member_ - distance, 0)), x), x);
       }
       return x;
     }
@@ -135,7 +135,7 @@ class Group {
   ir::Builder& builder_;
   int size_;
   Value item_;
-  Value lane_;
+  Value member_;
   /// The first item of this one's sub-group.
   Value first_;
   bool native_;
@@ -202,13 +202,13 @@ Number Tracer::shuffle(Shuffle kind, Number x, Number where) {
   if (!is_integer(dtype(where)))
     fail(fmt::format("a position must be an integer, not {}", striate::name(dtype(where))));
   Group group(state);
-  const Value lane = group.lane();
+  const Value member = group.member();
   const Value given = state.converted(where, DType::Int32).re;
   const Value source = kind == Shuffle::From   ? given & (kSubGroupSize - 1)
-                       : kind == Shuffle::Up   ? lane - given
-                       : kind == Shuffle::Down ? lane + given
-                                               : lane ^ given;
-  const Value position = select((source >= 0) & (source < group.width()), source, lane);
+                       : kind == Shuffle::Up   ? member - given
+                       : kind == Shuffle::Down ? member + given
+                                               : member ^ given;
+  const Value position = select((source >= 0) & (source < group.width()), source, member);
   return state.add(group.from(state.converted(x, dtype(x)), position), weak(x));
 }
 
@@ -216,7 +216,7 @@ Number Tracer::ballot(Number condition) {
   State& state = *state_;
   state.converge("a vote", true);
   const Value bit = convert(state.truth(condition), DType::UInt32)
-                    << convert(Group(state).lane(), DType::UInt32);
+                    << convert(Group(state).member(), DType::UInt32);
   return collective(Collective::Reduce, Team::SubGroup, Op::BitwiseOr,
                     state.add(ir::Number{DType::UInt32, bit}));
 }

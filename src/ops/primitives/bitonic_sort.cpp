@@ -17,15 +17,15 @@ void generate(KernelWriter& writer, DType dtype, int tile) {
   const Value length = writer.word(1);
   const Value row_bits = convert(writer.word(2), DType::Int32);
   ir::Builder& builder = writer.builder;
-  const GroupOps team(writer);
+  const GroupOps group(writer);
   const DType key_type = itemsize(dtype) == 8 ? DType::UInt64 : DType::UInt32;
   const Local keys(writer, key_type, tile);
   const Local positions(writer, DType::Int32, tile);
-  const Value one = team.item.like(1);
+  const Value one = group.item.like(1);
 
   const auto repeat = [&](int count, const std::function<void(Value)>& body) {
-    builder.loop(one.like(0), one.like(count), one.like(team.size),
-                 [&](Value first) { body(first + team.item); });
+    builder.loop(one.like(0), one.like(count), one.like(group.size),
+                 [&](Value first) { body(first + group.item); });
   };
   // The body gets the slot, its row's first element, its position in the row and its mask.
   const auto for_each_slot = [&](const std::function<void(Value, Value, Value, Value)>& body) {

@@ -18,11 +18,11 @@ using device::Compaction;
 void move_by_sub_groups(KernelWriter& writer, bool spreads) {
   const auto [mask, ends, values, out] = writer.arrays<4>();
   const Value length = writer.word(0);
-  GroupOps team(writer);
+  GroupOps group(writer);
   const int batch = writer.target.shuffles ? 8 : 1;
-  const Value chunk = writer.builder.group_id(DType::Int64) * team.sub_groups +
-                      convert(team.sub_group, DType::Int64);
-  const Value start = chunk * kGpuChunk + convert(team.lane, DType::Int64);
+  const Value chunk = writer.builder.group_id(DType::Int64) * group.sub_groups +
+                      convert(group.sub_group, DType::Int64);
+  const Value start = chunk * kGpuChunk + convert(group.member, DType::Int64);
   const Value exists = chunk * kGpuChunk < length;
   const Value cursor = writer.builder.variable(ends.load(chunk - 1, (chunk > 0) & exists).re);
   const Value end = ends.load(chunk, exists).re;
@@ -33,24 +33,25 @@ void move_by_sub_groups(KernelWriter& writer, bool spreads) {
     Value rank = {};
   };
   writer.builder.loop(
-      writer.integer(0), writer.integer(kGpuChunk), writer.integer(std::int64_t{batch} * kLanes),
+      writer.integer(0), writer.integer(kGpuChunk),
+      writer.integer(std::int64_t{batch} * kSubGroupSize),
       [&, &mask = mask, &values = values, &out = out](Value first) {
         std::vector<Element> elements;
         for (int i = 0; i < batch; ++i) {
-          const Value at = start + first + i * kLanes;
+          const Value at = start + first + i * kSubGroupSize;
           elements.push_back(
               {at, mask.load(at, at < length).re,
                values && !spreads ? values.load(at, at < length) : Number{DType::Int64, at}});
         }
         const Value to = writer.builder.read(cursor);
-        const Value room = convert(min(end - to, kGpuChunk), DType::Int32);
-        Value done = team.lane.like(0);
+        const Value places_left = convert(min(end - to, kGpuChunk), DType::Int32);
+        Value done = group.member.like(0);
         for (auto& [position, kept, value, rank] : elements) {
-          const Value lanes = team.lanes_with(kept);
-          const Value place = done + team.count_below(lanes);
-          done = done + convert(popcount(lanes), DType::Int32);
+          const Value members = group.ballot(kept);
+          const Value place = done + group.count_below(members);
+          done = done + convert(popcount(members), DType::Int32);
           rank = to + convert(place, DType::Int64);
-          kept = kept & (place < room);
+          kept = kept & (place < places_left);
           spreads ? void(value = values.load(rank, kept)) : out.store(rank, value, kept);
         }
         for (const Element& element : std::span(elements).first(spreads ? batch : 0))
@@ -67,7 +68,7 @@ void compaction(Compaction::Kind kind, const Array& mask, const Array& ends,
                 .arrays = {mask, ends, values, out},
                 .words = {mask.size()},
                 .form = Form::Groups,
-                .count = ceil_div(ends.size(), fusion::group_size(target) / kLanes)},
+                .count = ceil_div(ends.size(), fusion::group_size(target) / kSubGroupSize)},
                [&](KernelWriter& writer) { move_by_sub_groups(writer, spreads); });
   }
   std::vector<Use> uses{{mask}, {ends}};

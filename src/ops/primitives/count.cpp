@@ -41,26 +41,27 @@ void count_locally(KernelWriter& writer, int capacity) {
   const Value bins = writer.word(1);
   const Value span = writer.word(2);
   ir::Builder& builder = writer.builder;
-  const GroupOps team(writer);
+  const GroupOps group(writer);
   const Local counters(writer, DType::Int32, capacity);
-  const Value item = convert(team.item, DType::Int64);
+  const Value item = convert(group.item, DType::Int64);
   const Value part = builder.group_id(DType::Int64);
   const auto for_each_bin = [&](const std::function<void(Value)>& body) {
-    builder.loop(writer.integer(0), bins, writer.integer(team.size),
+    builder.loop(writer.integer(0), bins, writer.integer(group.size),
                  [&](Value first) { body(first + item); });
     builder.barrier();
   };
 
-  for_each_bin([&](Value bin) { counters.set(bin, team.item.like(0)); });
+  for_each_bin([&](Value bin) { counters.set(bin, group.item.like(0)); });
   const Value end = min(part * span + span, writer.word(0));
-  builder.loop(part * span, end, writer.integer(std::int64_t{team.size} * kBatch),
+  builder.loop(part * span, end, writer.integer(std::int64_t{group.size} * kBatch),
                [&](Value first) {
                  std::vector<Bin> batch;
                  for (int i = 0; i < kBatch; ++i) {
-                   const Value at = first + item + i * team.size;
+                   const Value at = first + item + i * group.size;
                    batch.push_back(load_bin(x, at, bins, at < end));
                  }
-                 for (const Bin& bin : batch) counters.add(bin.index, team.item.like(1), bin.valid);
+                 for (const Bin& bin : batch)
+                   counters.add(bin.index, group.item.like(1), bin.valid);
                });
   builder.barrier();
   for_each_bin(

@@ -13,31 +13,31 @@ namespace {
 
 void count_digits(KernelWriter& writer, DType dtype) {
   const Span span(writer, dtype);
-  const GroupOps& team = span.team;
+  const GroupOps& group = span.group;
   const Buffer prefixes = writer.array(2);
   const auto wanted = [&](Value bits) -> Value {
     if (!prefixes) return {};
     const Value key = sort_key(bits, dtype);
     const Value higher =
-        key >> convert(span.shift, key.type()) >> std::countr_zero<unsigned>(team.size);
+        key >> convert(span.shift, key.type()) >> std::countr_zero<unsigned>(group.size);
     return higher == convert(prefixes.load(span.turn).re, key.type());
   };
-  const Local counts(writer, DType::Int32, team.size);
-  counts.set(team.item, team.item.like(0));
+  const Local counts(writer, DType::Int32, group.size);
+  counts.set(group.item, group.item.like(0));
   writer.builder.barrier();
-  const int step = team.size * kDigitBatch;
+  const int step = group.size * kDigitBatch;
   writer.builder.loop(span.begin, span.end, writer.integer(step), [&](Value first) {
-    const Value start = span.row_start + first + convert(team.item, DType::Int64);
-    const Value left = span.left(first, step) - team.item;
+    const Value start = span.row_start + first + convert(group.item, DType::Int64);
+    const Value left = span.left(first, step) - group.item;
     std::array<Value, kDigitBatch> batch;
     for (int i = 0; i < kDigitBatch; ++i)
-      batch[i] = writer.array(0).load(start + i * team.size, left > i * team.size).re;
+      batch[i] = writer.array(0).load(start + i * group.size, left > i * group.size).re;
     for (int i = 0; i < kDigitBatch; ++i)
-      counts.add(span.digit(batch[i]), team.item.like(1),
-                 both(left > i * team.size, wanted(batch[i])));
+      counts.add(span.digit(batch[i]), group.item.like(1),
+                 both(left > i * group.size, wanted(batch[i])));
   });
   writer.builder.barrier();
-  writer.array(1).store(span.counter, counts[team.item]);
+  writer.array(1).store(span.counter, counts[group.item]);
 }
 
 }  // namespace
@@ -64,24 +64,24 @@ Array Digits::count(const Array& matrix, int shift, const std::optional<Array>& 
   return counts;
 }
 
-Span::Span(KernelWriter& writer, DType dtype) : team(writer), dtype(dtype), shift(writer.word(3)) {
+Span::Span(KernelWriter& writer, DType dtype) : group(writer), dtype(dtype), shift(writer.word(3)) {
   const auto [length, spans, size] = writer.words<3>();
   // The turns over one span are neighbours, so that all but the first find it in cache.
   const Value turns = writer.word(4);
-  const Value group = writer.builder.group_id(DType::Int64);
-  const Value place = small_quotient(group, turns);
+  const Value group_id = writer.builder.group_id(DType::Int64);
+  const Value place = small_quotient(group_id, turns);
   const Value row = small_quotient(place, spans);
   const Value number = place - row * spans;
-  turn = row * turns + (group - place * turns);
+  turn = row * turns + (group_id - place * turns);
   row_start = row * length;
   begin = number * size;
   end = min(begin + size, length);
-  counter = (turn * team.size + convert(team.item, DType::Int64)) * spans + number;
+  counter = (turn * group.size + convert(group.item, DType::Int64)) * spans + number;
 }
 
 Value Span::digit(Value bits) const {
   const Value key = sort_key(bits, dtype);
-  return convert(key >> convert(shift, key.type()), DType::Int32) & (team.size - 1);
+  return convert(key >> convert(shift, key.type()), DType::Int32) & (group.size - 1);
 }
 
 // From the highest digit down, each rank finds the digit that it falls in.

@@ -35,7 +35,7 @@ struct Span {
   /// How many of the span's elements there are from `first` on, up to `most`.
   Value left(Value first, int most) const { return convert(min(end - first, most), DType::Int32); }
 
-  GroupOps team;
+  GroupOps group;
   DType dtype;
   Value shift, turn, row_start, begin, end;
   /// The place of this item's digit among all the counts.

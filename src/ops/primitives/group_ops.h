@@ -4,7 +4,7 @@
 
 namespace striate::primitives {
 
-inline constexpr int kLanes = ir::kSubGroupSize;
+using ir::kSubGroupSize;
 
 /// What the items of a group do together. All of them must reach each call. Where the device has no
 /// shuffles, its sub-groups meet in local memory.
@@ -17,27 +17,27 @@ class GroupOps {
   const int sub_groups;
   /// These are Int32.
   const Value item;
-  const Value lane;
+  const Value member;
   const Value sub_group;
 
-  /// The number that another lane of the sub-group has.
-  Number from_lane(const Number& x, Value other);
-  /// A UInt32 with a bit for each lane whose Int32, of `bits` bits, equals this one's.
-  Value lanes_like(Value x, int bits);
-  /// Likewise for each lane in which the condition holds.
-  Value lanes_with(Value condition);
-  /// How many of those lanes are below this one, as an Int32.
-  Value count_below(Value lanes) const;
+  /// The number that another member of the sub-group has.
+  Number shuffle(const Number& x, Value other);
+  /// A UInt32 with a bit for each member whose Int32, of `bits` bits, equals this one's.
+  Value match(Value x, int bits);
+  /// Likewise for each member in which the condition holds.
+  Value ballot(Value condition);
+  /// How many of those members are below this one, as an Int32.
+  Value count_below(Value members) const;
 
   /// The running results of `op` over the sub-group.
-  Number scan_lanes(Op op, Number x);
+  Number scan_sub_group(Op op, Number x);
 
   struct Totals {
     /// Of the sub-groups before this one; it means nothing in the first.
     Number before;
     Number all;
   };
-  /// Joins the numbers that each sub-group has in its last lane.
+  /// Joins the numbers that each sub-group has in its last member.
   Totals join_sub_groups(Op op, const Number& x);
   /// The number that the first item has.
   Number broadcast(const Number& x);

@@ -40,15 +40,15 @@ struct Counted final : runtime::ReadCache {
 void count_by_sub_groups(KernelWriter& writer) {
   const auto [mask, counts] = writer.arrays<2>();
   const Value length = writer.word(0);
-  GroupOps team(writer);
-  const Value chunk = writer.builder.group_id(DType::Int64) * team.sub_groups +
-                      convert(team.sub_group, DType::Int64);
-  const Value start = chunk * kGpuChunk + convert(team.lane, DType::Int64);
-  Value own = team.lane.like(0);
-  for (int i = 0; i < kGpuChunk; i += kLanes)
+  GroupOps group(writer);
+  const Value chunk = writer.builder.group_id(DType::Int64) * group.sub_groups +
+                      convert(group.sub_group, DType::Int64);
+  const Value start = chunk * kGpuChunk + convert(group.member, DType::Int64);
+  Value own = group.member.like(0);
+  for (int i = 0; i < kGpuChunk; i += kSubGroupSize)
     own = own + convert(mask.load(start + i, start + i < length).re, DType::Int32);
-  counts.store(chunk, team.scan_lanes(Op::Add, {DType::Int32, own}),
-               (team.lane == kLanes - 1) & (chunk * kGpuChunk < length));
+  counts.store(chunk, group.scan_sub_group(Op::Add, {DType::Int32, own}),
+               (group.member == kSubGroupSize - 1) & (chunk * kGpuChunk < length));
 }
 
 /// One launch, which leaves the counts where both sides can read them.
@@ -59,7 +59,7 @@ MaskCount count_few_chunks(const Array& mask, std::int64_t chunks) {
        .arrays = {mask, ends},
        .words = {mask.size()},
        .form = Form::Groups,
-       .count = ceil_div(chunks, fusion::group_size(target_of(mask)) / kLanes)},
+       .count = ceil_div(chunks, fusion::group_size(target_of(mask)) / kSubGroupSize)},
       count_by_sub_groups);
   device.wait_for(*ends.storage());
   runtime::resolve_checks(*ends.storage());

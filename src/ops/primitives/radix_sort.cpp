@@ -29,10 +29,10 @@ class Distributor {
       : writer_(writer),
         pass_(pass),
         span_(writer, pass.dtype),
-        team_(span_.team),
-        tile_(team_.size * pass.batch),
-        counts_(writer, DType::Int32, std::int64_t{team_.sub_groups} * team_.size),
-        shifts_(writer, pass.index_type, team_.size),
+        group_(span_.group),
+        tile_(group_.size * pass.batch),
+        counts_(writer, DType::Int32, std::int64_t{group_.sub_groups} * group_.size),
+        shifts_(writer, pass.index_type, group_.size),
         keys_(writer, writer.array(0).dtype, tile_) {
     if (pass.carried) cargo_.emplace(writer, *pass.carried, tile_);
   }
@@ -68,56 +68,56 @@ class Distributor {
   };
 
   std::vector<Element> rank(Value first, Value left) {
-    const Value within = team_.sub_group * (kLanes * pass_.batch) + team_.lane;
+    const Value within = group_.sub_group * (kSubGroupSize * pass_.batch) + group_.member;
     const Value position = first + convert(within, DType::Int64);
     std::vector<Element> elements;
     for (int i = 0; i < pass_.batch; ++i) {
-      const Value at = span_.row_start + position + i * kLanes;
-      const Value mask = left - within > i * kLanes;
+      const Value at = span_.row_start + position + i * kSubGroupSize;
+      const Value mask = left - within > i * kSubGroupSize;
       Element& element = elements.emplace_back(Element{writer_.array(0).load(at, mask).re, {}});
       if (!pass_.carried) continue;
       element.cargo = writer_.array(1) ? writer_.array(1).load(at, mask).re
-                                       : convert(position, *pass_.carried) + i * kLanes;
+                                       : convert(position, *pass_.carried) + i * kSubGroupSize;
     }
-    for (int i = 0; i < team_.sub_groups; ++i)
-      counts_.set(team_.item + i * team_.size, left.like(0));
+    for (int i = 0; i < group_.sub_groups; ++i)
+      counts_.set(group_.item + i * group_.size, left.like(0));
     writer_.builder.barrier();
 
     for (int i = 0; i < pass_.batch; ++i) {
       Element& element = elements[i];
       // Padding takes the last digit, and so the last slots.
-      const Value digit =
-          select(left - within > i * kLanes, span_.digit(element.bits), left.like(team_.size - 1));
-      const Value alike = team_.lanes_like(digit, std::countr_zero<unsigned>(team_.size));
+      const Value digit = select(left - within > i * kSubGroupSize, span_.digit(element.bits),
+                                 left.like(group_.size - 1));
+      const Value alike = group_.match(digit, std::countr_zero<unsigned>(group_.size));
       const Value leader =
           31 - convert(writer_.builder.pure(ir::Code::Clz, DType::UInt32, {alike}), DType::Int32);
-      const Value below = team_.count_below(alike);
-      element.counter = team_.sub_group * team_.size + digit;
-      const Value earlier = counts_.add(element.counter, below + 1, team_.lane == leader);
-      element.rank = team_.from_lane({DType::Int32, earlier}, leader).re + below;
+      const Value below = group_.count_below(alike);
+      element.counter = group_.sub_group * group_.size + digit;
+      const Value earlier = counts_.add(element.counter, below + 1, group_.member == leader);
+      element.rank = group_.shuffle({DType::Int32, earlier}, leader).re + below;
     }
     return elements;
   }
 
   /// Turns the counts of this item's digit into slots. Gives its place for the next tile.
   Value lay_out(Value place) {
-    std::vector<Value> sums{team_.item.like(0)};
-    for (int i = 0; i < team_.sub_groups; ++i)
-      sums.push_back(sums.back() + counts_[team_.item + i * team_.size]);
+    std::vector<Value> sums{group_.item.like(0)};
+    for (int i = 0; i < group_.sub_groups; ++i)
+      sums.push_back(sums.back() + counts_[group_.item + i * group_.size]);
     const Value total = sums.back();
-    const Number running = team_.scan_lanes(Op::Add, {DType::Int32, total});
-    const Value earlier = team_.join_sub_groups(Op::Add, running).before.re;
-    const Value slot = running.re - total + select(team_.sub_group > 0, earlier, earlier.like(0));
-    for (int i = 0; i < team_.sub_groups; ++i)
-      counts_.set(team_.item + i * team_.size, slot + sums[i]);
-    shifts_.set(team_.item, place - convert(slot, pass_.index_type));
+    const Number running = group_.scan_sub_group(Op::Add, {DType::Int32, total});
+    const Value earlier = group_.join_sub_groups(Op::Add, running).before.re;
+    const Value slot = running.re - total + select(group_.sub_group > 0, earlier, earlier.like(0));
+    for (int i = 0; i < group_.sub_groups; ++i)
+      counts_.set(group_.item + i * group_.size, slot + sums[i]);
+    shifts_.set(group_.item, place - convert(slot, pass_.index_type));
     return place + convert(total, pass_.index_type);
   }
 
   void write(Value left) {
     const Value size = convert(writer_.word(5), unsigned_type(itemsize(pass_.index_type)));
     for (int i = 0; i < pass_.batch; ++i) {
-      const Value slot = team_.item + i * team_.size;
+      const Value slot = group_.item + i * group_.size;
       const Value bits = keys_[slot];
       const Value to = shifts_[span_.digit(bits)] + convert(slot, pass_.index_type);
       // The keys may have changed since they were counted.
@@ -130,7 +130,7 @@ class Distributor {
   KernelWriter& writer_;
   const Pass& pass_;
   Span span_;
-  GroupOps& team_;
+  GroupOps& group_;
   int tile_;
   Local counts_;
   /// For each digit, from a slot to its place in the output.
@@ -149,7 +149,7 @@ Pass plan(const Array& bits, DType dtype, const SortOptions& options) {
             {}};
   if (options.positions) pass.carried = pass.index_type;
   if (options.payload) pass.carried = options.payload->dtype();
-  const int fixed = items * (4 * items / kLanes + 16);
+  const int fixed = items * (4 * items / kSubGroupSize + 16);
   const int each = itemsize(dtype) + (pass.carried ? itemsize(*pass.carried) : 0);
   while (pass.batch > 1 && fixed + items * pass.batch * each > target.local_bytes) pass.batch /= 2;
   return pass;

@@ -15,7 +15,7 @@ namespace {
 
 /// Adjacent elements that an item takes together.
 constexpr int kPack = 4;
-constexpr int kLaneBits = std::countr_zero(unsigned{kLanes});
+constexpr int kMemberBits = std::countr_zero(unsigned{kSubGroupSize});
 
 /// Lets each tile find the total of those before it, within one launch.
 ///
@@ -24,11 +24,11 @@ constexpr int kLaneBits = std::countr_zero(unsigned{kLanes});
 /// Each 32 bits of a total share a word with a flag, and need no fence.
 class LookBack {
  public:
-  LookBack(KernelWriter& writer, GroupOps& team, const Buffer& board)
-      : writer_(writer), team_(team), board_(board) {}
+  LookBack(KernelWriter& writer, GroupOps& group, const Buffer& board)
+      : writer_(writer), group_(group), board_(board) {}
 
   static int levels(std::int64_t tiles) {
-    return static_cast<int>(ceil_div(std::bit_width<std::uint64_t>(tiles - 1), kLaneBits));
+    return static_cast<int>(ceil_div(std::bit_width<std::uint64_t>(tiles - 1), kMemberBits));
   }
   static std::int64_t board_size(std::int64_t all_tiles, int levels, DType dtype) {
     return 1 + all_tiles * levels * (itemsize(dtype) / 4);
@@ -36,32 +36,33 @@ class LookBack {
 
   /// Groups take tiles in the order that they start, so none waits for one that is not running.
   Value take_tile() {
-    const Value ticket = writer_.builder.atomic(ir::AtomicKind::Add, board_.id, writer_.integer(0),
-                                                writer_.integer(1, DType::UInt64), team_.item == 0);
-    return convert(team_.broadcast({DType::UInt64, ticket}).re, DType::Int64);
+    const Value ticket =
+        writer_.builder.atomic(ir::AtomicKind::Add, board_.id, writer_.integer(0),
+                               writer_.integer(1, DType::UInt64), group_.item == 0);
+    return convert(group_.broadcast({DType::UInt64, ticket}).re, DType::Int64);
   }
 
   /// `first` numbers the row's first tile. The result means nothing for that tile.
   Number before(Op op, Number total, Value first, Value tile, Value all_tiles, int levels) {
-    const Value lane = convert(team_.lane, DType::Int64);
-    Value ends_block = team_.item == 0;
+    const Value member = convert(group_.member, DType::Int64);
+    Value ends_block = group_.item == 0;
     Number sum = total;
     Value any_yet;
     for (int level = 0; level < levels; ++level) {
-      const Value entry = tile >> (kLaneBits * level);
-      const Value place = entry & (kLanes - 1);
+      const Value entry = tile >> (kMemberBits * level);
+      const Value place = entry & (kSubGroupSize - 1);
       const Value block = all_tiles * level + first + entry - place;
       post(block + place, total, ends_block);
-      const Value wanted = (lane < place) & (team_.sub_group == 0);
-      const Number running =
-          team_.scan_lanes(op, select(wanted, await(block + lane, total.dtype, wanted), total));
-      const Number part = team_.from_lane(running, convert(place - 1, DType::Int32));
+      const Value wanted = (member < place) & (group_.sub_group == 0);
+      const Number running = group_.scan_sub_group(
+          op, select(wanted, await(block + member, total.dtype, wanted), total));
+      const Number part = group_.shuffle(running, convert(place - 1, DType::Int32));
       sum = level == 0 ? part : select(place > 0, select(any_yet, join(op, part, sum), part), sum);
       any_yet = level == 0 ? place > 0 : any_yet | (place > 0);
-      total = team_.from_lane(running, team_.lane.like(kLanes - 1));
-      ends_block = ends_block & (place == kLanes - 1);
+      total = group_.shuffle(running, group_.member.like(kSubGroupSize - 1));
+      ends_block = ends_block & (place == kSubGroupSize - 1);
     }
-    return team_.broadcast(sum);
+    return group_.broadcast(sum);
   }
 
  private:
@@ -93,7 +94,7 @@ class LookBack {
   }
 
   KernelWriter& writer_;
-  GroupOps& team_;
+  GroupOps& group_;
   Buffer board_;
 };
 
@@ -163,19 +164,20 @@ void run_tiles(const Tiling& tiling, const Array& x, const Array& result,
     const auto [in, out, carried, posted] = writer.arrays<4>();
     const auto [length, tiles, all_tiles] = writer.words<3>();
     writer.builder.kernel().wanted_groups = 3;
-    GroupOps team(writer);
-    LookBack look_back(writer, team, posted);
+    GroupOps group(writer);
+    LookBack look_back(writer, group, posted);
     const Value number = posted ? look_back.take_tile() : writer.builder.group_id(DType::Int64);
     const Value row = small_quotient(number, tiles);
     const Value tile = number - row * tiles;
-    const Value within = (team.sub_group * (tiling.packs * kLanes) + team.lane) * kPack;
-    const Value begin = tile * (team.size * tiling.packs * kPack) + convert(within, DType::Int64);
+    const Value within = (group.sub_group * (tiling.packs * kSubGroupSize) + group.member) * kPack;
+    const Value begin = tile * (group.size * tiling.packs * kPack) + convert(within, DType::Int64);
     const Value start = row * length + begin;
     const Value left = convert(min(length - begin, 1 << 30), DType::Int32);
 
     std::vector<Pack> packs(tiling.packs);
     for (int i = 0; i < tiling.packs; ++i)
-      packs[i] = load_pack(in, start + i * kLanes * kPack, left - i * kLanes * kPack, in_width);
+      packs[i] = load_pack(in, start + i * kSubGroupSize * kPack, left - i * kSubGroupSize * kPack,
+                           in_width);
     // What lies before each pack in its sub-group.
     std::vector<Number> leads;
     Number reach{};
@@ -184,18 +186,18 @@ void run_tiles(const Tiling& tiling, const Array& x, const Array& result,
         pack[i] = cast(pack[i], out.dtype);
         if (i > 0) pack[i] = join(op, pack[i - 1], pack[i]);
       }
-      Number running = team.scan_lanes(op, pack.back());
+      Number running = group.scan_sub_group(op, pack.back());
       if (!leads.empty()) running = join(op, reach, running);
-      const Number below = team.from_lane(running, team.lane - 1);
-      leads.push_back(leads.empty() ? below : select(team.lane > 0, below, reach));
-      // The first lane has wrapped around to the last.
-      reach = team.from_lane(below, team.lane.like(0));
+      const Number below = group.shuffle(running, group.member - 1);
+      leads.push_back(leads.empty() ? below : select(group.member > 0, below, reach));
+      // The first member has wrapped around to the last.
+      reach = group.shuffle(below, group.member.like(0));
     }
-    const auto [earlier, total] = team.join_sub_groups(op, reach);
-    if (totals) return out.store(number, total, team.item == 0);
+    const auto [earlier, total] = group.join_sub_groups(op, reach);
+    if (totals) return out.store(number, total, group.item == 0);
 
     Number lead = earlier;
-    Value led = team.sub_group > 0;
+    Value led = group.sub_group > 0;
     if (posted || carried) {
       const Number carry =
           posted ? look_back.before(op, total, number - tile, tile, all_tiles, tiling.levels)
@@ -205,10 +207,11 @@ void run_tiles(const Tiling& tiling, const Array& x, const Array& result,
     }
     for (int i = 0; i < tiling.packs; ++i) {
       Number base = select(led, join(op, lead, leads[i]), leads[i]);
-      if (i == 0) base = select(team.lane > 0, base, lead);
-      const Value based = i == 0 ? led | (team.lane > 0) : Value{};
+      if (i == 0) base = select(group.member > 0, base, lead);
+      const Value based = i == 0 ? led | (group.member > 0) : Value{};
       for (Number& element : packs[i]) element = select(based, join(op, base, element), element);
-      store_pack(out, start + i * kLanes * kPack, left - i * kLanes * kPack, out_width, packs[i]);
+      store_pack(out, start + i * kSubGroupSize * kPack, left - i * kSubGroupSize * kPack,
+                 out_width, packs[i]);
     }
   });
 }

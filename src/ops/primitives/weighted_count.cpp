@@ -15,12 +15,12 @@ namespace {
 /// NumPy's `histogram` adds this many weights in turn, so longer parts would be less accurate.
 constexpr std::int64_t kPart = 1 << 16;
 
-Array weigh_in_parts(const Array& x, const Array& weights, std::int64_t bins, DType dtype) {
+Array add_weights_in_parts(const Array& x, const Array& weights, std::int64_t bins, DType dtype) {
   // The parts' totals are about as many as the elements, at most.
   const std::int64_t span = std::max(kPart, bins);
   const std::int64_t parts = ceil_div(x.size(), span);
   const Array totals = zeros({parts, bins}, {.dtype = dtype, .device = x.device()});
-  const Launch launch{.name = "weigh",
+  const Launch launch{.name = "weighted_count",
                       .arrays = {x, weights, totals},
                       .words = {x.size(), bins, span},
                       .form = Form::Few,
@@ -41,7 +41,7 @@ Array weigh_in_parts(const Array& x, const Array& weights, std::int64_t bins, DT
   return sum(totals, {.axis = 0, .dtype = dtype});
 }
 
-Array weigh_by_scatter(const Array& x, const Array& weights, std::int64_t bins, DType dtype) {
+Array scatter_weights(const Array& x, const Array& weights, std::int64_t bins, DType dtype) {
   // One more bin takes those that are left out.
   const Array totals = zeros({bins + 1}, {.dtype = dtype, .device = x.device()});
   Array places = astype(x, DType::Int64);
@@ -59,8 +59,8 @@ Array weigh_by_scatter(const Array& x, const Array& weights, std::int64_t bins, 
 }  // namespace
 
 Array weighted_count(const Array& x, const Array& weights, std::int64_t bins, DType dtype) {
-  return target_of(x).simt ? weigh_by_scatter(x, weights, bins, dtype)
-                           : weigh_in_parts(x, weights, bins, dtype);
+  return target_of(x).simt ? scatter_weights(x, weights, bins, dtype)
+                           : add_weights_in_parts(x, weights, bins, dtype);
 }
 
 }  // namespace striate::primitives

@@ -1,4 +1,4 @@
-// How work gets on to a queue. lane_run.cpp turns its tape into tasks.
+// How work gets on to a queue. run_tape.cpp turns its tape into tasks.
 
 #include "runtime/queue/queue_state.h"
 
