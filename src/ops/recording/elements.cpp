@@ -8,40 +8,42 @@ namespace {
 
 using fusion::Single;
 
-/// How to apply one operation to numbers of certain types. It touches no array, so it needs no
-/// lock.
-struct Recipe {
+/// What promotion makes of one operation on numbers of certain types. It never changes, so that
+/// arithmetic on numbers takes no lock.
+struct Promotion {
   std::uint32_t key;
   Single single;
-  /// Null if the result needs an array.
-  std::unique_ptr<device::Executable> kernel = {};
+  /// A share of the device's kernel for `single`. Null if the result needs an array.
+  runtime::SingleCache::Kernel kernel = {};
 };
 
-std::unique_ptr<Recipe> make_recipe(std::uint32_t key, runtime::DeviceState& device, Op op,
-                                    std::span<const OperandType> types) {
+/// Null if the device is busy, since a number must not wait for it.
+std::unique_ptr<Promotion> promote(std::uint32_t key, runtime::DeviceState& device, Op op,
+                                   std::span<const OperandType> types) {
   const auto [operands, result] = resolve(op, types, {});
-  auto recipe = std::make_unique<Recipe>(
-      Recipe{key, {fusion::Node::Kind::Apply, op, {}, result, 1, Single::Form::Repeated, result}});
+  Single single{fusion::Node::Kind::Apply, op, {}, result, 1, Single::Form::Repeated, result};
   for (std::size_t i = 0; i < types.size(); ++i) {
-    recipe->single.inputs[i] = {Single::Form::Constant,
-                                types[i].weak ? operands[i] : types[i].dtype, operands[i]};
+    single.inputs[i] = {Single::Form::Constant, types[i].weak ? operands[i] : types[i].dtype,
+                        operands[i]};
   }
-  if (HostNumber::suits(result))
-    recipe->kernel = std::move(device.backend().build({generate(recipe->single)})[0]);
-  return recipe;
+  if (!HostNumber::suits(result)) return std::make_unique<Promotion>(Promotion{key, single});
+  const std::unique_lock lock(device.mutex(), std::try_to_lock);
+  if (!lock) return nullptr;
+  return std::make_unique<Promotion>(Promotion{key, single, device.plans().singles().get(single)});
 }
 
-/// Recipes are kept for good. Null if the key's slots have all been taken by others.
-const Recipe* recipe_for(std::uint32_t key, runtime::DeviceState& device, Op op,
-                         std::span<const OperandType> types) {
+/// Promotions are kept for good. Null if the key's slots have all been taken by others, or if it is
+/// new and the device is busy.
+const Promotion* promotion_for(std::uint32_t key, runtime::DeviceState& device, Op op,
+                               std::span<const OperandType> types) {
   constexpr int kBits = 10;
   constexpr int kSlotsEach = 8;
-  static constinit std::array<std::atomic<const Recipe*>, (1 << kBits) + kSlotsEach> table{};
+  static constinit std::array<std::atomic<const Promotion*>, (1 << kBits) + kSlotsEach> table{};
   for (auto& slot : std::span(table).subspan(key * 0x9e37'79b9 >> (32 - kBits), kSlotsEach)) {
-    const Recipe* kept = slot.load(std::memory_order_acquire);
+    const Promotion* kept = slot.load(std::memory_order_acquire);
     if (kept == nullptr) {
-      std::unique_ptr<Recipe> fresh = make_recipe(key, device, op, types);
-      if (slot.compare_exchange_strong(kept, fresh.get())) return fresh.release();
+      std::unique_ptr<Promotion> fresh = promote(key, device, op, types);
+      if (!fresh || slot.compare_exchange_strong(kept, fresh.get())) return fresh.release();
     }
     if (kept->key == key) return kept;
   }
@@ -99,23 +101,24 @@ bool try_apply(Op op, std::span<const NumberOperand> operands, HostNumber& resul
   // `apply` has more to check for a power.
   if (op == Op::Pow || device->backend().immediate_mode() == device::ImmediateMode::Never)
     return false;
-  const Recipe* recipe = recipe_for(key, *device, op, std::span(types).first(operands.size()));
-  if (recipe == nullptr || recipe->kernel == nullptr) return false;
+  const Promotion* promotion =
+      promotion_for(key, *device, op, std::span(types).first(operands.size()));
+  if (promotion == nullptr || promotion->kernel == nullptr) return false;
 
   Single::Words words{};
   int word = Single::kSizeWords;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const auto [number, scalar] = operands[i];
-    const DType dtype = recipe->single.inputs[i].dtype;
+    const DType dtype = promotion->single.inputs[i].dtype;
     if (types[i].weak && is_integer(dtype) && is_integer(scalar->dtype()) && !scalar->fits(dtype))
       return false;
     const Constant value = number != nullptr ? number->value : to_constant(*scalar, dtype);
     words[word++] = value.re;
     if (is_complex(dtype)) words[word++] = value.im;
   }
-  result = {device, recipe->single.result, {}};
+  result = {device, promotion->single.result, {}};
   void* const output = &result.value;
-  recipe->kernel->run_here(std::span(&output, 1), words.data());
+  promotion->kernel->run_here(std::span(&output, 1), words.data());
   return true;
 }
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "fusion/plan.h"
+#include "runtime/small_steps/single_cache.h"
 
 namespace striate::runtime {
 
@@ -29,7 +30,7 @@ using Primitives = std::unordered_map<Digest, Primitive, Digest::Hash>;
 /// depend on sizes; only a new kernel builds IR.
 class PlanCache {
  public:
-  explicit PlanCache(device::Backend& backend) : backend_(backend) {}
+  explicit PlanCache(device::Backend& backend) : backend_(backend), singles_(backend) {}
 
   struct Found {
     std::shared_ptr<const CompiledPlan> compiled;
@@ -40,6 +41,7 @@ class PlanCache {
   const Primitive& primitive(const Digest& key, const std::function<ir::Kernel()>& generate,
                              bool lasts = true);
   const Primitives& primitives() const { return primitives_; }
+  SingleCache& singles() { return singles_; }
   /// If it has too many kernels it forgets them, and returns what must outlive their launches.
   std::shared_ptr<void> shed();
 
@@ -53,6 +55,7 @@ class PlanCache {
   Primitives primitives_;
   /// Those of them that do not last.
   std::size_t passing_count_ = 0;
+  SingleCache singles_;
 };
 
 }  // namespace striate::runtime

@@ -1,8 +1,8 @@
 #include "runtime/small_steps/immediate.h"
 
-#include <bit>
 #include <cstring>
 
+#include "fusion/single.h"
 #include "fusion/strategy.h"
 #include "runtime/devices/device_state.h"
 
@@ -25,7 +25,6 @@ constexpr int kMostUnplanned = 512;
 /// A loop with this many on one tape changes its sizes, even if an earlier run has left the plans.
 constexpr std::size_t kManyLayouts = 32;
 constexpr int kMediumSteps = 1 << 15;
-constexpr std::size_t kMostKernels = 1 << 12;
 
 constexpr std::int64_t kNoStride = INT64_MIN;
 
@@ -135,23 +134,6 @@ std::byte* Immediate::place_for(Storage& storage, DType dtype) {
   return start_of(storage);
 }
 
-device::Executable& Immediate::kernel_for(const Single& single) {
-  const auto words = std::bit_cast<Digest>(single);
-  constexpr std::uint64_t kMixer = 0x9e37'79b9'7f4a'7c15;
-  const Digest key{(words.low ^ words.high * kMixer) * kMixer, words.high};
-  auto& [recent_key, recent] = recent_[key.low >> 58];
-  if (recent != nullptr && recent_key == key) return *recent;
-  if (!kernels_.contains(key)) {
-    if (kernels_.size() == kMostKernels) {
-      recent_ = {};
-      kernels_.clear();
-    }
-    kernels_.emplace(key, std::move(device_.backend().build({generate(single)})[0]));
-  }
-  recent_key = key;
-  return *(recent = kernels_[key].get());
-}
-
 bool Immediate::read(Storage& storage, std::int64_t offset, HostNumber& number) {
   if (!enabled() || !is_ready(storage, false)) return false;
   number.value = {};
@@ -219,7 +201,7 @@ Immediate::Outcome Immediate::attempt(const Node& node, std::span<const Source> 
     return Outcome::Stalled;
   }
 
-  device::Executable& kernel = kernel_for(single);
+  device::Executable& kernel = *device_.plans().singles().get(single);
   std::byte* place = place_for(*output.storage(), output.dtype());
   if (place == nullptr) return Outcome::NeedsMemory;
   buffers[0] = place + output.offset();

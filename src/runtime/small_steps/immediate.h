@@ -1,8 +1,5 @@
 #pragma once
 
-#include <unordered_map>
-
-#include "fusion/single.h"
 #include "runtime/queue/recording.h"
 #include "runtime/small_steps/host_number.h"
 
@@ -48,14 +45,10 @@ class Immediate {
   bool is_ready(Storage& storage, bool writes) const;
   /// Its first byte, or null if writing it takes an allocation which may block.
   std::byte* place_for(Storage& storage, DType dtype);
-  device::Executable& kernel_for(const fusion::Single& single);
 
   DeviceState& device_;
   const Recording& recording_;
   const device::Channel& channel_;
-  std::unordered_map<Digest, std::unique_ptr<device::Executable>, Digest::Hash> kernels_;
-  /// The latest for each value of a key's top bits.
-  std::array<std::pair<Digest, device::Executable*>, 64> recent_ = {};
 
   std::atomic<bool> fresh_ = false;
   int small_steps_ = 0;
