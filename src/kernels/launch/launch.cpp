@@ -7,6 +7,7 @@
 #include "ir/passes/passes.h"
 #include "kernels/launch/binding.h"
 #include "kernels/tracer/trace.h"
+#include "runtime/queue/kernel_task.h"
 #include "runtime/queue/scopes.h"
 #include "striate/sharing.h"
 
@@ -72,6 +73,35 @@ struct FaultCheck {
 
   std::shared_ptr<runtime::Check> check;
 };
+
+void add_arrays(runtime::KernelTask& task, const std::string& name, const Variant& variant,
+                std::span<const Argument> arguments) {
+  std::size_t buffer = 0;
+  for (const Argument& argument : arguments) {
+    const auto* array = std::get_if<Array>(&argument);
+    if (array == nullptr) continue;
+    if (variant.written[buffer] && !array->writeable()) {
+      fail<ValueError>("kernel '{}' writes to {}, which is read-only; pass a copy", name,
+                       variant.names[buffer]);
+    }
+    task.add_array(*array, variant.written[buffer++]);
+  }
+}
+
+/// Every kernel takes a buffer for its prints and one for its fault, even if it uses neither.
+void add_reports(runtime::KernelTask& task, const Variant& variant, const runtime::Check* check) {
+  runtime::Storage& prints = variant.reports->storage();
+  if (variant.prints && variant.reports->needs_copy()) {
+    task.add_report(prints);
+  } else {
+    task.add_unordered({prints.memory});
+  }
+  if (check != nullptr) {
+    task.add_report(*check->slot->storage(), check->slot->offset());
+  } else {
+    task.add_unordered({prints.memory});
+  }
+}
 
 struct Prepared {
   std::shared_ptr<const Variant> variant;
@@ -213,28 +243,11 @@ Event TracedKernel::launch(const Shape& range, std::span<const Argument> argumen
                      variant->most_groups ? " with a grid barrier" : "");
   }
 
-  std::vector<runtime::Touch> touches;
-  std::vector<device::Pointer> buffers;
-  runtime::Label label{name, 0, &*variant->executable};
-  touches.reserve(arguments.size() + 2);
-  buffers.reserve(arguments.size() + 2);
-  for (const Argument& argument : arguments) {
-    const auto* array = std::get_if<Array>(&argument);
-    if (array == nullptr) continue;
-    const bool writes = variant->written[buffers.size()];
-    if (writes && !array->writeable()) {
-      fail<ValueError>("kernel '{}' writes to {}, which is read-only; pass a copy", name,
-                       variant->names[buffers.size()]);
-    }
-    touches.push_back({array->storage().get(), writes});
-    label.bytes += array->nbytes();
-    buffers.push_back({nullptr, array->size() > 0 ? array->offset() : 0});
-  }
-  trace::Reports& reports = *variant->reports;
-  if (variant->prints && reports.needs_copy()) touches.push_back({&reports.storage(), true, false});
   runtime::QueueState& queue = current_queue_state(device);
+  runtime::KernelTask task(queue, name, variant->executable.get());
+  add_arrays(task, name, *variant, arguments);
   const FaultCheck fault(queue, *variant);
-  if (fault.check) touches.push_back({fault.check->slot->storage().get(), true, false});
+  add_reports(task, *variant, fault.check.get());
   std::vector<std::uint64_t>& words = binding.words;
   words[0] =
       variant->number << 32 | (fault.check ? static_cast<std::uint32_t>(fault.check->serial()) : 0);
@@ -242,22 +255,15 @@ Event TracedKernel::launch(const Shape& range, std::span<const Argument> argumen
     words[i] = words[variant->used_words[i]];
   words.resize(variant->used_words.size());
 
-  const auto bind = [&, &variant = variant, &binding = binding]() -> device::Channel::Work {
-    for (std::size_t i = 0; i < buffers.size(); ++i) buffers[i].block = touches[i].storage->memory;
-    buffers.push_back({reports.storage().memory});
-    const Array* slot = fault.check ? &*fault.check->slot : nullptr;
-    buffers.push_back(slot != nullptr ? device::Pointer{slot->storage()->memory, slot->offset()}
-                                      : buffers.back());
+  const auto bind = [&variant = variant, &binding = binding](std::vector<device::Pointer> buffers) {
     return [executable = variant->executable, groups = binding.groups, buffers = std::move(buffers),
             words = std::move(binding.words)](device::Stream& stream) {
       stream.launch(*executable, groups, buffers, words);
     };
   };
-  const auto submit = [&] {
-    return queue.submit_kernel(label, touches, std::cref(bind), fault.check);
-  };
-  Event event = variant->prints ? reports.watch(std::cref(submit)) : submit();
-  queue.start_kernel(touches, event);
+  const auto submit = [&] { return task.submit(std::cref(bind), fault.check); };
+  Event event = variant->prints ? variant->reports->watch(std::cref(submit)) : submit();
+  task.start(event);
   return event;
 }
 

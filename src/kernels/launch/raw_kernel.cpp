@@ -7,6 +7,7 @@
 #include "device/counters.h"
 #include "device/process/fork.h"
 #include "kernels/launch/binding.h"
+#include "runtime/queue/kernel_task.h"
 #include "runtime/queue/scopes.h"
 #include "striate/launch.h"
 
@@ -123,7 +124,7 @@ device::Parameter number_parameter(const Scalar& number) {
   return {.buffer = {}, .words = {re, im}, .size = itemsize(dtype)};
 }
 
-/// Its block is not known until the storage has memory.
+/// Its pointer is not known until the storage has memory.
 device::Parameter array_parameter(const std::string& name, std::size_t position,
                                   const Array& array) {
   if (const Flags flags = array.flags(); !flags.c_contiguous && !flags.f_contiguous) {
@@ -131,7 +132,7 @@ device::Parameter array_parameter(const std::string& name, std::size_t position,
         "{}: argument {} must be contiguous, but has shape {} and strides {}; pass a copy", name,
         position, to_string(array.shape()), to_string(array.strides()));
   }
-  return {.buffer = device::Pointer{.offset = array.size() == 0 ? 0 : array.offset()}};
+  return {.buffer = device::Pointer{}};
 }
 
 }  // namespace
@@ -153,11 +154,9 @@ Event RawKernel::launch(const Shape& range, std::span<const Argument> arguments,
   runtime::QueueState& queue = runtime::current_queue_state(device);
 
   std::vector<device::Parameter> parameters;
-  std::vector<runtime::Touch> touches;
   for (const Argument& argument : arguments) {
     if (const auto* array = std::get_if<Array>(&argument)) {
       parameters.push_back(array_parameter(name, parameters.size(), *array));
-      touches.push_back({array->storage().get(), array->writeable()});
     } else {
       parameters.push_back(number_parameter(std::get<Scalar>(argument)));
     }
@@ -171,14 +170,15 @@ Event RawKernel::launch(const Shape& range, std::span<const Argument> arguments,
   kernel.executable->check(parameters);
   if (std::ranges::count(range, 0) > 0) return runtime::unowned_queue(queue).barrier();
 
-  runtime::Label label{name, 0, &*kernel.executable};
+  runtime::KernelTask task(queue, name, kernel.executable.get());
   for (const Argument& argument : arguments) {
-    if (const auto* array = std::get_if<Array>(&argument)) label.bytes += array->nbytes();
+    if (const auto* array = std::get_if<Array>(&argument))
+      task.add_array(*array, array->writeable());
   }
-  Event event = queue.submit_kernel(label, touches, [&]() -> device::Channel::Work {
-    auto touch = touches.begin();
+  Event event = task.submit([&](const std::vector<device::Pointer>& buffers) {
+    auto buffer = buffers.begin();
     for (device::Parameter& parameter : parameters) {
-      if (parameter.buffer) parameter.buffer->block = (touch++)->storage->memory;
+      if (parameter.buffer) parameter.buffer = *buffer++;
     }
     return [executable = kernel.executable, grid, parameters = std::move(parameters)](
                device::Stream& stream) { stream.launch_source(*executable, grid, parameters); };
@@ -187,7 +187,7 @@ Event RawKernel::launch(const Shape& range, std::span<const Argument> arguments,
     const std::lock_guard lock(cache_->mutex);
     kernel.launches.read({&queue.channel(), queue.channel().last_tick()});
   }
-  queue.start_kernel(touches, event);
+  task.start(event);
   return event;
 }
 

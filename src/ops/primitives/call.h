@@ -13,6 +13,6 @@ struct Use {
 
 /// Runs a vendor's routine on the current queue, in order with lazy work, with a workspace from the
 /// pool. Each buffer starts at its array's first element.
-void call(std::string_view name, device::Routine routine, std::vector<Use> uses);
+void call(std::string_view name, device::Routine routine, const std::vector<Use>& uses);
 
 }  // namespace striate::primitives

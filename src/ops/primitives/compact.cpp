@@ -77,7 +77,7 @@ void compaction(Compaction::Kind kind, const Array& mask, const Array& ends,
   call("apply mask",
        ops::device_state_of(mask).backend().prepare_compaction(
            {kind, mask.size(), itemsize(out.dtype())}),
-       std::move(uses));
+       uses);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "fusion/strategy.h"
 #include "ops/recording/record.h"
+#include "runtime/queue/kernel_task.h"
 
 namespace striate::primitives {
 
@@ -110,15 +111,11 @@ void run(const Launch& launch, const std::function<void(KernelWriter&)>& generat
     });
   }();
 
-  std::vector<runtime::Touch> touches;
-  std::vector<device::Pointer> buffers;
-  std::int64_t bytes = 0;
+  runtime::KernelTask task(current_queue_state(device), launch.name, kernel.executable.get());
+  auto written = kernel.written.begin();
   for (const std::optional<Array>& array : launch.arrays) {
     if (!array) continue;
-    touches.push_back(
-        {array->storage().get(), kernel.written[buffers.size()], true, launch.guarded});
-    buffers.push_back({nullptr, array->offset()});
-    bytes += array->nbytes();
+    task.add_array(*array, *written++, launch.guarded);
     if (launch.form == Form::Few && array->size() >= kLongLoop)
       kernel.executable->expect_long_run();
   }
@@ -129,16 +126,13 @@ void run(const Launch& launch, const std::function<void(KernelWriter&)>& generat
                                  : target.simt               ? fusion::group_size(target)
                                  : launch.form == Form::Few  ? 1
                                                              : launch.grain;
-  const auto bind = [&]() -> device::Channel::Work {
-    for (std::size_t i = 0; i < buffers.size(); ++i) buffers[i].block = touches[i].storage->memory;
+  const auto bind = [&](std::vector<device::Pointer> buffers) {
     return [&kernel, groups = ceil_div(launch.count, per_group), buffers = std::move(buffers),
             words = std::move(words)](device::Stream& stream) {
       stream.launch(*kernel.executable, groups, buffers, words);
     };
   };
-  runtime::QueueState& queue = current_queue_state(device);
-  queue.start_kernel(touches, queue.submit_kernel({launch.name, bytes, kernel.executable.get()},
-                                                  touches, std::cref(bind)));
+  task.run(std::cref(bind));
 }
 
 }  // namespace striate::primitives

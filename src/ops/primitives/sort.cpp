@@ -2,6 +2,7 @@
 
 #include "ops/indexing/indexing.h"
 #include "ops/recording/record.h"
+#include "runtime/queue/kernel_task.h"
 #include "striate/elementwise.h"
 #include "striate/views.h"
 
@@ -14,19 +15,16 @@ Array sort_on_host(const Array& keys, const SortOptions& options, bool positions
   device::SortJob job{keys.dtype(), keys.shape()[0], keys.shape()[1],
                       positions,    options.first,   options.last};
   Array result = scratch(keys, keys.shape(), positions ? DType::Int64 : keys.dtype());
-  const Array spare = scratch(keys, {job.scratch_bytes()}, DType::UInt8);
-  std::vector<runtime::Touch> touches{{keys.storage().get(), false},
-                                      {result.storage().get(), true}};
-  if (spare.size() > 0) touches.push_back({spare.storage().get(), true});
-  runtime::QueueState& queue = current_queue_state(ops::device_state_of(keys));
-  const auto bind = [&]() -> device::Channel::Work {
-    job.in = {keys.storage()->memory, keys.offset()};
-    job.out = {result.storage()->memory};
-    job.scratch = {spare.storage()->memory};
+  runtime::KernelTask task(current_queue_state(ops::device_state_of(keys)), "sort");
+  task.add_array(keys, false);
+  task.add_array(result, true);
+  task.add_workspace(job.scratch_bytes());
+  task.run([&](const std::vector<device::Pointer>& buffers) {
+    job.in = buffers[0];
+    job.out = buffers[1];
+    job.scratch = buffers[2];
     return [job](device::Stream& stream) { stream.sort(job); };
-  };
-  queue.start_kernel(touches, queue.submit_kernel({"sort", keys.nbytes() + result.nbytes()},
-                                                  touches, std::cref(bind)));
+  });
   return result;
 }
 

@@ -25,8 +25,6 @@ constexpr int kManyPinned = 8;
 constexpr int kFewPinned = 2;
 constexpr std::int64_t kMuchPinned = 32 << 20;
 constexpr int kPinnedShare = 8;
-/// A thread that gets this many tasks ahead of the worker waits for it.
-constexpr std::size_t kLongestBacklog = 1024;
 
 template <class Visit>
 void for_each_storage(std::span<const Source> sources, const Array& output, const Visit& visit) {
@@ -223,38 +221,9 @@ bool QueueState::pins_much_memory(std::span<const Source> sources) const {
          bytes >= device_.backend().info().memory_bytes / kPinnedShare;
 }
 
-Event QueueState::submit_kernel(const Label& label, std::span<const Touch> touches,
-                                const std::function<Channel::Work()>& bind,
-                                const std::shared_ptr<Check>& check) {
-  ++device::counters().launches;
-  // On a GPU, timing a launch would take the host longer than the launch does.
-  const bool host = device_.backend().is_host();
-  return submit_task(touches, host ? Channel::Pace::Slow : Channel::Pace::Quick, bind, label,
-                     host || this != &device_.default_queue(), check);
-}
-
-void QueueState::start_kernel(std::span<const Touch> touches, const Event& event) {
-  bool shared = false;
-  for (const Touch& touch : touches) {
-    if (has_unordered_use(*touch.storage)) return event.wait();
-    shared |= touch.storage->shared();
-  }
-  const std::size_t backlog = device_.backend().is_host() ? channel_.backlog() : 0;
-  if (shared || backlog > kLongestBacklog) return channel_.finish(mark_of(event).tick);
-  if (backlog == 0 || this != &device_.default_queue()) return channel_.start();
-  const BlockingRegion blocking;
-  channel_.start(Channel::Pace::Slow);
-}
-
 Event QueueState::submit(std::span<const Touch> touches, Channel::Pace pace,
-                         const std::function<Channel::Work()>& bind, const Label& label,
-                         bool timed) {
-  return submit_task(touches, pace, bind, label, timed, nullptr);
-}
-
-Event QueueState::submit_task(std::span<const Touch> touches, Channel::Pace pace,
-                              const std::function<Channel::Work()>& bind, const Label& label,
-                              bool timed, const std::shared_ptr<Check>& check) {
+                         const std::function<Channel::Work()>& bind, const Label& label, bool timed,
+                         const std::shared_ptr<Check>& check) {
   CheckList guards = bind ? checks_before(*this, touches) : CheckList();
   std::vector<Touch> with_slots;
   if (!guards.empty()) {

@@ -10,6 +10,9 @@ namespace striate::runtime {
 class QueueState;
 class Stepper;
 
+/// A thread that gets this many tasks ahead of the worker waits for it.
+inline constexpr std::size_t kLongestBacklog = 1024;
+
 struct EventState {
   /// Null if the start of the work was not seen.
   std::shared_ptr<device::Fence> start;
@@ -82,18 +85,11 @@ class QueueState {
   /// Adds a task that is not on the tape, after all that conflicts with it. Its storages may be on
   /// two devices, and have memory when `bind` makes its work. The caller starts or finishes the
   /// channel. It is skipped if it would store the results of a failed check. An event that is not
-  /// timed costs the driver nothing until someone asks about it.
+  /// timed costs the driver nothing until someone asks about it. A task that can fail has a
+  /// `check`, whose slot is among the touches. Kernels come here through `KernelTask`.
   Event submit(std::span<const Touch> touches, device::Channel::Pace pace,
                const std::function<device::Channel::Work()>& bind = {}, const Label& label = {},
-               bool timed = true);
-
-  /// The same for a user's kernel; `start_kernel` must follow. It issues the kernel as a flush
-  /// would, and waits for it if it touches shared memory that the host can reach. If it can
-  /// fail, it has a `check`, whose slot is among the touches.
-  Event submit_kernel(const Label& label, std::span<const Touch> touches,
-                      const std::function<device::Channel::Work()>& bind,
-                      const std::shared_ptr<Check>& check = nullptr);
-  void start_kernel(std::span<const Touch> touches, const Event& event);
+               bool timed = true, const std::shared_ptr<Check>& check = nullptr);
 
   /// Whether a task that writes a storage of this device would be held back on the host. It starts
   /// the work that the task would wait for.
@@ -137,9 +133,6 @@ class QueueState {
   int run_or_cut(Event* event);
   /// Runs nothing if it lacks a block.
   std::optional<Shortage> try_run(Event* event);
-  Event submit_task(std::span<const Touch> touches, device::Channel::Pace pace,
-                    const std::function<device::Channel::Work()>& bind, const Label& label,
-                    bool timed, const std::shared_ptr<Check>& check);
   void launch(const fusion::Placement& placement, device::Channel::Work work,
               std::vector<device::Block>& blocks, Event* event);
   /// Orders a task after all that conflicts with it, and notes it in its storages. With an `event`
