@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 #include "core/layout.h"
+#include "ir/register.h"
 #include "kernels/tracer/state.h"
 
 namespace striate::trace {
@@ -10,23 +11,19 @@ namespace {
 
 using ir::Code;
 
-template <class Function>
-ir::Number each_part(const ir::Number& x, const Function& function) {
-  const Value re = function(x.re, 0);
-  return {x.dtype, re, x.im.present() ? function(x.im, 1) : Value{}};
-}
-
+/// A user's group, whose last sub-group may be short. Every item must reach each call.
 class Group {
  public:
   explicit Group(State& state)
-      : state_(state),
-        builder_(state.builder),
+      : builder_(state.builder),
+        exchange_(state.exchange),
         size_(state.builder.kernel().group_size),
         item_(state.item),
         member_(item_ & (kSubGroupSize - 1)),
         first_(item_ - member_),
         native_(state.setting.target.shuffles && size_ % kSubGroupSize == 0) {}
 
+  /// This item's place in its sub-group.
   Value member() const { return member_; }
   /// Items in this one's sub-group.
   Value width() const {
@@ -34,112 +31,77 @@ class Group {
                                       : min(size_ - first_, kSubGroupSize);
   }
 
-  /// The value of the sub-group's item at `position`, which exists.
-  ir::Number from(const ir::Number& x, Value position) {
-    if (native_) {
-      return each_part(x, [&](Value part, int) {
-        const DType type = part.type() == DType::Bool ? DType::UInt8 : part.type();
-        return convert(builder_.shuffle_from(convert(part, type), position), part.type());
-      });
-    }
-    write(x, item_);
+  /// The number that another member of the sub-group has. That member exists.
+  ir::Number shuffle(const ir::Number& x, Value other) {
+    if (native_) return shuffle_from(x, other, ir::memory_type(x.re.type()));
+    exchange_.write(item_, x);
     builder_.barrier();
-    const ir::Number result = read(x, first_ + position);
+    const ir::Number result = exchange_.read(first_ + other, x.dtype);
     builder_.barrier();
     return result;
   }
 
   ir::Number combine(Collective kind, Team team, Op op, const ir::Number& x,
                      const ir::Number& identity) {
-    op_ = op;
-    const ir::Number inclusive = scan_sub_group(x);
+    const ir::Number inclusive = native_ ? scan_by_shuffles(op, x) : scan_in_local_memory(op, x);
     ir::Number own = inclusive;
     if (kind == Collective::ExclusiveScan)
-      own = select(member_ == 0, identity, from(inclusive, max(member_ - 1, 0)));
+      own = select(member_ == 0, identity, shuffle(inclusive, max(member_ - 1, 0)));
     if (team == Team::SubGroup)
-      return kind == Collective::Reduce ? from(inclusive, width() - 1) : own;
+      return kind == Collective::Reduce ? shuffle(inclusive, width() - 1) : own;
 
     // Every item goes over the sub-groups' totals, so a reduction is known to be uniform.
-    const Value number = item_ >> 5;
-    write(inclusive, number, member_ == width() - 1);
+    const Value sub_group = item_ >> 5;
+    exchange_.write(sub_group, inclusive, member_ == width() - 1);
     builder_.barrier();
-    const ir::Number total = each_part(identity, [&](Value part, int) {
-      return builder_.variable(part, kind != Collective::Reduce);
-    });
-    const auto now = [&] {
-      return each_part(total, [&](Value slot, int) { return builder_.read(slot); });
-    };
+    const ir::Register total(identity, kind != Collective::Reduce);
     builder_.loop(item_.like(0), item_.like(static_cast<double>(ceil_div(size_, kSubGroupSize))),
                   [&](Value other) {
-                    const ir::Number before = now();
-                    const ir::Number next =
-                        select(kind == Collective::Reduce ? Value{} : other < number,
-                               join(before, read(x, other)), before);
-                    builder_.assign(total.re, next.re);
-                    if (total.im.present()) builder_.assign(total.im, next.im);
+                    const ir::Number before = total.read();
+                    const ir::Number next = join(op, before, exchange_.read(other, x.dtype));
+                    total.assign(select(kind == Collective::Reduce ? Value{} : other < sub_group,
+                                        next, before));
                   });
     builder_.barrier();
-    return kind == Collective::Reduce ? now() : join(now(), own);
+    return kind == Collective::Reduce ? total.read() : join(op, total.read(), own);
   }
 
  private:
-  ir::Number join(const ir::Number& a, const ir::Number& b) const {
-    return ir::apply(op_, std::array{a, b});
+  ir::Number scan_by_shuffles(Op op, const ir::Number& x) {
+    const auto fetch = [&](const ir::Number& own, Value other) {
+      return shuffle(own, max(other, 0));
+    };
+    return ir::SubGroupScan{op, member_, fetch}.unrolled(x);
   }
 
-  int scratch(Value part, int which) {
-    const DType type = part.type() == DType::Bool ? DType::UInt8 : part.type();
-    const auto [entry, fresh] = state_.scratch.try_emplace({type, which});
-    if (fresh) entry->second = builder_.local_buffer(type, size_);
-    return entry->second;
-  }
-  void write(const ir::Number& x, Value index, Value mask = {}) {
-    each_part(x, [&](Value part, int which) {
-      const int buffer = scratch(part, which);
-      builder_.store(buffer, index, convert(part, builder_.kernel().buffers[buffer].type), mask);
-      return part;
-    });
-  }
-  ir::Number read(const ir::Number& like, Value index, Value mask = {}) {
-    return each_part(like, [&](Value part, int which) {
-      return convert(builder_.load(scratch(part, which), index, mask), part.type());
-    });
-  }
-
-  ir::Number scan_sub_group(ir::Number x) {
-    if (native_) {
-      for (int distance = 1; distance < kSubGroupSize; distance *= 2) {
-        x = select(member_ >= distance, join(from(x, max(member_ - distance, 0)), x), x);
-      }
-      return x;
-    }
-    // One item scans each sub-group, which takes fewer barriers than doubling would.
-    write(x, item_);
+  /// One item scans each sub-group, which takes fewer barriers than doubling would.
+  ir::Number scan_in_local_memory(Op op, const ir::Number& x) {
+    exchange_.write(item_, x);
     builder_.barrier();
     const Value start = exactly(Code::Mul, item_, item_.like(kSubGroupSize));
     builder_.when(start < size_, [&] {
       builder_.loop(item_.like(1), item_.like(std::min(size_, kSubGroupSize)), [&](Value step) {
         const Value at = exactly(Code::Add, start, step);
         const Value exists = size_ % kSubGroupSize == 0 ? Value{} : at < size_;
-        const ir::Number before = read(x, exactly(Code::Sub, at, at.like(1)), exists);
-        write(join(before, read(x, at, exists)), at, exists);
+        const ir::Number before =
+            exchange_.read(exactly(Code::Sub, at, at.like(1)), x.dtype, exists);
+        exchange_.write(at, join(op, before, exchange_.read(at, x.dtype, exists)), exists);
       });
     });
     builder_.barrier();
-    const ir::Number result = read(x, item_);
+    const ir::Number result = exchange_.read(item_, x.dtype);
     builder_.barrier();
     return result;
   }
 
-  State& state_;
   ir::Builder& builder_;
+  ir::Exchange& exchange_;
   int size_;
   Value item_;
   Value member_;
   /// The first item of this one's sub-group.
   Value first_;
   bool native_;
-  Op op_ = Op::Add;
 };
 
 ir::Number identity_of(State& state, Op op, DType dtype) {
@@ -157,9 +119,9 @@ ir::Number identity_of(State& state, Op op, DType dtype) {
     case Op::LogicalAnd: return {dtype, zero.like(1), identity.im};
     case Op::BitwiseAnd: return {dtype, ~zero};
     case Op::Minimum:
-      return each_part(identity, [&](Value, int) { return ir::highest(builder, type); });
+      return map_parts(identity, [&](Value, int) { return ir::highest(builder, type); });
     case Op::Maximum:
-      return each_part(identity, [&](Value, int) { return ir::lowest(builder, type); });
+      return map_parts(identity, [&](Value, int) { return ir::lowest(builder, type); });
     default: state.fail(fmt::format("items cannot be combined with {}", name(op)));
   }
 }
@@ -209,7 +171,7 @@ Number Tracer::shuffle(Shuffle kind, Number x, Number where) {
                        : kind == Shuffle::Down ? member + given
                                                : member ^ given;
   const Value position = select((source >= 0) & (source < group.width()), source, member);
-  return state.add(group.from(state.converted(x, dtype(x)), position), weak(x));
+  return state.add(group.shuffle(state.converted(x, dtype(x)), position), weak(x));
 }
 
 Number Tracer::ballot(Number condition) {

@@ -6,8 +6,8 @@ namespace striate::primitives {
 
 using ir::kSubGroupSize;
 
-/// What the items of a group do together. All of them must reach each call. Where the device has no
-/// shuffles, its sub-groups meet in local memory.
+/// What the items of a primitive's group do together. All of them must reach each call, and its
+/// sub-groups are whole. Where the device has no shuffles, they meet in local memory.
 class GroupOps {
  public:
   explicit GroupOps(KernelWriter& writer);
@@ -15,12 +15,12 @@ class GroupOps {
   /// Items in the group, and sub-groups.
   const int size;
   const int sub_groups;
-  /// These are Int32.
+  /// This item's place in the group and in its sub-group, and that sub-group's number, as Int32.
   const Value item;
   const Value member;
   const Value sub_group;
 
-  /// The number that another member of the sub-group has.
+  /// The number that another member of the sub-group has. `other` wraps around.
   Number shuffle(const Number& x, Value other);
   /// A UInt32 with a bit for each member whose Int32, of `bits` bits, equals this one's.
   Value match(Value x, int bits);
@@ -30,7 +30,7 @@ class GroupOps {
   Value count_below(Value members) const;
 
   /// The running results of `op` over the sub-group.
-  Number scan_sub_group(Op op, Number x);
+  Number scan_sub_group(Op op, const Number& x);
 
   struct Totals {
     /// Of the sub-groups before this one; it means nothing in the first.
@@ -44,11 +44,11 @@ class GroupOps {
 
  private:
   /// Puts each item's number in local memory, for the others to read.
-  const Stage& publish(const Number& x);
+  void publish(const Number& x);
 
   KernelWriter& writer_;
   ir::Builder& builder_;
-  std::array<std::optional<Stage>, kDTypeCount> boards_;
+  ir::Exchange exchange_;
 };
 
 /// Local memory for integers or floats, which takes masks.

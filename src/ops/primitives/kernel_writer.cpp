@@ -58,28 +58,6 @@ void KernelWriter::each(const std::function<void(Value, Value)>& body) {
                 [&](Value lane) { body(first + convert(lane, DType::Int64), {}); });
 }
 
-Register::Register(const Number& initial) : parts_(initial) {
-  for (int i = 0; i < part_count(initial.dtype); ++i)
-    part(parts_, i) = initial.re.builder->variable(part(initial, i));
-}
-
-Number Register::read() const {
-  Number number = parts_;
-  for (int i = 0; i < part_count(number.dtype); ++i)
-    part(number, i) = parts_.re.builder->read(part(parts_, i));
-  return number;
-}
-
-void Register::assign(const Number& number, Value mask) const {
-  const Number next = mask.present() ? select(mask, number, read()) : number;
-  for (int i = 0; i < part_count(next.dtype); ++i)
-    parts_.re.builder->assign(part(parts_, i), part(next, i));
-}
-
-Number join(Op op, const Number& a, const Number& b) {
-  return cast(ir::apply(op, std::array{a, b}), a.dtype);
-}
-
 WriteDetector::WriteDetector(const Array& array)
     : storage_(*array.storage()), version_(storage_.version) {}
 bool WriteDetector::disturbed() const { return storage_.version != version_; }

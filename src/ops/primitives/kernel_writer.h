@@ -7,13 +7,15 @@
 
 #include "device/backend.h"
 #include "fusion/schedules/context.h"
+#include "ir/collectives.h"
+#include "ir/register.h"
 #include "striate/array.h"
 
 /// Writing and launching a primitive's kernel.
 namespace striate::primitives {
 
-using fusion::Stage;
 using ir::Number;
+using ir::Register;
 using ir::Value;
 
 /// An array inside a kernel. Indices count its elements from the first.
@@ -91,25 +93,10 @@ class KernelWriter {
   Value grain_;
 };
 
-/// A variable that holds a number.
-class Register {
- public:
-  explicit Register(const Number& initial);
-  Number read() const;
-  /// Where the mask is false, it keeps its value.
-  void assign(const Number& number, Value mask = {}) const;
-
- private:
-  Number parts_;
-};
-
 /// For Int64 operands that fit 32 bits, which a GPU divides several times as fast.
 inline Value small_quotient(Value a, Value b) {
   return convert(convert(a, DType::UInt32) / convert(b, DType::UInt32), DType::Int64);
 }
-
-/// `op` on two numbers of one dtype, in that dtype.
-Number join(Op op, const Number& a, const Number& b);
 
 /// For a kernel that trusts what an earlier one counted in the same array. If another thread has
 /// written it since, the work must be done again on a copy.
