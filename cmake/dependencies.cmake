@@ -20,3 +20,6 @@ pkg_check_modules(HIGHWAY QUIET IMPORTED_TARGET libhwy-contrib>=1.0 libhwy)
 striate_require(HIGHWAY_FOUND "Highway 1.0 or newer" libhwy-dev)
 pkg_check_modules(XXHASH QUIET libxxhash)
 striate_require(XXHASH_FOUND xxHash libxxhash-dev)
+# OpenCL itself is loaded at run time.
+find_path(OPENCL_INCLUDE_DIR CL/cl_ext.h)
+striate_require(OPENCL_INCLUDE_DIR "Khronos's OpenCL headers" opencl-c-headers)

@@ -123,20 +123,30 @@ def nvrtc():
     return "".join(function(x, NVRTC_BODIES.get(x, "")) for x in declared("nvrtc.cpp", "nvrtc"))
 
 
+def opencl_functions():
+    """The result, name and parameters of each function that the back end asks the loader for."""
+    used = re.findall(r"_FUNCTION\((cl\w+)\);", (BACKENDS / "opencl" / "api.h").read_text())
+    command = ["cc", "-E", "-P", "-DCL_TARGET_OPENCL_VERSION=300", "-xc", "-"]
+    header = subprocess.check_output(command, input="#include <CL/cl.h>", text=True)
+    # The parameters of a callback would be counted with those of its function.
+    header = re.sub(r"\(\s*\*\s*\w+\)\s*\([^()]*\)", "", header)
+    found = re.findall(r"(\w+[\s*]+)(cl[A-Z]\w+)\(([^()]*)\)", header)
+    return [(result.strip(), name, rest.split(",")) for result, name, rest in found if name in used]
+
+
 def opencl_loader(without=(), **first):
     """It passes calls on to the system's loader, which this process has loaded.
 
     A keyword gives statements that the function of its name begins with.
     """
     real = re.search(r"/\S*/libOpenCL\.so\S*", Path("/proc/self/maps").read_text())[0]
-    header = (BACKENDS / "opencl" / "api.h").read_text()
     source = ""
-    for result, name, parameters in re.findall(r"_FUNCTION\(([\w*]+), (cl\w+),([^;]*)\);", header):
+    for result, name, parameters in opencl_functions():
         if name in without:
             continue
         failure = "return status;" if result == "cl_int" else "return 0;"
-        if result != "cl_int" and parameters.endswith("cl_int*"):
-            last = re.sub(r"\(.*?\)", "", parameters).count(",")
+        if parameters[-1].endswith("errcode_ret"):
+            last = len(parameters) - 1
             failure = f"if (a{last}) OUT(int, a{last}) = status; {failure}"
         address = f'dlsym(dlopen("{real}", RTLD_NOW | RTLD_DEEPBIND), "{name}")'
         call = f"const long result = ((long (*)({PARAMETERS})){address})({ARGUMENTS});"

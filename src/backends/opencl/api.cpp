@@ -14,16 +14,18 @@ std::atomic<bool> abandoned;
 /// Those that a device or a driver can cause. The others are mistakes of the caller.
 const char* meaning(cl_int result) {
   switch (result) {
-    case -2: return "the device is not available";
+    case CL_DEVICE_NOT_AVAILABLE: return "the device is not available";
     case CL_MEM_OBJECT_ALLOCATION_FAILURE: return "the device is out of memory";
     case CL_OUT_OF_RESOURCES: return "the device is out of resources, or a kernel faulted";
     case CL_OUT_OF_HOST_MEMORY: return "the driver is out of host memory";
-    case -14: return "earlier work has failed";
-    case -54:
-    case -55: return "the kernel or the device does not take a group of this shape";
-    case -63: return "the device does not take a range of so many items; launch it in parts";
-    case -18:
-    case -68: return "the device cannot be partitioned in this way";
+    case CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST: return "earlier work has failed";
+    case CL_INVALID_WORK_GROUP_SIZE:
+    case CL_INVALID_WORK_ITEM_SIZE:
+      return "the kernel or the device does not take a group of this shape";
+    case CL_INVALID_GLOBAL_WORK_SIZE:
+      return "the device does not take a range of so many items; launch it in parts";
+    case CL_DEVICE_PARTITION_FAILED:
+    case CL_INVALID_DEVICE_PARTITION_COUNT: return "the device cannot be partitioned in this way";
     default: return "see CL/cl.h";
   }
 }

@@ -80,7 +80,7 @@ class OpenclBackend final : public device::Backend {
   }
 
   std::vector<Backend*> partition(std::span<const int> counts) override {
-    std::vector<std::intptr_t> request{CL_DEVICE_PARTITION_BY_COUNTS};
+    std::vector<cl_device_partition_property> request{CL_DEVICE_PARTITION_BY_COUNTS};
     request.insert(request.end(), counts.begin(), counts.end());
     request.insert(request.end(), {CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0});
     std::vector<cl_device_id> devices(counts.size());

@@ -27,8 +27,8 @@ void copy_buffers(cl_command_queue queue, device::Pointer to, device::Pointer fr
 Context::Context(const device::Backend& backend, const Properties& properties)
     : backend_(backend), properties_(properties), model_(properties.memory_model) {
   if (model_ == MemoryModel::Usm) usm_ = UsmApi{properties.platform};
-  const std::intptr_t options[] = {CL_CONTEXT_PLATFORM,
-                                   reinterpret_cast<std::intptr_t>(properties.platform), 0};
+  const cl_context_properties options[] = {
+      CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(properties.platform), 0};
   handle_ = api().clCreateContext.create(options, 1, &properties.device, nullptr, nullptr);
 }
 

@@ -183,8 +183,9 @@ class Inspector {
                           extensions_.contains("cl_khr_int64_extended_atomics"));
     offer("shared_memory", host_reaches(CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL));
     offer("host_memory", host_reaches(CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL));
-    offer("sub_devices", std::ranges::count(list<std::intptr_t>(CL_DEVICE_PARTITION_PROPERTIES),
-                                            CL_DEVICE_PARTITION_BY_COUNTS) > 0);
+    offer("sub_devices",
+          std::ranges::count(list<cl_device_partition_property>(CL_DEVICE_PARTITION_PROPERTIES),
+                             CL_DEVICE_PARTITION_BY_COUNTS) > 0);
   }
 
   void choose_target() {
