@@ -6,11 +6,24 @@ execute_process(
   OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
+# Debian and Ubuntu have only DLPack 0.6, which lacks versioned tensors. Its makers publish the
+# current header in this package, which is not imported, since that would load its library.
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -c "from importlib.metadata import distribution
+print(distribution('apache-tvm-ffi').locate_file('tvm_ffi/include'))"
+  OUTPUT_VARIABLE dlpack_include_dir
+  OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+if(NOT EXISTS "${dlpack_include_dir}/dlpack/dlpack.h")
+  message(FATAL_ERROR "striate's Python module needs the header of DLPack 1:\n"
+                      "  ${Python_EXECUTABLE} -m pip install apache-tvm-ffi")
+endif()
+
 file(GLOB_RECURSE bindings CONFIGURE_DEPENDS bindings/*.cpp)
 # A domain of its own keeps this module's exception translator and settings from other extensions.
 nanobind_add_module(_core FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN striate
                     ${bindings})
 target_include_directories(_core PRIVATE .)
+target_include_directories(_core SYSTEM PRIVATE ${dlpack_include_dir})
 target_compile_definitions(_core PRIVATE STRIATE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE striate_options $<LINK_LIBRARY:WHOLE_ARCHIVE,striate>)
 target_link_options(_core PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
