@@ -47,6 +47,7 @@ DType result_type(std::span<const Operand> operands);
   }
 #define STRIATE_OP(Name, name, arity, ...) STRIATE_FUNCTION_##arity(Name, name)
 #define STRIATE_MATH STRIATE_OP
+#define STRIATE_PART(...)
 #include "striate/ops.def"
 #undef STRIATE_FUNCTION_1
 #undef STRIATE_FUNCTION_2

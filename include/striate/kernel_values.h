@@ -2,6 +2,7 @@
 
 #include <array>
 #include <concepts>
+#include <utility>
 
 #include "striate/index.h"
 #include "striate/tracer.h"
@@ -210,6 +211,7 @@ class View {
   }
 #define STRIATE_OP(Name, name, arity, ...) STRIATE_FUNCTION_##arity(Name, name)
 #define STRIATE_MATH STRIATE_OP
+#define STRIATE_PART(...)
 #include "striate/ops.def"
 
 // As for arrays, `/` is true division and `%` takes the divisor's sign; see also `floor_divide`.
@@ -249,6 +251,10 @@ Val make_complex(const Term& real, const Term& imaginary);
 /// `a * b + c`, rounded once. One of the factors is traced.
 Val fma(const TracedTerm& a, const Term& b, const Term& c);
 Val fma(const Scalar& a, const TracedTerm& b, const Term& c);
+/// The fractional and the whole part, both with the sign of x.
+std::pair<Val, Val> modf(const TracedTerm& x);
+/// A mantissa from 0.5 up to 1 in size, and the int32 exponent of two that scales it to x.
+std::pair<Val, Val> frexp(const TracedTerm& x);
 Val popcount(const TracedTerm& x);
 /// The number of leading zero bits.
 Val clz(const TracedTerm& x);

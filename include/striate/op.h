@@ -12,9 +12,11 @@ enum class Op : std::uint8_t {
 #include "striate/ops.def"
 };
 
+/// The number of rows that are functions of their own. They come first.
 inline constexpr int kOpCount = 0
 #define STRIATE_OP(...) +1  // NOLINT(bugprone-macro-parentheses)
 #define STRIATE_MATH STRIATE_OP
+#define STRIATE_PART(...)
 #include "striate/ops.def"
     ;
 

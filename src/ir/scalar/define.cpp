@@ -4,6 +4,7 @@
 
 #include "core/promotion.h"
 #include "ir/scalar/complex.h"
+#include "ir/scalar/gamma.h"
 #include "ir/scalar/number.h"
 #include "ir/scalar/special.h"
 

@@ -36,6 +36,22 @@ Value scale_by_power_of_two(Value x, Value exponent) {
   return x * power(max(min(rest, most), least));
 }
 
+Decomposed decompose(Value x) {
+  const int digits = is_double(x) ? 52 : 23;
+  // The exponent field of the numbers from 0.5 up to 1.
+  const int half = is_double(x) ? 1022 : 126;
+  // Scaling small numbers up leaves none subnormal.
+  constexpr int kLift = 64;
+  const Value small = abs(x) < 1;
+  const Value bits =
+      bitcast(select(small, x * std::ldexp(1.0, kLift), x), signed_type(itemsize(x.type())));
+  const Value excess = ((bits >> digits) & (2 * half + 3)) - half;
+  const Value exponent = convert(excess, DType::Int32);
+  const Value ordinary = isfinite(x) & (x != 0);
+  return {select(ordinary, bitcast(bits - (excess << digits), x.type()), x),
+          select(ordinary, select(small, exponent - kLift, exponent), exponent.like(0))};
+}
+
 Value bessel_i0(Value x) {
   constexpr double kAsymptoticFrom = 25;
   const Value size = abs(x);

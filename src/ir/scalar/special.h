@@ -8,6 +8,14 @@ namespace striate::ir {
 /// `x * 2^exponent`, rounded once. The exponent is an Int64.
 Value scale_by_power_of_two(Value x, Value exponent);
 
+/// A float as `mantissa * 2^exponent`. The exponent is an Int32.
+struct Decomposed {
+  Value mantissa;
+  Value exponent;
+};
+/// The mantissa is from 0.5 up to 1 in size. Zeros, infinities and NaN stay, with the exponent 0.
+Decomposed decompose(Value x);
+
 Value bessel_i0(Value x);
 /// `exp(x^2) * erfc(x)`.
 Value scaled_erfc(Value x);

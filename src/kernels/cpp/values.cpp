@@ -133,6 +133,16 @@ Val fma(const TracedTerm& a, const Term& b, const Term& c) {
 }
 
 Val fma(const Scalar& a, const TracedTerm& b, const Term& c) { return fma(b, Term(a, Site()), c); }
+
+std::pair<Val, Val> modf(const TracedTerm& x) {
+  return {detail::apply(Op::ModfFraction, {x}), detail::apply(Op::ModfWhole, {x})};
+}
+
+std::pair<Val, Val> frexp(const TracedTerm& x) {
+  const Val exponent = detail::apply(Op::FrexpExponent, {x});
+  return {detail::apply(Op::FrexpMantissa, {x}), cast(Term(exponent, Site()), DType::Int32)};
+}
+
 Val popcount(const TracedTerm& x) { return Val(tracer().popcount(x.number)); }
 Val clz(const TracedTerm& x) { return Val(tracer().clz(x.number)); }
 std::int64_t require_constant(const Term& x) { return tracer().require_constant(x.number); }

@@ -80,11 +80,11 @@ Array apply_and_place(Op op, Operands operands, const ApplyOptions& options) {
   return ops::place_result(name(op), value, operands, options);
 }
 
-/// The smallest float that holds x.
-Array as_float(std::string_view operation, const Array& x) {
-  if (is_complex(x.dtype()))
-    fail<TypeError>("{}: not supported for {}", operation, name(x.dtype()));
-  return asarray(x, {.dtype = promote(x.dtype(), DType::Float16)});
+/// Records the two rows of the table that make up `function`.
+std::pair<Array, Array> both_parts(std::string_view function, Op first, Op second, const Array& x) {
+  if (is_complex(x.dtype())) fail<TypeError>("{}: not supported for {}", function, name(x.dtype()));
+  const Operand operands[] = {x};
+  return {apply(first, Operands(operands)), apply(second, Operands(operands))};
 }
 
 }  // namespace
@@ -182,26 +182,15 @@ Array round(const Array& x, int decimals, const ApplyOptions& options) {
   });
 }
 
-std::pair<Array, Array> modf(const Array& given, const QueueOptions& options) {
+std::pair<Array, Array> modf(const Array& x, const QueueOptions& options) {
   const CallScope call(options.queue, options.depends);
-  const Array x = as_float("modf", given);
-  const Array whole = trunc(x);
-  return {copysign(where(isinf(x), 0, x - whole), x), whole};
+  return both_parts("modf", Op::ModfFraction, Op::ModfWhole, x);
 }
 
-std::pair<Array, Array> frexp(const Array& given, const QueueOptions& options) {
+std::pair<Array, Array> frexp(const Array& x, const QueueOptions& options) {
   const CallScope call(options.queue, options.depends);
-  const Array x = as_float("frexp", given);
-  const bool wide = x.dtype() == DType::Float64;
-  const int digits = wide ? 52 : 23;
-  // Scaling small numbers up leaves none subnormal.
-  const Array size = abs(astype(x, wide ? DType::Float64 : DType::Float32));
-  const Array small = size < 1;
-  const Array bits =
-      reinterpret(where(small, size * 0x1p64, size), wide ? DType::Int64 : DType::Int32);
-  const Array stored = astype(bits >> digits, DType::Int32) - (wide ? 1022 : 126);
-  const Array exponent = where(isfinite(x) & (x != 0), where(small, stored - 64, stored), 0);
-  return {ldexp(x, -exponent), exponent};
+  const auto [mantissa, exponent] = both_parts("frexp", Op::FrexpMantissa, Op::FrexpExponent, x);
+  return {mantissa, astype(exponent, DType::Int32)};
 }
 
 }  // namespace striate
