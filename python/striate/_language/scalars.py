@@ -22,20 +22,23 @@ from .numbers import (
     apply,
     as_number,
     as_python,
+    both,
     cast,
     compute,
     dtype_of,
+    fail_if,
     for_device,
     handle,
     holds,
     is_python,
+    some,
     static_integer,
     to_dtype,
     truth,
     type_of,
 )
 from .sequences import unpack
-from .values import Number, Trace, Value, describe, is_static
+from .values import Fault, Number, Trace, Value, describe, is_static
 
 
 def _inexact(trace: Trace, x: Value) -> Value:
@@ -124,10 +127,13 @@ def _round(trace: Trace, number: Value, ndigits: Value = None) -> Value:
     return _round_decimals(trace, number, ndigits)
 
 
+def _is_weak(trace: Trace, x: Value) -> bool:
+    return not issubclass(type_of(trace, x), np.generic)
+
+
 def _cast_like(trace: Trace, x: Value, model: Value) -> Value:
     """Gives x the type of another number."""
-    weak = not issubclass(type_of(trace, model), np.generic)
-    return cast(trace, x, dtype_of(trace, model), weak=weak)
+    return cast(trace, x, dtype_of(trace, model), weak=_is_weak(trace, model))
 
 
 def _extreme(op: str, beats: str, trace: Trace, first: Value, /, *others: Value) -> Value:
@@ -158,6 +164,67 @@ def _divmod(trace: Trace, x1: Value, x2: Value, /) -> Value:
 def _clip(trace: Trace, x: Value, /, min: Value = None, max: Value = None) -> Value:
     x = x if min is None else apply(trace, "maximum", x, min)
     return x if max is None else apply(trace, "minimum", x, max)
+
+
+def _modf(trace: Trace, x: Value, /) -> Value:
+    x = _real(trace, x)
+    return apply(trace, "modf_fraction", x), apply(trace, "modf_whole", x)
+
+
+def _numpy_modf(trace: Trace, x: Value, /) -> Value:
+    x = as_number(trace, x)
+    stays_weak = not trace.python_float and _is_weak(trace, x)
+    return _modf(trace, x if stays_weak else _as_numpy(trace, _real(trace, x)))
+
+
+def _frexp(trace: Trace, x: Value, /) -> Value:
+    x = _real(trace, x)
+    exponent = cast(trace, apply(trace, "frexp_exponent", x), np.int64, weak=True)
+    return apply(trace, "frexp_mantissa", x), exponent
+
+
+def _ldexp(trace: Trace, x: Value, exponent: Value, /) -> Value:
+    x = _real(trace, x)
+    # Python takes exponents beyond int64, and all beyond this limit have the same effect.
+    limit = 4000
+    exponent = _extreme("minimum", "less", trace, _int(trace, exponent), limit)
+    exponent = _extreme("maximum", "greater", trace, exponent, -limit)
+    result = apply(trace, "ldexp", _as_numpy(trace, x), cast(trace, exponent, np.int64))
+    return cast(trace, result, dtype_of(trace, result), weak=_is_weak(trace, x))
+
+
+def _of_magnitudes(op: str, trace: Trace, a: Value, b: Value) -> Number:
+    """`gcd` or `lcm`, also of the pairs of integers for which NumPy has no loop."""
+    operands = [as_number(trace, x) for x in (a, b)]
+    strong = [dtype_of(trace, x) for x in operands if not _is_weak(trace, x)]
+    if strong and all(dtype_of(trace, x).kind == "b" for x in operands):
+        operands = [cast(trace, x, np.int8) for x in operands]
+    elif {dtype.kind for dtype in strong} == {"i", "u"} and np.uint64 in strong:
+        wide = [
+            x if dtype_of(trace, x).kind == "u" else apply(trace, "abs", cast(trace, x, np.int64))
+            for x in operands
+        ]
+        operands = [cast(trace, x, np.uint64) for x in wide]
+    return apply(trace, op, *operands)
+
+
+def _gcd(trace: Trace, a: Value, b: Value, /) -> Value:
+    result = _of_magnitudes("gcd", trace, a, b)
+    if is_python(trace, result):
+        # Only 2**63 does not fit.
+        result.wrapped = truth(trace, apply(trace, "less", result, 0))
+    return result
+
+
+def _lcm(trace: Trace, a: Value, b: Value, /) -> Value:
+    result = apply(trace, "abs", _of_magnitudes("lcm", trace, a, b))
+    if is_python(trace, result):
+        # What is left of a result that overflowed is too small to be a positive common multiple.
+        rests = [truth(trace, apply(trace, "remainder", result, x)) for x in (a, b)]
+        wrong = some(trace, (apply(trace, "less_equal", result, 0), *rests))
+        nonzero = both(trace, truth(trace, a), truth(trace, b))
+        fail_if(trace, both(trace, nonzero, wrong), Fault.OVERFLOW)
+    return result
 
 
 def _isinstance(trace: Trace, value: Value, classes: Value, /) -> Condition:
@@ -258,6 +325,12 @@ MATH: dict[Any, Callable[..., Value]] = {
     **{getattr(math, op): functools.partial(_to_integer, op) for op in ("floor", "ceil", "trunc")},
     math.log: _logarithm(math, _real),
     cmath.log: _logarithm(cmath, _complex),
+    math.gcd: _gcd,
+    math.lcm: _lcm,
+    math.ldexp: _ldexp,
+    math.modf: _modf,
+    **dict.fromkeys((np.modf, pairs.modf), _numpy_modf),
+    **dict.fromkeys((math.frexp, np.frexp, pairs.frexp), _frexp),
     math.fabs: _operation("abs", _real),
     **dict.fromkeys((abs, operator.abs), lambda trace, x, /: strict.operate(trace, "abs", x)),
     operator.index: _int,
