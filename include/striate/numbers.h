@@ -24,6 +24,10 @@ void replace_non_finite(const Array& x, const Operand& nan = 0.0,
 Array isclose(const Operand& a, const Operand& b, const Operand& relative = 1e-5,
               const Operand& absolute = 1e-8, bool equal_nan = false,
               const QueueOptions& options = {});
+/// Whether `isclose` holds everywhere. It waits for the answer.
+bool allclose(const Operand& a, const Operand& b, const Operand& relative = 1e-5,
+              const Operand& absolute = 1e-8, bool equal_nan = false,
+              const QueueOptions& options = {});
 
 /// Samples along a new first axis, each a constant multiple of the one before.
 Array geomspace(const Array& start, const Array& stop, std::int64_t count = 50,

@@ -20,6 +20,9 @@ Array sum_of_products(const Array& a, const Array& b, const Dims& axes,
 
 /// Python's `a @ b`.
 Array matmul(const Array& a, const Array& b, const ProductOptions& options = {});
+/// Sums over the last axis of `a`, and the last but one of `b` or its only one. An operand with no
+/// axes scales the other.
+Array dot(const Array& a, const Array& b, const ProductOptions& options = {});
 /// The sum of `conj(a) * b` along an axis of each, with the others broadcast.
 Array vecdot(const Array& a, const Array& b, std::int64_t axis = -1,
              const ProductOptions& options = {});
@@ -34,7 +37,7 @@ struct EinsumOptions {
   /// The dtype to compute in. By default the operands' common one.
   std::optional<DType> dtype = {};
   /// Each step joins the operands at some positions, and puts their product last. What is left
-  /// after the steps is joined from left to right.
+  /// after the steps is joined from left to right. With no steps, `einsum_path` chooses them.
   std::vector<Dims> path = {};
   STRIATE_QUEUE_OPTIONS
 };
@@ -43,5 +46,22 @@ struct EinsumOptions {
 /// With one operand and no sum it gives a view.
 Array einsum(std::string_view subscripts, std::span<const Array> operands,
              const EinsumOptions& options = {});
+
+/// `Greedy` takes the step that frees the most elements, again and again. `Optimal` finds the path
+/// with the fewest operations, in a time that grows faster than the factorial of the operands'
+/// count.
+enum class PathSearch : std::uint8_t { Greedy, Optimal };
+
+struct PathOptions {
+  PathSearch search = PathSearch::Greedy;
+  /// The most elements that a pair's product may have. By default as many as the largest operand or
+  /// the output has. Once no pair fits, a last step names all the operands that are left.
+  std::optional<std::int64_t> memory_limit = {};
+};
+
+/// An order of contraction for `EinsumOptions::path`: the one that `numpy.einsum_path` gives. It
+/// depends only on the operands' shapes.
+std::vector<Dims> einsum_path(std::string_view subscripts, std::span<const Array> operands,
+                              const PathOptions& options = {});
 
 }  // namespace striate

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "on_devices.h"
+#include "runtime/queue/gate.h"
 
 namespace striate {
 namespace {
@@ -105,6 +106,90 @@ TEST_P(LibraryTest, ContractsByLabels) {
   EXPECT_EQ(integers(einsum("ii", std::array{a})), Integers({3}));
   EXPECT_THROW(einsum("ij->k", std::array{a}), ValueError);
   EXPECT_EQ(integers(kron(asarray({1, 10}), asarray({2, 3}))), Integers({2, 3, 20, 30}));
+}
+
+TEST_P(LibraryTest, FindsAnOrderOfContraction) {
+  using Path = std::vector<Dims>;
+  const std::array chain{ones({9, 8}), ones({8, 7}), ones({7})};
+  EXPECT_EQ(einsum_path("ij,jk,k", chain), Path({{0, 1}, {0, 1}}));
+  EXPECT_EQ(einsum_path("ij,jk,k", chain, {.search = PathSearch::Optimal}), Path({{1, 2}, {0, 1}}));
+  EXPECT_EQ(einsum_path("ij,jk,k", chain, {.memory_limit = 7}), Path({{0, 1, 2}}));
+  EXPECT_THROW(einsum_path("ij,ik,k", chain), ValueError);
+}
+
+TEST_P(LibraryTest, ContractsInThatOrderUnlessToldAnother) {
+  // From left to right the first product overflows.
+  const std::array chain{full({3, 3}, 0x1p600), full({3, 3}, 0x1p600), full({3}, 0x1p-600)};
+  EXPECT_EQ(einsum("ij,jk,k", chain)(0).item<double>(), 9 * 0x1p600);
+  EXPECT_EQ(einsum("ij,jk,k", chain, {.path = {{0, 1}}})(0).item<double>(), HUGE_VAL);
+}
+
+TEST_P(LibraryTest, DotTakesAnyNumberOfAxes) {
+  const Array v = asarray({1, 2});
+  const Array m = counting({2, 2});
+  EXPECT_EQ(dot(v, v).item<int>(), 5);
+  EXPECT_EQ(integers(dot(v(1), m)), Integers({0, 2, 4, 6}));
+  EXPECT_EQ(integers(dot(m, v)), Integers({2, 8}));
+  EXPECT_EQ(integers(dot(m, counting({2, 2, 1}))), Integers({1, 3, 3, 13}));
+  EXPECT_EQ(dot(m, m, {.dtype = DType::Float32}).dtype(), DType::Float32);
+  EXPECT_THROW(dot(v, counting({3})), ValueError);
+  EXPECT_THROW(dot(m, v * 0.5, {.out = v}), TypeError);
+  dot(m, v, {.out = v});
+  EXPECT_EQ(integers(v), Integers({2, 8}));
+}
+
+TEST_P(LibraryTest, MakesGrids) {
+  const std::array axes{asarray({1, 2, 3}), asarray({7, 8})};
+  const std::vector<Array> mesh = meshgrid(axes);
+  EXPECT_EQ(integers(mesh[0]), Integers({1, 2, 3, 1, 2, 3}));
+  EXPECT_EQ(integers(mesh[1]), Integers({7, 7, 7, 8, 8, 8}));
+  mesh[1].assign(0);
+  EXPECT_EQ(integers(axes[1]), Integers({7, 8}));
+  const std::vector<Array> views =
+      meshgrid(axes, {.copy = false, .sparse = true, .indexing = Indexing::IJ});
+  EXPECT_EQ(views[0].shape(), Shape({3, 1}));
+  views[1].assign(0);
+  EXPECT_EQ(integers(axes[1]), Integers({0, 0}));
+}
+
+TEST_P(LibraryTest, ComparesWithinATolerance) {
+  const Array a = asarray({1.0, 2.0});
+  EXPECT_TRUE(allclose(a, a + 1e-6));
+  EXPECT_FALSE(allclose(a, 1));
+  EXPECT_TRUE(allclose(a, 1, 0, 1));
+  EXPECT_FALSE(allclose(a * NAN, NAN));
+  EXPECT_TRUE(allclose(a * NAN, NAN, 0, 0, true));
+}
+
+TEST_P(LibraryTest, SplitsIntoViews) {
+  const auto contents = [](const std::vector<Array>& parts) {
+    std::vector<Integers> values(parts.size());
+    std::ranges::transform(parts, values.begin(), integers);
+    return values;
+  };
+  using Parts = std::vector<Integers>;
+  const Array a = counting({6});
+  EXPECT_EQ(contents(split(a, 2)), Parts({{0, 1, 2}, {3, 4, 5}}));
+  EXPECT_EQ(contents(split(a, {2})), Parts({{0, 1}, {2, 3, 4, 5}}));
+  EXPECT_EQ(contents(split(a, {-2, 9})), Parts({{0, 1, 2, 3}, {4, 5}, {}}));
+  EXPECT_EQ(contents(array_split(a, 4)), Parts({{0, 1}, {2, 3}, {4}, {5}}));
+  EXPECT_THROW(split(a, 4), ValueError);
+  EXPECT_THROW(split(a, 0), ValueError);
+  EXPECT_THROW(split(a, 2, 1), AxisError);
+  EXPECT_THROW(array_split(a, INT64_MAX), MemoryError);
+  split(reshape(a, {2, 3}), 3, -1)[1].assign(9);
+  EXPECT_EQ(integers(a), Integers({0, 9, 2, 3, 9, 5}));
+}
+
+TEST_P(LibraryTest, SeveralViewsWaitForTheirDependences) {
+  const std::array axes{counting({2}), counting({3})};
+  wait(axes);
+  const runtime::Gate gate = runtime::gate();
+  const std::vector<Array> mesh =
+      meshgrid(axes, {.copy = false, .queue = Queue(), .depends = {gate.event}});
+  for (const Array& x : mesh) EXPECT_EQ(x.event().status(), Event::Status::Pending);
+  gate.open();
+  EXPECT_EQ(integers(mesh[1]), Integers({0, 0, 1, 1, 2, 2}));
 }
 
 TEST_P(LibraryTest, AddsAndRemovesSlices) {

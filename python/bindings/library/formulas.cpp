@@ -40,6 +40,11 @@ void bind_numbers(nb::module_& module) {
     return wrap_result(isclose(*AnyOperand(a, {}), *AnyOperand(b, {}), *AnyOperand(relative, {}),
                                *AnyOperand(absolute, {}), equal_nan));
   });
+  module.def("allclose", [](nb::handle a, nb::handle b, nb::handle relative, nb::handle absolute,
+                            bool equal_nan) {
+    return allclose(*AnyOperand(a, {}), *AnyOperand(b, {}), *AnyOperand(relative, {}),
+                    *AnyOperand(absolute, {}), equal_nan);
+  });
   module.def("geomspace", [](In start, In stop, Integer count, bool endpoint) {
     return geomspace(start, stop, count, endpoint);
   });

@@ -10,20 +10,35 @@
 #include "ops/recording/record.h"
 #include "striate/accumulate.h"
 #include "striate/editing.h"
+#include "striate/grids.h"
 #include "striate/joining.h"
 #include "striate/matrices.h"
 #include "striate/products.h"
 #include "striate/sets.h"
 #include "striate/sorting.h"
+#include "striate/splitting.h"
 #include "striate/views.h"
 
 namespace striate::python {
 namespace {
 
-std::vector<std::int64_t> to_ranks(nb::handle sequence) {
-  std::vector<std::int64_t> ranks;
-  for (const nb::handle item : sequence) ranks.push_back(to_integer<ValueError>(item, "kth"));
-  return ranks;
+/// Unlike `to_dims`, it takes any number of them.
+std::vector<std::int64_t> to_integers(nb::handle sequence, const char* what) {
+  std::vector<std::int64_t> values;
+  for (const nb::handle item : sequence) values.push_back(to_integer<ValueError>(item, what));
+  return values;
+}
+
+/// A count, or a tuple of indices, which are clamped as the ends of a slice are.
+Sections to_sections(nb::handle object) {
+  if (!nb::isinstance<nb::tuple>(object))
+    return to_integer<ValueError>(object, "the number of sections");
+  std::vector<std::int64_t> indices;
+  for (PyObject* item : items_of(object)) {
+    indices.push_back(PyNumber_AsSsize_t(item, nullptr));
+    if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  }
+  return indices;
 }
 
 /// The check's message has `{}` where the index goes.
@@ -86,6 +101,24 @@ void bind_arranging(nb::module_& module) {
       return output.finish(join(to_arrays(arrays), {axis, output.array(), dtype, casting}));
     });
   }
+  for (const auto& [name, cut] :
+       {std::pair("split", &split), std::pair("array_split", &array_split)}) {
+    module.def(name, [cut = cut](nb::handle x, nb::handle sections, Integer axis) {
+      nb::list parts;
+      for (Array& part : cut(to_array(x), to_sections(sections), axis, {}))
+        parts.append(wrap_from(x, std::move(part)));
+      return parts;
+    });
+  }
+  module.attr("indexings") = choices<Indexing>({{"xy", Indexing::XY}, {"ij", Indexing::IJ}});
+  module.def("meshgrid", [](const nb::list& given, bool copy, bool sparse, int indexing) {
+    std::vector<Array> coordinates;
+    for (const nb::handle x : given) coordinates.push_back(viewable(x));
+    nb::list mesh;
+    for (Array& x : meshgrid(coordinates, {copy, sparse, static_cast<Indexing>(indexing)}))
+      mesh.append(wrap_from(given[mesh.size()], std::move(x)));
+    return nb::tuple(mesh);
+  });
   module.def("roll",
              [](In x, const Dims& shifts, const Dims& axes) { return roll(x, shifts, axes); });
   module.def("tile", [](In x, const Dims& counts) { return tile(x, counts); });
@@ -132,10 +165,10 @@ void bind_sorting(nb::module_& module) {
     return argsort(x, {axis, descending});
   });
   module.def("select_ranks", [](In x, nb::handle ranks, Integer axis) {
-    return partition(x, to_ranks(ranks), axis);
+    return partition(x, to_integers(ranks, "kth"), axis);
   });
   module.def("argselect_ranks", [](In x, nb::handle ranks, Integer axis) {
-    return argpartition(x, to_ranks(ranks), axis);
+    return argpartition(x, to_integers(ranks, "kth"), axis);
   });
   module.def("lexsort",
              [](nb::handle keys, Integer axis) { return lexsort(to_arrays(keys), axis); });
@@ -194,6 +227,15 @@ void bind_arithmetic(nb::module_& module) {
     const Output output(out);
     return output.finish(matmul(a, b, {output.array(), dtype, casting}));
   });
+  module.def("dot", [](nb::handle first, nb::handle second, nb::handle out) {
+    // The result is never a view, so a value needs no copy.
+    const Array a = to_array(first);
+    const Array b = to_array(second);
+    const Output output(out);
+    // With a number it is `multiply`, and has a ufunc's rule for `out`.
+    const Casting casting = a.ndim() == 0 || b.ndim() == 0 ? Casting::SameKind : Casting::Unsafe;
+    return output.finish(dot(a, b, {.out = output.array(), .casting = casting}));
+  });
   module.def("vecdot", [](In a, In b, Integer axis, nb::handle out, std::optional<DType> dtype,
                           Casting casting) {
     const Output output(out);
@@ -206,9 +248,17 @@ void bind_arithmetic(nb::module_& module) {
   module.def("einsum",
              [](std::string_view subscripts, nb::handle operands, DType dtype, nb::handle path) {
                EinsumOptions options{dtype};
-               for (const nb::handle step : path) options.path.push_back(to_dims(step));
+               for (const nb::handle step : path)
+                 options.path.emplace_back(to_integers(step, "einsum: the position"));
                return einsum(subscripts, to_arrays(operands), options);
              });
+  module.attr("path_searches") =
+      choices<PathSearch>({{"greedy", PathSearch::Greedy}, {"optimal", PathSearch::Optimal}});
+  module.def("einsum_path", [](std::string_view subscripts, nb::handle operands, int search,
+                               std::optional<std::int64_t> memory_limit) {
+    return einsum_path(subscripts, to_arrays(operands),
+                       {static_cast<PathSearch>(search), memory_limit});
+  });
 }
 
 }  // namespace

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import string
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -45,9 +46,7 @@ def einsum(
             raise TypeError(
                 f"einsum: cannot cast from {source} to {target} with casting rule {casting!r}"
             )
-    path = []
-    if len(arrays) > 2:
-        path = einsum_path(subscripts, *arrays, optimize=optimize or "greedy")[0][1:]
+    path = _path(subscripts, arrays, optimize or "greedy") if len(arrays) > 2 else []
     result = _core.einsum(subscripts, arrays, common, path)
     if order == "A":
         order = "F" if all(x.flags.f_contiguous for x in arrays) else "C"
@@ -60,6 +59,19 @@ def einsum_path(*operands: Any, optimize: Any = "greedy") -> tuple[list[Any], st
     """NumPy's order of contraction for these shapes, and its report."""
     stand_ins = [np.broadcast_to(0, x.shape) if isinstance(x, ndarray) else x for x in operands]
     return np.einsum_path(*stand_ins, optimize=optimize)
+
+
+def _path(subscripts: str, arrays: list[ndarray], optimize: Any) -> list[Any]:
+    """The steps that NumPy's `optimize` stands for."""
+    searches = _core.path_searches
+    match "greedy" if optimize is True else optimize:
+        case str(name) if name in searches:
+            return _core.einsum_path(subscripts, arrays, searches[name], None)
+        case [str(name), int(limit) | float(limit)] if name in searches:
+            most = max(-1, min(int(limit), sys.maxsize))
+            return _core.einsum_path(subscripts, arrays, searches[name], most)
+    # NumPy checks a path that is given outright, and refuses anything else.
+    return einsum_path(subscripts, *arrays, optimize=optimize)[0][1:]
 
 
 def _parse(operands: Sequence[Any]) -> tuple[str, list[ndarray]]:

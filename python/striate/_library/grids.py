@@ -82,17 +82,8 @@ def meshgrid(
     depends: Depends = (),
 ) -> tuple[ndarray, ...]:
     """The coordinates of every point of a grid. With "xy" the first two axes are swapped."""
-    axes = list(range(len(xi)))
-    if choice("meshgrid", "indexing", indexing, {"xy": True, "ij": False}):
-        axes[:2] = axes[:2][::-1]
-    mesh = [
-        x.reshape([x.size if other == axis else 1 for other in range(len(xi))])
-        for x, axis in zip(to_arrays(*xi), axes, strict=True)
-    ]
-    if not sparse:
-        shape = _core.broadcast_shapes(*(x.shape for x in mesh))
-        mesh = [_core.broadcast_to(x, shape) for x in mesh]
-    return tuple(x.copy() if copy else x for x in mesh)
+    chosen = choice("meshgrid", "indexing", indexing, _core.indexings)
+    return _core.meshgrid(to_arrays(*xi), bool(copy), bool(sparse), chosen)
 
 
 @scheduled

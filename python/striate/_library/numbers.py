@@ -132,13 +132,7 @@ def isclose(
     depends: Depends = (),
 ) -> ndarray:
     """Whether abs(a - b) <= atol + rtol * abs(b), for each pair of elements."""
-    given = (a, b, rtol, atol)
-    arrays = to_arrays(*given)
-    x, y, relative, absolute = (
-        obj if is_weak(obj) else array for obj, array in zip(given, arrays, strict=True)
-    )
-    first = arrays[0] if is_weak(a) and is_weak(b) else x
-    return _core.isclose(first, y, relative, absolute, bool(equal_nan))
+    return _core.isclose(*_closeness_operands(a, b, rtol, atol), bool(equal_nan))
 
 
 @scheduled
@@ -153,7 +147,7 @@ def allclose(
     depends: Depends = (),
 ) -> bool:
     """Whether `isclose` holds everywhere."""
-    return bool(isclose(a, b, rtol, atol, equal_nan).all())
+    return _core.allclose(*_closeness_operands(a, b, rtol, atol), bool(equal_nan))
 
 
 @scheduled
@@ -184,6 +178,19 @@ def array_equiv(
     x, y = to_arrays(a1, a2)
     fits = all(m == n or 1 in (m, n) for m, n in zip(x.shape[::-1], y.shape[::-1], strict=False))
     return fits and bool((x == y).all())
+
+
+def _closeness_operands(
+    a: ArrayLike, b: ArrayLike, rtol: ArrayLike, atol: ArrayLike
+) -> tuple[ArrayLike, ArrayLike, ArrayLike, ArrayLike]:
+    """Arrays on one device. Python's numbers stay weak, but one of a and b must be an array."""
+    given = (a, b, rtol, atol)
+    arrays = to_arrays(*given)
+    x, y, relative, absolute = (
+        obj if is_weak(obj) else array for obj, array in zip(given, arrays, strict=True)
+    )
+    first = arrays[0] if is_weak(a) and is_weak(b) else x
+    return first, y, relative, absolute
 
 
 def _real(function: str, x: ArrayLike) -> ndarray:

@@ -149,9 +149,7 @@ def dot(
     if type(a) is ndarray and type(b) is ndarray and out is None and a.ndim == 1 == b.ndim:
         return a @ b
     x, y = to_arrays(a, b)
-    if x.ndim == 0 or y.ndim == 0:
-        return op.multiply(x, y, out=out)
-    return deliver("dot", _core.tensordot(x, y, -1, max(y.ndim - 2, 0)), out)
+    return _core.dot(x, y, out)
 
 
 @scheduled

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -14,7 +13,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from .. import _core
 from .._core import Queue, ndarray, scheduled
 from .._types import ArrayLike, Axes, Depends
-from .arguments import choice, object_count, part, shape_of, to_array, to_arrays, to_host, to_shape
+from .arguments import choice, object_count, shape_of, to_array, to_arrays, to_host, to_shape
 
 __all__ = [
     "array_split",
@@ -140,17 +139,7 @@ def array_split(
     depends: Depends = (),
 ) -> list[ndarray]:
     """Views between these indices of the axis, or this many that are as equal as can be."""
-    x = to_array(ary)
-    axis = normalize_axis_index(operator.index(axis), x.ndim)
-    given = to_host(indices_or_sections)
-    if given.ndim > 0:
-        cuts = [0, *to_shape(given), x.shape[axis]]
-    elif (count := object_count("array_split", int(given))) > 0:
-        each, longer = divmod(x.shape[axis], count)
-        cuts = [i * each + min(i, longer) for i in range(count + 1)]
-    else:
-        raise ValueError(f"array_split: the number of sections must be positive, not {count}")
-    return [part(x, axis, start, stop) for start, stop in itertools.pairwise(cuts)]
+    return _core.array_split(*_split_arguments(ary, indices_or_sections, axis))
 
 
 @scheduled
@@ -163,12 +152,7 @@ def split(
     depends: Depends = (),
 ) -> list[ndarray]:
     """As `array_split`, but a number of sections must divide the axis."""
-    parts = array_split(ary, indices_or_sections, axis)
-    if ndim(indices_or_sections) == 0 and parts[0].shape != parts[-1].shape:
-        raise ValueError(
-            f"split: {len(parts)} sections do not divide axis {axis} of {shape(ary)} equally"
-        )
-    return parts
+    return _core.split(*_split_arguments(ary, indices_or_sections, axis))
 
 
 @scheduled
@@ -236,6 +220,15 @@ def trim_zeros(
 def _each(objects: Sequence[ArrayLike], widen: Callable[[ndarray], ndarray], least: int = 1) -> Any:
     results = tuple(x if x.ndim >= least else widen(x) for x in to_arrays(*objects))
     return results[0] if len(results) == 1 else results
+
+
+def _split_arguments(
+    ary: ArrayLike, indices_or_sections: ArrayLike, axis: SupportsIndex
+) -> tuple[ndarray, int | tuple[int, ...], int]:
+    x, axis = to_array(ary), operator.index(axis)
+    normalize_axis_index(axis, x.ndim)  # NumPy's error has the attributes `axis` and `ndim`.
+    given = to_host(indices_or_sections)
+    return x, to_shape(given) if given.ndim > 0 else object_count("array_split", int(given)), axis
 
 
 def _with_axes(function: str, obj: ArrayLike, least: int) -> ndarray:

@@ -79,6 +79,15 @@ Array isclose(const Operand& a, const Operand& b, const Operand& relative, const
   });
 }
 
+bool allclose(const Operand& a, const Operand& b, const Operand& relative, const Operand& absolute,
+              bool equal_nan, const QueueOptions& options) {
+  const runtime::LibraryCall library_call;
+  const CallScope call(options.queue, options.depends);
+  // The comparisons must be gone before the read, or they would be stored.
+  const Array everywhere = all(isclose(a, b, relative, absolute, equal_nan));
+  return ops::holds(everywhere);
+}
+
 Array geomspace(const Array& start, const Array& stop, std::int64_t count, bool endpoint,
                 const QueueOptions& options) {
   return ordered(options, [&] {

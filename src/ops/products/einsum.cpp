@@ -1,7 +1,9 @@
 // Einstein's summation convention, as products of pairs.
 
 #include <set>
+
 #include "core/error.h"
+#include "ops/products/subscripts.h"
 #include "ops/recording/record.h"
 #include "striate/matrices.h"
 #include "striate/products.h"
@@ -11,8 +13,7 @@
 namespace striate {
 namespace {
 
-/// An array, with a label for each axis: a letter, or for the axes of an ellipsis their negative
-/// numbers.
+/// An array, with a label for each axis.
 struct Term {
   Array array;
   Dims labels;
@@ -20,79 +21,12 @@ struct Term {
 
 using Labels = std::multiset<std::int64_t>;
 
-constexpr std::string_view kEllipsis = "...";
-
 int position_of(const Dims& labels, std::int64_t label) {
   return static_cast<int>(std::ranges::find(labels, label) - labels.begin());
 }
 
 bool has(const Dims& labels, std::int64_t label) {
   return position_of(labels, label) < labels.size();
-}
-
-/// Those that an ellipsis in the text would be given, if the text stood for `ndim` axes.
-int spare_axes(std::string_view text, int ndim) {
-  const bool spreads = text.find(kEllipsis) != std::string_view::npos;
-  const std::int64_t named = std::ssize(text) - (spreads ? std::ssize(kEllipsis) : 0);
-  if (named > ndim || (named < ndim && !spreads))
-    fail<ValueError>("einsum: the subscripts '{}' do not fit {} axes", text, ndim);
-  return ndim - static_cast<int>(named);
-}
-
-Dims labels_in(std::string_view text, int spare) {
-  Dims labels;
-  const std::size_t dots = text.find(kEllipsis);
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char letter = text[i];
-    if (i == dots) {
-      for (int label = -spare; label < 0; ++label) labels.push_back(label);
-      i += kEllipsis.size() - 1;
-    } else if ((letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z')) {
-      labels.push_back(letter);
-    } else {
-      fail<ValueError>("einsum: subscripts must be letters and at most one '...', not '{}'", text);
-    }
-  }
-  return labels;
-}
-
-/// The operands, and the labels of the output.
-std::pair<std::vector<Term>, Dims> parse(std::string_view subscripts,
-                                         std::span<const Array> operands) {
-  std::string text(subscripts);
-  std::erase(text, ' ');
-  const std::size_t arrow = text.find("->");
-  std::string_view inputs = std::string_view(text).substr(0, arrow);
-  if (const auto count = std::ranges::count(inputs, ',') + 1; count != std::ssize(operands))
-    fail<ValueError>("einsum: got {} operands, but subscripts for {}", operands.size(), count);
-
-  std::vector<Term> terms;
-  Labels used;
-  int spread = 0;
-  for (const Array& operand : operands) {
-    const std::string_view own = inputs.substr(0, inputs.find(','));
-    inputs.remove_prefix(std::min(own.size() + 1, inputs.size()));
-    const int spare = spare_axes(own, operand.ndim());
-    spread = std::max(spread, spare);
-    const Dims& labels = terms.emplace_back(Term{operand, labels_in(own, spare)}).labels;
-    used.insert(labels.begin(), labels.end());
-  }
-
-  Dims output = labels_in(arrow == std::string::npos ? kEllipsis : text.substr(arrow + 2), spread);
-  if (arrow == std::string::npos) {
-    for (const std::int64_t label : used) {
-      if (label >= 0 && used.count(label) == 1) output.push_back(label);
-    }
-  }
-  if (spread > 0 && !has(output, -1))
-    fail<ValueError>("einsum: the output needs '...' for the {} axes that have no subscript",
-                     spread);
-  for (const std::int64_t label : output) {
-    if (std::ranges::count(output, label) > 1 || !used.contains(label))
-      fail<ValueError>(
-          "einsum: each subscript of the output must be in an operand, and stand once");
-  }
-  return {std::move(terms), std::move(output)};
 }
 
 /// A view in which no label repeats.
@@ -179,16 +113,20 @@ void contract(std::vector<Term>& terms, const Dims& step, const Dims& output) {
 Array einsum(std::string_view subscripts, std::span<const Array> operands,
              const EinsumOptions& options) {
   return ordered(options, [&] {
-    auto [terms, output] = parse(subscripts, operands);
+    const auto [inputs, output] = ops::parse_subscripts(subscripts, operands);
     const DType dtype =
         options.dtype.value_or(result_type(std::vector<Operand>(operands.begin(), operands.end())));
     // A partial result could overflow float16, or lose digits. NumPy keeps those in float32.
-    const bool widens = dtype == DType::Float16 && terms.size() > 1;
-    for (Term& term : terms) {
-      term = diagonals({asarray(term.array, {.dtype = dtype}), term.labels});
+    const bool widens = dtype == DType::Float16 && operands.size() > 1;
+    const bool searches = options.path.empty() && operands.size() > 2;
+    const std::vector<Dims> path = searches ? einsum_path(subscripts, operands) : options.path;
+    std::vector<Term> terms;
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      Term& term =
+          terms.emplace_back(diagonals({asarray(operands[i], {.dtype = dtype}), inputs[i]}));
       if (widens) term.array = astype(term.array, DType::Float32);
     }
-    for (const Dims& step : options.path) contract(terms, step, output);
+    for (const Dims& step : path) contract(terms, step, output);
     contract(terms, iota(static_cast<int>(terms.size())), output);
     const Term total = summed(terms[0], Labels(output.begin(), output.end()));
     return arranged({asarray(total.array, {.dtype = dtype}), total.labels}, output);

@@ -105,6 +105,25 @@ Array matmul(const Array& a, const Array& b, const ProductOptions& options) {
   });
 }
 
+Array dot(const Array& a, const Array& b, const ProductOptions& options) {
+  return ordered(options, [&] {
+    if (a.ndim() == 0 || b.ndim() == 0)
+      return multiply(a, b,
+                      {.out = options.out, .dtype = options.dtype, .casting = options.casting});
+    const ProductOptions plain = {.dtype = options.dtype, .casting = options.casting};
+    if (options.out) {
+      ops::require_cast("dot", options.dtype.value_or(promote(a.dtype(), b.dtype())),
+                        options.out->dtype(), options.casting);
+    }
+    // `matmul` has a short way for two vectors.
+    const bool vectors = a.ndim() == 1 && a.shape() == b.shape();
+    return ops::deliver(
+        "dot",
+        vectors ? matmul(a, b, plain) : tensordot(a, b, {-1}, {std::max(b.ndim() - 2, 0)}, plain),
+        options.out);
+  });
+}
+
 Array vecdot(const Array& a, const Array& b, std::int64_t axis, const ProductOptions& options) {
   return ordered(options, [&] {
     require_axes("vecdot", a, b);
