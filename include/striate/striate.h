@@ -9,6 +9,7 @@
 #include "striate/elementwise.h"
 #include "striate/error.h"
 #include "striate/fft.h"
+#include "striate/files.h"
 #include "striate/grids.h"
 #include "striate/indexing.h"
 #include "striate/insight.h"
