@@ -12,7 +12,7 @@ namespace {
 std::vector<std::int64_t> even_cuts(std::int64_t length, std::int64_t count) {
   if (count <= 0)
     fail<ValueError>("array_split: the number of sections must be positive, not {}", count);
-  static const std::int64_t most = Device("cpu").info().memory_bytes / std::int64_t{sizeof(Array)};
+  const std::int64_t most = Device("cpu").info().memory_bytes / std::int64_t{sizeof(Array)};
   if (count > most) fail<MemoryError>("array_split: the host has no room for {} results", count);
   std::vector<std::int64_t> cuts;
   cuts.reserve(count - 1);
