@@ -16,8 +16,8 @@ from dataclasses import dataclass, field
 from types import CodeType
 from typing import NamedTuple
 
+from ..syntax import Arrival, Departure
 from .instructions import Machine, Stack
-from .syntax import Arrival, Departure
 
 _DESTINATION = ".destination"
 _JUMPS = {*dis.hasjrel, *dis.hasjabs}

@@ -1,0 +1,1 @@
+"""Rebuilds a syntax tree from bytecode, for functions that have no source."""
