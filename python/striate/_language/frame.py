@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import enum
-from collections.abc import Iterator, MutableSequence
+from collections.abc import Hashable, Iterator, MutableSequence
 from dataclasses import dataclass, field
 from types import FunctionType, ModuleType
 from typing import Any, NoReturn
@@ -14,9 +14,10 @@ import numpy as np
 
 from .. import _core
 from .dependencies import ABSENT
-from .joins import Join, Passage, Slot
+from .joins import Join, Slot
 from .numbers import narrowed
 from .source import Definition
+from .syntax import is_temporary
 from .values import STATIC_NUMBERS, Narrowing, Trace, Unavailable, Value, like_tuple
 
 _IMMUTABLE = (*STATIC_NUMBERS, str, tuple, range, np.dtype, np.finfo, np.iinfo, enum.Enum)
@@ -58,8 +59,9 @@ class Frame:
     # The blocks that are open in this function.
     depth: int = 0
     loops: list[Loop] = field(default_factory=list)
-    departures: dict[int, Passage] = field(default_factory=dict)
     declared: dict[str, np.dtype[Any]] = field(default_factory=dict)
+    # What the tree's `Directive`s keep during this call, under keys of their own.
+    directive_state: dict[Hashable, Any] = field(default_factory=dict)
 
     @property
     def is_users(self) -> bool:
@@ -119,10 +121,10 @@ class Frame:
         self.trace.fail(f"name '{name}' is not defined")
 
 
-def available(trace: Trace, value: Value, name: str = ".") -> Value:
-    """Refuses a value that could not be merged. Names that begin with a dot are not the user's."""
+def available(trace: Trace, value: Value, name: str | None = None) -> Value:
+    """Refuses a value that could not be merged."""
     if isinstance(value, Unavailable):
-        subject = "this value" if name.startswith(".") else f"'{name}'"
+        subject = "this value" if name is None or is_temporary(name) else f"'{name}'"
         trace.fail(f"{subject} {value.reason}")
     if isinstance(value, tuple):
         for element in value:

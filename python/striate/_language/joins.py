@@ -175,32 +175,3 @@ class Join:
 
     def merged(self) -> dict[str, Value]:
         return {name: slot.get() for name, slot in self.slots.items()}
-
-
-class Passage:
-    """The paths to one block of a function that is rebuilt from bytecode.
-
-    The rebuilt `if`s and loops also join paths that are bound for different blocks. Numbers take
-    this way instead, so that their types are joined only where the function's own paths meet.
-    """
-
-    def __init__(self, trace: Trace, key: Hashable) -> None:
-        self._trace = trace
-        self._key = key
-        self._slots: dict[str, Slot] = {}
-        self._others: set[str] = set()
-
-    def depart(self, names: dict[str, Value], live: Iterable[str]) -> None:
-        for name in live:
-            if name in names and _is_numeric(names[name]):
-                slot = self._slots.setdefault(name, Slot(self._trace, (self._key, name)))
-                slot.put(names[name])
-            elif name in names:
-                self._others.add(name)
-
-    def merged(self) -> dict[str, Value]:
-        return {name: slot.get() for name, slot in self._slots.items() if name not in self._others}
-
-
-def _is_numeric(value: Value) -> bool:
-    return all(map(_is_numeric, value)) if isinstance(value, tuple) else is_number(value)

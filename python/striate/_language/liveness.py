@@ -10,7 +10,7 @@ import ast
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .syntax import FUNCTIONS, Arrival, assigned_names, is_endless, own_nodes, read_names
+from .syntax import FUNCTIONS, Directive, assigned_names, is_endless, own_nodes, read_names
 
 
 class Effects(NamedTuple):
@@ -31,8 +31,8 @@ class Liveness:
         self.whole_effects: dict[ast.stmt, Effects] = {}
         # For each loop, the names that an iteration may take over from the one before.
         self.inherited: dict[ast.stmt, set[str]] = {}
-        # For each block of rebuilt bytecode, the function's own names that it may read.
-        self.entering: dict[int, list[str]] = {}
+        # For each directive, the names that may be read after it.
+        self.live_at: dict[Directive, set[str]] = {}
         # A nested function may be called at any time.
         nested = [node for node in own_nodes(body) if isinstance(node, FUNCTIONS)]
         self._captured = set().union(*map(read_names, nested))
@@ -58,9 +58,8 @@ class Liveness:
                 live = self._loop(node, live, loop)
             elif isinstance(node, ast.Break | ast.Continue):
                 live = loop[isinstance(node, ast.Continue)]
-            elif isinstance(node, Arrival):
-                names = {*live, *self._captured, *self.entering.get(node.block, ())}
-                self.entering[node.block] = sorted(filter(str.isidentifier, names))
+            elif isinstance(node, Directive):
+                self.live_at.setdefault(node, set()).update(live, self._captured)
             elif isinstance(node, ast.Return):
                 live = read_names(node)
             elif isinstance(node, ast.AugAssign):

@@ -30,7 +30,6 @@ def for_(frame: Frame, node: ast.For) -> bool:
         return _finish(frame, node, loop)
     if not has_jump(node.body, (ast.Break, ast.Continue)):
         for element in iterable:
-            _forget_temporaries(frame, node)
             statements.assign(frame, node.target, element)
             if not statements.execute(frame, node.body):
                 return False
@@ -45,19 +44,12 @@ def _indexes_a_tuple(frame: Frame, node: ast.For) -> bool:
     )
 
 
-def _forget_temporaries(frame: Frame, node: ast.For) -> None:
-    """Those of code rebuilt from bytecode can seem live, and would merge with the last copy's."""
-    assigned = frame.closure.definition.liveness.effects[node].assigned
-    frame.replace(frozenset(name for name in assigned if name.startswith(".")), {})
-
-
 def _unroll_with_jumps(frame: Frame, node: ast.For, elements: tuple[Value, ...]) -> bool:
     """Each copy of the body is a loop that runs once, or not at all after a `break`."""
     trace, tracer = frame.trace, frame.trace.tracer
     effects = frame.closure.definition.liveness.effects[node]
     loop = _prepare(frame, node, flagged=True)
     for element in elements:
-        _forget_temporaries(frame, node)
         loop.join = Join(trace, trace.key(node), effects.carried)
         loop.has_continue = False
         frame.locate(node.iter)

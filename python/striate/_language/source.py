@@ -100,7 +100,7 @@ def _definition_of(code: CodeType, file: str, received: tuple[Excerpt, ...]) -> 
         if node := _find(code, lines):
             return Definition(node, origin, lines)
 
-    from .bytecode.decompile import decompile
+    from .bytecode import decompile
 
     return Definition(decompile(code), file, [])
 

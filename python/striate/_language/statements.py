@@ -9,11 +9,11 @@ from typing import Any
 from . import calls, expressions, loops, operators, text
 from .arrays import Array, NumberArray, RecordArray
 from .frame import Frame
-from .joins import Join, Passage
+from .joins import Join
 from .liveness import Effects
 from .numbers import Condition, handle, negate
 from .sequences import unpack
-from .syntax import Arrival, Departure, jumps_out
+from .syntax import Directive, is_temporary, jumps_out
 from .values import Narrowing, Number, Value, describe
 
 
@@ -62,7 +62,7 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
         if target.id in frame.declared:
             frame.locate(target)
             value = calls.conform(trace, value, frame.declared[target.id], f"'{target.id}'")
-        if isinstance(value, NumberArray) and value.unnamed and target.id.isidentifier():
+        if isinstance(value, NumberArray) and value.unnamed and not is_temporary(target.id):
             value.unnamed = False
             trace.tracer.name(value.view, target.id)
         frame.names[target.id] = value
@@ -231,21 +231,6 @@ def _definition(frame: Frame, node: ast.FunctionDef) -> bool:
     return True
 
 
-def _departure(frame: Frame, node: Departure) -> bool:
-    if node.block not in frame.departures:
-        frame.departures[node.block] = Passage(frame.trace, frame.trace.key(node))
-    live = frame.closure.definition.liveness.entering.get(node.block, ())
-    frame.departures[node.block].depart(frame.names, live)
-    return True
-
-
-def _arrival(frame: Frame, node: Arrival) -> bool:
-    passage = frame.departures.pop(node.block, None)
-    if passage:
-        frame.names |= passage.merged()
-    return passage is not None
-
-
 _EXECUTORS: dict[type[ast.stmt], Callable[[Frame, Any], bool]] = {
     ast.Assign: _assignment,
     ast.AnnAssign: _annotated_assignment,
@@ -260,6 +245,5 @@ _EXECUTORS: dict[type[ast.stmt], Callable[[Frame, Any], bool]] = {
     ast.Assert: _assert,
     ast.FunctionDef: _definition,
     ast.Pass: lambda frame, node: True,
-    Departure: _departure,
-    Arrival: _arrival,
+    Directive: lambda frame, node: node.run(frame, node),
 }

@@ -1,22 +1,34 @@
-"""Questions about syntax trees, and the two statements that only rebuilt ones have."""
+"""Questions about syntax trees, and the two things that a generated tree may add to Python's.
+
+Those are temporaries and directives. The parser makes neither.
+"""
+
+from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .frame import Frame
 
 FUNCTIONS = (ast.FunctionDef, ast.Lambda)
 
 
-class _Marker(ast.Pass):
-    def __init__(self, block: int) -> None:
-        self.block = block
+class Directive(ast.Pass):
+    """A statement that runs its maker's code when it is traced. Analyses take it for a `pass`.
+
+    `run` gets the frame and this node, and returns whether any path goes on. It may keep state in
+    `Frame.directive_state`, and `Liveness.live_at` tells it which names may still be read.
+    """
+
+    def __init__(self, run: Callable[[Frame, Directive], bool]) -> None:
+        self.run = run
 
 
-class Departure(_Marker):
-    """A path sets out for a block of bytecode."""
-
-
-class Arrival(_Marker):
-    """A block of bytecode begins. If static conditions left no departure for it, it is dead."""
+def is_temporary(name: str) -> bool:
+    """Whether the name was generated, and so means nothing to the user. Those begin with a dot."""
+    return name.startswith(".")
 
 
 def assigned_names(nodes: Iterable[ast.AST]) -> set[str]:

@@ -56,8 +56,8 @@ _LOADS = ("LOAD_FAST", "LOAD_FAST_CHECK", "LOAD_FAST_BORROW", "LOAD_DEREF", "LOA
 _DOUBLE_LOADS = ("LOAD_FAST_LOAD_FAST", "LOAD_FAST_BORROW_LOAD_FAST_BORROW")
 
 
-class Machine:
-    """Runs instructions on a stack of syntax. Its own names begin with a dot."""
+class StackMachine:
+    """Runs instructions on a stack of syntax. Each result gets a temporary."""
 
     def __init__(self, code: CodeType, decompile: Callable[[CodeType], ast.FunctionDef]) -> None:
         self._code = code
@@ -273,17 +273,17 @@ class Machine:
             self._body.append(function)
             for flag in (8, 4, 2, 1):
                 if count & flag:
-                    self._equip(flag)
+                    self._drop_attribute(flag)
             self._stack.append(self._name(function.name))
         elif name == "SET_FUNCTION_ATTRIBUTE":
             del self._stack[-2]
             self._stack.append(_NULL)
-            self._equip(count)
+            self._drop_attribute(count)
         else:
             return False
         return True
 
-    def _equip(self, flag: int) -> None:
+    def _drop_attribute(self, flag: int) -> None:
         """Drops a nested function's closure or annotations. It finds names in its parent."""
         if flag < 4:
             self.refuse("without source text, a default in a nested function is")

@@ -1,9 +1,7 @@
-"""Rebuilds structured control flow from bytecode, for functions that have no source.
+"""Rebuilds `if`s and loops from the jumps of bytecode.
 
-Those are the ones typed at the prompt or given to `exec`, and those whose file has been edited. The
-result is a syntax tree that does the same, not the original one. Blocks stay in the order of their
-addresses. A path that skips some of them says where it resumes in a variable, which costs nothing
-unless paths with different destinations meet.
+Blocks stay in the order of their addresses. A path that skips some of them records where it resumes
+in a temporary, which costs nothing unless paths with different destinations meet.
 """
 
 from __future__ import annotations
@@ -16,8 +14,9 @@ from dataclasses import dataclass, field
 from types import CodeType
 from typing import NamedTuple
 
-from ..syntax import Arrival, Departure
-from .instructions import Machine, Stack
+from ..syntax import assigned_names, is_temporary
+from .directives import Block, forgetting
+from .instructions import Stack, StackMachine
 
 _DESTINATION = ".destination"
 _JUMPS = {*dis.hasjrel, *dis.hasjabs}
@@ -34,14 +33,16 @@ class _Edge(NamedTuple):
 
 @dataclass
 class _Loop:
+    """A loop's first and last instructions, and the paths that leave it."""
+
     first: int
     last: int
     exits: list[_Edge] = field(default_factory=list)
 
 
 def decompile(code: CodeType) -> ast.FunctionDef:
-    """Raises SyntaxError for what kernels cannot contain."""
-    machine = Machine(code, decompile)
+    """A tree that does what the code does. Raises SyntaxError for what kernels cannot contain."""
+    machine = StackMachine(code, decompile)
     if code.co_exceptiontable or code.co_flags & (inspect.CO_GENERATOR | inspect.CO_COROUTINE):
         machine.refuse("`try`, `with`, comprehensions and generators are")
     body = _Structurer(code, machine).function_body()
@@ -64,7 +65,9 @@ def _arguments(code: CodeType) -> ast.arguments:
 
 
 class _Structurer:
-    def __init__(self, code: CodeType, machine: Machine) -> None:
+    """Places a function's instructions, in order, in nested statements."""
+
+    def __init__(self, code: CodeType, machine: StackMachine) -> None:
         self._machine = machine
         self._instructions: list[dis.Instruction] = []
         self._index_at: dict[int, int] = {}
@@ -74,7 +77,8 @@ class _Structurer:
                 self._instructions.append(instruction)
         self._entries = collections.Counter([0])
         self._loop_ends: dict[int, int] = {}
-        self._survey()
+        self._count_entries_and_loops()
+        self._blocks: dict[int, Block] = collections.defaultdict(Block)
         self._cursor = 0
         self._loops: list[_Loop] = []
 
@@ -91,7 +95,7 @@ class _Structurer:
         jumps = [self._index_at[instruction.argval]] if instruction.opcode in _JUMPS else []
         return following + jumps
 
-    def _survey(self) -> None:
+    def _count_entries_and_loops(self) -> None:
         """Counts the forward edges into each instruction, and finds where loops end."""
         for index, instruction in enumerate(self._instructions):
             if not self._entries[index]:
@@ -124,7 +128,7 @@ class _Structurer:
                 body.append(self._machine.when_equal(_DESTINATION, index, inner))
                 edges += self._run(arriving, inner)
             else:
-                body.append(self._machine.at(Arrival(index)))
+                body.append(self._machine.at(self._blocks[index].arrival()))
                 place = self._loop if index in self._loop_ends else self._step
                 edges = place(index, arriving[0].stack, body)
         return edges
@@ -166,7 +170,8 @@ class _Structurer:
         return self._leave([_Edge(target, stack)], body)
 
     def _depart(self, target: int) -> list[ast.stmt]:
-        return [self._machine.set(_DESTINATION, target), self._machine.at(Departure(target))]
+        departure = self._machine.at(self._blocks[target].departure())
+        return [self._machine.set(_DESTINATION, target), departure]
 
     def _leave(self, edges: list[_Edge], body: list[ast.stmt]) -> list[_Edge]:
         """Breaks out of the innermost loop for the edges that leave it, and gives the others."""
@@ -202,7 +207,10 @@ class _Structurer:
             edges = self._step(index, stack, node.body)
         # What remains leads back to the top, which is where the end of the body goes.
         self._run(edges, node.body)
-        node.body.append(self._machine.at(Arrival(index)))
+        node.body.append(self._machine.at(self._blocks[index].arrival()))
+        if isinstance(node, ast.For):
+            temporaries = frozenset(filter(is_temporary, assigned_names(node.body)))
+            node.body.insert(0, self._machine.at(forgetting(temporaries)))
         self._loops.pop()
         body.append(node)
         return self._leave(loop.exits, body)
