@@ -6,19 +6,17 @@ import operator
 import os
 import pickle
 import types
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, Unpack
 
 import numpy as np
 
 from . import _compounds, _core
-from ._core import Queue, ndarray, scheduled
-from ._types import ArrayLike, Depends, DTypeLike
+from ._core import ndarray, scheduled
+from ._types import ArrayLike, DTypeLike, Scheduling
 
 
 @scheduled
-def byteswap(
-    self: ndarray, inplace: bool = False, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def byteswap(self: ndarray, inplace: bool = False, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The array with the bytes of each number reversed, as a copy or in place."""
     data = _compounds.bytes_of_numbers("byteswap", self)
     parts = 2 if self.dtype.kind == "c" else 1
@@ -46,9 +44,7 @@ def setfield(
     val: ArrayLike,
     dtype: DTypeLike,
     offset: SupportsIndex = 0,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> None:
     """Stores into the view that `getfield` gives."""
     if _core.is_value(self):

@@ -7,16 +7,16 @@ import math
 import operator
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn, final
+from typing import Any, NoReturn, Unpack, final
 
 import numpy as np
 
 from . import _core, _elements
-from ._core import Device, Memory, Queue, ndarray, scheduled
+from ._core import Device, Memory, ndarray, scheduled
 from ._elements import Element, Form, leaves_of
 from ._flags import Flags
 from ._members import add_members
-from ._types import Depends, DeviceLike, MemoryKind, Order
+from ._types import DeviceLike, MemoryKind, Order, Scheduling
 from ._unions import Union
 
 
@@ -331,20 +331,14 @@ def _reversed_axes(data: Any) -> Any:
 
 
 @scheduled
-def _copy(
-    self: CompoundArray, order: Order = "C", *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def _copy(self: CompoundArray, order: Order = "C", **scheduling: Unpack[Scheduling]) -> ndarray:
     """A copy on the same device."""
     return asarray(self, self.dtype, None, order, None, True)
 
 
 @scheduled
 def _reshape(
-    self: CompoundArray,
-    *shape: Any,
-    copy: bool | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    self: CompoundArray, *shape: Any, copy: bool | None = None, **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """The same elements, in C order, with another shape."""
     extents = shape[0] if len(shape) == 1 and np.iterable(shape[0]) else shape
@@ -353,22 +347,20 @@ def _reshape(
 
 @scheduled
 def _to_device(
-    self: CompoundArray, device: DeviceLike, /, *, queue: Queue | None = None, depends: Depends = ()
+    self: CompoundArray, device: DeviceLike, /, **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """This array if it is on the device already, else a copy there."""
     return asarray(self, self.dtype, device, None, None, None)
 
 
 @scheduled
-def _tolist(self: CompoundArray, *, queue: Queue | None = None, depends: Depends = ()) -> Any:
+def _tolist(self: CompoundArray, **scheduling: Unpack[Scheduling]) -> Any:
     """The elements as nested lists of Python's values. A record is a tuple."""
     return to_numpy(self).tolist()
 
 
 @scheduled
-def _item(
-    self: CompoundArray, *index: Any, queue: Queue | None = None, depends: Depends = ()
-) -> Any:
+def _item(self: CompoundArray, *index: Any, **scheduling: Unpack[Scheduling]) -> Any:
     """An element as a Python value: the only one, or that at a flat position or an index."""
     if len(index) == 1 and isinstance(index[0], tuple):
         index = index[0]

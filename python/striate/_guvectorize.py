@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from . import _core
-from ._core import Device, Queue, ndarray, scheduled
+from ._core import Device, ndarray, scheduled
 from ._core_axes import Cores
 from ._kernels import Kernel, require_function
 from ._language import Helper, Item
-from ._types import ArrayLike, Depends, DTypeLike
+from ._types import ArrayLike, DTypeLike, Scheduling
 
 __all__ = ["guvectorize"]
 
@@ -64,8 +64,7 @@ class Generalized:
         self,
         *operands: ArrayLike,
         out: ndarray | tuple[ndarray | None, ...] | None = None,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> Any:
         """The output, or a tuple of them. Outputs may also follow the inputs."""
         given = self._given_outputs(operands, out)

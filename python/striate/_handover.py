@@ -10,7 +10,7 @@ import functools
 import inspect
 import operator
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -75,7 +75,6 @@ def update(name: str, target: ndarray, *others: Any) -> Any:
 
 
 def call_ufunc(function: ufunc, /, *args: Any, **keywords: Any) -> Any:
-    keywords = _unscheduled(keywords)
     run = functools.partial(_core.apply_ufunc, function)
     if function.__name__ == "where":
         # NumPy's is a function, and gives a plain array.
@@ -85,7 +84,6 @@ def call_ufunc(function: ufunc, /, *args: Any, **keywords: Any) -> Any:
 
 def call_function(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
     """A function or a method under `scheduled`, which has applied `queue` and `depends`."""
-    keywords = _unscheduled(keywords)
     if not function.__module__.startswith("striate."):
         return function(*args, **keywords)
     try:
@@ -289,7 +287,3 @@ def _items(arguments: Any) -> Iterator[Any]:
 
 def _function(name: str) -> Any:
     return getattr(sys.modules["striate"], name)
-
-
-def _unscheduled(keywords: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: given for key, given in keywords.items() if key not in ("queue", "depends")}

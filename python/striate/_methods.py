@@ -8,12 +8,12 @@ import operator
 import sys
 from collections.abc import Iterator
 from types import GenericAlias, ModuleType
-from typing import Any, SupportsIndex, TypeVar, cast, overload
+from typing import Any, SupportsIndex, TypeVar, Unpack, cast, overload
 
 import numpy as np
 
 from . import _bytes, _core, _dispatch, _formatting, _subclasses, _values
-from ._core import Queue, ndarray, scheduled
+from ._core import ndarray, scheduled
 from ._flags import Flags
 from ._library import (
     conversion,
@@ -37,12 +37,12 @@ from ._pickling import loaded_array, saved_device
 from ._types import (
     ArrayLike,
     Casting,
-    Depends,
     DeviceLike,
     DTypeLike,
     MemoryKind,
     Order,
     Out,
+    Scheduling,
     ShapeLike,
 )
 
@@ -59,9 +59,7 @@ def astype(
     casting: Casting = "unsafe",
     subok: bool = True,
     copy: bool = True,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """A copy cast to the dtype. With `copy=False`, this array if nothing changes.
 
@@ -76,22 +74,14 @@ def astype(
 
 
 @scheduled
-def copy(
-    self: ndarray, order: Order = "C", *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def copy(self: ndarray, order: Order = "C", **scheduling: Unpack[Scheduling]) -> ndarray:
     """A copy on the same device."""
     return _core.astype(self, None, None, order or "C", True)
 
 
 @scheduled
 def to_device(
-    self: ndarray,
-    device: DeviceLike,
-    /,
-    *,
-    stream: None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    self: ndarray, device: DeviceLike, /, *, stream: None = None, **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """This array if it is on the device already, else a copy there."""
     if stream is not None:
@@ -105,8 +95,7 @@ def reshape(
     *shape: Any,
     order: Order = "C",
     copy: bool | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `striate.reshape`. The lengths may be separate arguments."""
     if not shape:
@@ -116,25 +105,19 @@ def reshape(
 
 
 @scheduled
-def transpose(
-    self: ndarray, *axes: Any, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def transpose(self: ndarray, *axes: Any, **scheduling: Unpack[Scheduling]) -> ndarray:
     """As `striate.transpose`. The axes may be separate arguments."""
     return views.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
 
 @scheduled
-def flatten(
-    self: ndarray, order: Order = "C", *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def flatten(self: ndarray, order: Order = "C", **scheduling: Unpack[Scheduling]) -> ndarray:
     """A copy of the elements along one axis."""
     return copy(_core.ravel(self, order))
 
 
 @scheduled
-def fill(
-    self: ndarray, value: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()
-) -> None:
+def fill(self: ndarray, value: ArrayLike, **scheduling: Unpack[Scheduling]) -> None:
     """Sets every element to a number."""
     shape = value.shape if isinstance(value, ndarray) else np.shape(cast(Any, value))
     if shape != ():
@@ -143,13 +126,13 @@ def fill(
 
 
 @scheduled
-def conj(self: ndarray, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def conj(self: ndarray, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The complex conjugate. A real array gives itself."""
     return _core.ufuncs["conj"](self) if self.dtype.kind == "c" else self
 
 
 @scheduled
-def item(self: ndarray, *index: Any, queue: Queue | None = None, depends: Depends = ()) -> Any:
+def item(self: ndarray, *index: Any, **scheduling: Unpack[Scheduling]) -> Any:
     """An element as a Python number: the only one, or that at a flat position or an index."""
     if len(index) == 1 and isinstance(index[0], tuple):
         index = index[0]
@@ -166,28 +149,20 @@ def item(self: ndarray, *index: Any, queue: Queue | None = None, depends: Depend
 
 
 @scheduled
-def tolist(self: ndarray, *, queue: Queue | None = None, depends: Depends = ()) -> Any:
+def tolist(self: ndarray, **scheduling: Unpack[Scheduling]) -> Any:
     """The elements as nested lists of Python numbers."""
     return _core.to_numpy(self).tolist()
 
 
 @scheduled
-def tobytes(
-    self: ndarray, order: Order = "C", *, queue: Queue | None = None, depends: Depends = ()
-) -> bytes:
+def tobytes(self: ndarray, order: Order = "C", **scheduling: Unpack[Scheduling]) -> bytes:
     """The bytes of the elements, in this order."""
     return _core.to_numpy(_core.ravel(self, "C" if order == "K" else order)).tobytes()
 
 
 @scheduled
 def tofile(
-    self: ndarray,
-    fid: Any,
-    sep: str = "",
-    format: str = "%s",
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    self: ndarray, fid: Any, sep: str = "", format: str = "%s", **scheduling: Unpack[Scheduling]
 ) -> None:
     """Writes the elements in C order: as raw bytes, or as text if there is a separator."""
     creation.to_numpy(self).tofile(fid, sep, format)
@@ -202,8 +177,7 @@ def sort(
     *,
     stable: bool | None = None,
     descending: bool = False,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> None:
     """Sorts along the axis, in place."""
     self[...] = sorting.sort(self, operator.index(axis), kind, order, descending=descending)
@@ -216,9 +190,7 @@ def partition(
     axis: SupportsIndex = -1,
     kind: str = "introselect",
     order: None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> None:
     """Partitions along the axis, in place."""
     self[...] = sorting.partition(self, kth, operator.index(axis), kind, order)
@@ -230,9 +202,7 @@ def compress(
     condition: ArrayLike,
     axis: SupportsIndex | None = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `striate.compress`."""
     return selecting.compress(condition, self, axis, out)
@@ -244,9 +214,7 @@ def put(
     indices: ArrayLike,
     values: ArrayLike,
     mode: str = "raise",
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> None:
     """As `striate.put`."""
     editing.put(self, indices, values, mode)
@@ -286,8 +254,7 @@ def choose(
     *choices: Any,
     out: Out = None,
     mode: str = "raise",
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `striate.choose`. The choices may be separate arguments."""
     return selecting.choose(self, choices[0] if len(choices) == 1 else choices, out, mode)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Unpack
 
 from . import _core
-from ._core import Queue, ndarray, scheduled
-from ._types import Depends, DeviceLike
+from ._core import ndarray, scheduled
+from ._types import DeviceLike, Scheduling
 
 __all__ = ["borrow", "from_dlpack"]
 
@@ -19,8 +20,7 @@ def from_dlpack(
     *,
     device: DeviceLike | None = None,
     copy: bool | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """An array over the memory of any object that has `__dlpack__`, on the device that holds it.
 

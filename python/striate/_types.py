@@ -1,11 +1,11 @@
 """Names for the kinds of argument that functions accept."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias
+from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias, TypedDict
 
 import numpy as np
 
-from ._core import Device, Event, Memory, ndarray
+from ._core import Device, Event, Memory, Queue, ndarray
 from ._unions import Union
 
 
@@ -52,3 +52,10 @@ Advice: TypeAlias = Literal[
     "unset_accessed_by_device",
 ]
 Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
+
+
+class Scheduling(TypedDict, total=False):
+    """The keywords that `scheduled` gives a function, as type checkers see them."""
+
+    queue: Queue | None
+    depends: Depends

@@ -6,7 +6,7 @@ import copy
 import functools
 import inspect
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, overload
+from typing import Any, NamedTuple, Unpack, overload
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ._core import Device, KernelError, Queue, ndarray, scheduled
 from ._core_axes import Cores, map_over_outer_axes
 from ._kernels import constant_parameters
 from ._language import Call, Helper, Results, Static, trace_vectorized
-from ._types import ArrayLike, Axes, Depends, DTypeLike, Number, Out
+from ._types import ArrayLike, Axes, Depends, DTypeLike, Number, Out, Scheduling
 
 __all__ = ["vectorize"]
 
@@ -97,11 +97,9 @@ class Vectorized(Helper[..., Any]):
             )
             if result is not None:
                 return result
-        return self._apply(args, keywords, out, queue)
+        return self._apply(args, keywords, out)
 
-    def _apply(
-        self, args: tuple[Any, ...], keywords: dict[str, Any], out: Any, queue: Queue | None
-    ) -> Any:
+    def _apply(self, args: tuple[Any, ...], keywords: dict[str, Any], out: Any) -> Any:
         values: dict[int | str, Any] = {**dict(enumerate(args)), **keywords}  # type: ignore[dict-item]
         keys = [key for key, value in values.items() if self._is_operand(key, value)]
         outs = out if out is None or isinstance(out, tuple) else (out,)
@@ -110,7 +108,7 @@ class Vectorized(Helper[..., Any]):
         if not operands:
             return self.function(*args, **keywords)
         arrays = [x for x in (*operands, given) if isinstance(x, ndarray)]
-        device = arrays[0].device if arrays else queue.device if queue else Device(None)
+        device = arrays[0].device if arrays else Device(None)
 
         if self._cores:
 
@@ -190,8 +188,7 @@ class Vectorized(Helper[..., Any]):
         keepdims: bool = False,
         initial: Number | None = None,
         out: Out = None,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """Combines the elements along axes, by default all, with a function of two numbers.
 

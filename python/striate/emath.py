@@ -5,52 +5,50 @@ The values decide the result's dtype, so each waits for the device.
 
 from __future__ import annotations
 
+from typing import Unpack
+
 import numpy as np
 
-from ._core import Queue, ndarray, scheduled
+from ._core import ndarray, scheduled
 from ._library.arguments import op, to_array, to_arrays
-from ._types import ArrayLike, Depends
+from ._types import ArrayLike, Scheduling
 
 __all__ = ["arccos", "arcsin", "arctanh", "log", "log2", "log10", "logn", "power", "sqrt"]
 
 
 @scheduled
-def sqrt(x: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def sqrt(x: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The square root, which is imaginary for a negative number."""
     return op.sqrt(_complex_if_negative(x))
 
 
 @scheduled
-def log(x: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def log(x: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The natural logarithm, which is complex for a negative number."""
     return op.log(_complex_if_negative(x))
 
 
 @scheduled
-def log2(x: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def log2(x: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """As `log`, to the base 2."""
     return op.log2(_complex_if_negative(x))
 
 
 @scheduled
-def log10(x: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def log10(x: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """As `log`, to the base 10."""
     return op.log10(_complex_if_negative(x))
 
 
 @scheduled
-def logn(
-    n: ArrayLike, x: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def logn(n: ArrayLike, x: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """As `log`, to the base n."""
     base, number = to_arrays(n, x)
     return log(number) / log(base)
 
 
 @scheduled
-def power(
-    x: ArrayLike, p: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def power(x: ArrayLike, p: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """`x**p`. It is complex if a base is negative, and inexact if an exponent is."""
     base, exponent = to_arrays(x, p)
     if exponent.dtype.kind == "i" and (exponent < 0).any():
@@ -59,19 +57,19 @@ def power(
 
 
 @scheduled
-def arccos(x: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def arccos(x: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The inverse cosine, which is complex outside [-1, 1]."""
     return op.acos(_complex_if_beyond_one(x))
 
 
 @scheduled
-def arcsin(x: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def arcsin(x: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The inverse sine, which is complex outside [-1, 1]."""
     return op.asin(_complex_if_beyond_one(x))
 
 
 @scheduled
-def arctanh(x: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def arctanh(x: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The inverse hyperbolic tangent, which is complex outside [-1, 1]."""
     return op.atanh(_complex_if_beyond_one(x))
 

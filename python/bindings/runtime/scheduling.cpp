@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <string_view>
+#include <vector>
 
 #include "bindings/arguments.h"
 #include "bindings/array/array_object.h"
@@ -46,6 +47,16 @@ PyObject* as_method(PyObject* self, PyObject* instance, PyObject* /*type*/) {
 
 PyObject* represent(PyObject* self) { return PyObject_Repr(scheduled_of(self).function); }
 
+/// A property that the function of `striate._scheduling` named `name` computes. Only introspection
+/// reads these, so importing the package does not pay for them.
+PyObject* introspect(PyObject* self, void* name) {
+  return guarded([&] {
+    const nb::object compute =
+        nb::module_::import_("striate._scheduling").attr(static_cast<const char*>(name));
+    return compute(nb::handle(scheduled_of(self).function)).release().ptr();
+  });
+}
+
 // A string tells pickle to look the object up under that name.
 PyObject* reduce(PyObject* self, PyObject* /*unused*/) {
   return PyObject_GetAttrString(self, "__qualname__");
@@ -72,7 +83,14 @@ PyMemberDef members[] = {
     {"__dictoffset__", T_PYSSIZET, offsetof(ScheduledObject, attributes), READONLY, nullptr},
     {},
 };
-PyGetSetDef properties[] = {{"__dict__", PyObject_GenericGetDict, nullptr, nullptr, nullptr}, {}};
+char signature_of[] = "signature_of";
+char annotations_of[] = "annotations_of";
+PyGetSetDef properties[] = {
+    {"__dict__", PyObject_GenericGetDict, nullptr, nullptr, nullptr},
+    {"__signature__", introspect, nullptr, nullptr, signature_of},
+    {"__annotations__", introspect, nullptr, nullptr, annotations_of},
+    {},
+};
 PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {}};
 
 nb::object make_type() {
@@ -97,10 +115,48 @@ nb::object make_type() {
   return checked(PyType_FromSpec(&spec));
 }
 
+/// Makes the `**scheduling` parameter of a function, or of the one that it wraps, an unused local.
+/// It is there for type checkers. Left in place, it would swallow misspelt keywords and cost each
+/// call a dictionary.
+void remove_placeholder(nb::object function) {
+  while (nb::hasattr(function, "__wrapped__")) function = function.attr("__wrapped__");
+  if (!nb::dict(function.attr("__annotations__")).contains("scheduling")) return;
+  const nb::object code = function.attr("__code__");
+  const int flags = nb::cast<int>(code.attr("co_flags")) & ~CO_VARKEYWORDS;
+  function.attr("__code__") = code.attr("replace")(nb::arg("co_flags") = flags);
+}
+
+nb::object make_scheduled(nb::handle type, nb::handle function) {
+  remove_placeholder(nb::borrow(function));
+  nb::object self = checked(PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(type.ptr()), 0));
+  scheduled_of(self.ptr()).call = call;
+  scheduled_of(self.ptr()).function = Py_NewRef(function.ptr());
+  for (const char* name : {"__module__", "__name__", "__qualname__", "__doc__"})
+    self.attr(name) = function.attr(name);
+  self.attr("__wrapped__") = function;
+  return self;
+}
+
 /// Compares lengths first, which settles nearly every keyword with no call.
 bool is_keyword(nb::handle keyword, std::string_view name) {
   return PyUnicode_GET_LENGTH(keyword.ptr()) == std::ssize(name) &&
          PyUnicode_CompareWithASCIIString(keyword.ptr(), name.data()) == 0;
+}
+
+/// Calls the function with its positional arguments, and the `count` keywords that are neither
+/// `queue` nor `depends`.
+nb::object call_with_other_keywords(PyObject* function, PyObject* const* arguments,
+                                    Py_ssize_t positional, PyObject* keywords, Py_ssize_t count) {
+  const nb::object names = checked(PyTuple_New(count));
+  std::vector<PyObject*> values(positional + count);
+  std::copy_n(arguments, positional, values.begin());
+  for (Py_ssize_t from = 0, to = 0; to < count; ++from) {
+    PyObject* name = PyTuple_GET_ITEM(keywords, from);
+    if (is_keyword(name, "queue") || is_keyword(name, "depends")) continue;
+    PyTuple_SET_ITEM(names.ptr(), to, Py_NewRef(name));
+    values[positional + to++] = arguments[positional + from];
+  }
+  return checked(PyObject_Vectorcall(function, values.data(), positional, names.ptr()));
 }
 
 }  // namespace
@@ -127,34 +183,36 @@ void Scheduling::cover(const CallScope& scope, nb::handle result) {
 
 PyObject* call_scheduled(PyObject* function, PyObject* const* arguments,
                          std::size_t count_and_flags, PyObject* keywords) noexcept {
-  const auto forward = [&] {
-    return PyObject_Vectorcall(function, arguments, count_and_flags, keywords);
-  };
   const runtime::LibraryCall call;
-  if (keywords == nullptr) return forward();
+  if (keywords == nullptr)
+    return PyObject_Vectorcall(function, arguments, count_and_flags, nullptr);
   return guarded([&] {
-    PyObject* const* values = arguments + PyVectorcall_NARGS(count_and_flags);
+    const Py_ssize_t positional = PyVectorcall_NARGS(count_and_flags);
+    const Py_ssize_t named = PyTuple_GET_SIZE(keywords);
     Scheduling scheduling;
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(keywords); ++i) {
-      scheduling.accept(PyTuple_GET_ITEM(keywords, i), values[i]);
+    Py_ssize_t others = 0;
+    for (Py_ssize_t i = 0; i < named; ++i) {
+      if (!scheduling.accept(PyTuple_GET_ITEM(keywords, i), arguments[positional + i])) ++others;
     }
-    return scheduling.run([&] { return checked(forward()); }).release().ptr();
+    const auto forward = [&] {
+      if (others != 0 && others != named)
+        return call_with_other_keywords(function, arguments, positional, keywords, others);
+      return checked(PyObject_Vectorcall(function, arguments, count_and_flags,
+                                         others != 0 ? keywords : nullptr));
+    };
+    return scheduling.run(forward).release().ptr();
   });
 }
 
 void bind_scheduling(nb::module_& module) {
   const nb::handle type = make_type().release();
   module.def(
-      "scheduled",
-      [type](nb::handle function) {
-        const nb::object self =
-            checked(PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(type.ptr()), 0));
-        scheduled_of(self.ptr()).call = call;
-        scheduled_of(self.ptr()).function = Py_NewRef(function.ptr());
-        return nb::module_::import_("functools").attr("update_wrapper")(self, function);
-      },
-      "Decorates a function that declares the keywords `queue` and `depends`, and applies them to\n"
-      "all that it does. The body need not look at them.");
+      "scheduled", [type](nb::handle function) { return make_scheduled(type, function); },
+      "Decorates a function, which then takes the keywords `queue` and `depends`. They apply to "
+      "all\n"
+      "that it does, and its body never sees them.\n\n"
+      "For type checkers its parameters end with `**scheduling: Unpack[Scheduling]`. A function\n"
+      "that has a `**` parameter of its own declares the two keywords instead.");
 }
 
 }  // namespace striate::python

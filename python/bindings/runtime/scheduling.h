@@ -33,7 +33,8 @@ class Scheduling {
   std::vector<Event> depends_;
 };
 
-/// Calls a function that takes `queue` and `depends`, under them. It is CPython's vectorcall.
+/// Calls a function as CPython's vectorcall does, but applies the keywords `queue` and `depends`
+/// instead of passing them on.
 PyObject* call_scheduled(PyObject* function, PyObject* const* arguments,
                          std::size_t count_and_flags, PyObject* keywords) noexcept;
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import operator
-from typing import SupportsIndex
+from typing import SupportsIndex, Unpack
 
 import numpy as np
 
 from .. import _core
-from .._core import Queue, ndarray, scheduled
-from .._types import ArrayLike, Depends
+from .._core import ndarray, scheduled
+from .._types import ArrayLike, Scheduling
 from .arguments import choice, flat_or_axis, to_array
 
 __all__ = ["binary_repr", "packbits", "unpackbits"]
@@ -21,9 +21,7 @@ def packbits(
     /,
     axis: SupportsIndex | None = None,
     bitorder: str = "big",
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Eight elements to a byte along the axis, padded with zeros. Each non-zero one is a 1."""
     return _core.packbits(*flat_or_axis(to_array(a), axis), _is_little("packbits", bitorder))
@@ -36,9 +34,7 @@ def unpackbits(
     axis: SupportsIndex | None = None,
     count: SupportsIndex | None = None,
     bitorder: str = "big",
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The bits of each byte along the axis: `count` of them, or if negative all but so many."""
     x, axis = flat_or_axis(to_array(a), axis)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, Unpack
 
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .. import _core
-from .._core import Queue, ndarray, scheduled
-from .._types import ArrayLike, Axes, Depends
+from .._core import ndarray, scheduled
+from .._types import ArrayLike, Axes, Scheduling
 from .arguments import (
     shape_of,
     to_array,
@@ -30,9 +30,7 @@ def diff(
     axis: SupportsIndex = -1,
     prepend: ArrayLike | None = None,
     append: ArrayLike | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The differences between neighbours along the axis, taken n times."""
     x, count = to_array_beside(a, prepend, append), operator.index(n)
@@ -52,9 +50,7 @@ def ediff1d(
     ary: ArrayLike,
     to_end: ArrayLike | None = None,
     to_begin: ArrayLike | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The differences between neighbours of the flattened array, with values before and after."""
     x = to_array_beside(ary, to_end, to_begin).reshape(-1)
@@ -68,9 +64,7 @@ def trapezoid(
     x: ArrayLike | None = None,
     dx: Any = 1.0,
     axis: SupportsIndex = -1,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The integral along the axis by the trapezoidal rule, at the places x or steps of dx."""
     values = to_array_beside(y, x, dx)
@@ -91,8 +85,7 @@ def unwrap(
     axis: SupportsIndex = -1,
     *,
     period: float = math.tau,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Adds whole periods, so that no step along the axis is above half of one, or `discont`."""
     return _core.unwrap(p, axis, period, discont)
@@ -104,8 +97,7 @@ def gradient(
     *varargs: ArrayLike,
     axis: Axes | None = None,
     edge_order: int = 1,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> Any:
     """The slope along each axis, by central differences, and one-sided ones at the edges.
 

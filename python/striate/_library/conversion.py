@@ -4,13 +4,21 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from .. import _compounds, _core, _elements
-from .._core import Device, Queue, ndarray, scheduled
-from .._types import ArrayLike, Depends, DeviceLike, DTypeLike, ElementType, MemoryKind, Order
+from .._core import Device, ndarray, scheduled
+from .._types import (
+    ArrayLike,
+    DeviceLike,
+    DTypeLike,
+    ElementType,
+    MemoryKind,
+    Order,
+    Scheduling,
+)
 from .arguments import choice, device_for, op
 from .creation import asarray
 
@@ -54,8 +62,7 @@ def asanyarray(
     copy: bool | None = None,
     memory: MemoryKind | None = None,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `asarray`, but an instance of a subclass stays one."""
     x = asarray(a, dtype, order, device=device, copy=copy, memory=memory, like=like)
@@ -69,8 +76,7 @@ def ascontiguousarray(
     *,
     device: DeviceLike | None = None,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `asarray` in C's order, with one axis or more."""
     x = asarray(a, dtype, "C", device=device, like=like)
@@ -84,8 +90,7 @@ def asfortranarray(
     *,
     device: DeviceLike | None = None,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `asarray` in Fortran's order, with one axis or more."""
     x = asarray(a, dtype, "F", device=device, like=like)
@@ -99,8 +104,7 @@ def asarray_chkfinite(
     order: Order = None,
     *,
     device: DeviceLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `asarray`, but it raises ValueError for NaN or an infinity."""
     x = asarray(a, dtype, order, device=device)
@@ -116,8 +120,7 @@ def require(
     requirements: str | Iterable[str] | None = None,
     *,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The array, or a copy, with these flags. Asking that it own its data always copies."""
     named = (
@@ -141,8 +144,7 @@ def frombuffer(
     *,
     device: DeviceLike | None = None,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The elements in a buffer's bytes: shared where the device can, or else a read-only copy."""
     return over_host_memory(np.frombuffer(buffer, dtype, count, offset), device_for(device, like))
@@ -169,8 +171,7 @@ def fromiter(
     *,
     device: DeviceLike | None = None,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """An array of what an iterator gives."""
     return asarray(np.fromiter(iter, dtype, count), device=device, like=like)
@@ -185,8 +186,7 @@ def fromstring(
     sep: str,
     device: DeviceLike | None = None,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """An array of the numbers in a text, between separators."""
     return asarray(np.fromstring(string, dtype, count, sep=sep), device=device, like=like)

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import operator
-from typing import Any, Literal, SupportsIndex, cast, overload
+from typing import Any, Literal, SupportsIndex, Unpack, cast, overload
 
 import numpy as np
 
 from .. import _compounds, _core
-from .._core import Queue, ndarray, scheduled
+from .._core import ndarray, scheduled
 from .._types import (
     ArrayLike,
-    Depends,
     DeviceLike,
     DTypeLike,
     ElementType,
     MemoryKind,
     Number,
     Order,
+    Scheduling,
     ShapeLike,
 )
 from .arguments import axis_count, copy_rule, device_for
@@ -51,8 +51,7 @@ def asarray(
     copy: bool | None = None,
     memory: MemoryKind | None = None,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """An array of the contents of `a`: `a` itself if it fits, and a copy of foreign data.
 
@@ -79,8 +78,7 @@ def array(
     device: DeviceLike | None = None,
     memory: MemoryKind | None = None,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `asarray`, but it copies by default, and adds leading axes until there are `ndmin`."""
     device = device_for(device, like)
@@ -99,8 +97,7 @@ def astype(
     *,
     copy: bool = True,
     device: DeviceLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """A copy of x cast to the dtype. With `copy=False`, x itself if nothing changes.
 
@@ -114,21 +111,14 @@ def astype(
 
 @scheduled
 def copy(
-    a: ArrayLike,
-    order: Order = "K",
-    subok: bool = False,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    a: ArrayLike, order: Order = "K", subok: bool = False, **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """A copy of `a` on the same device."""
     return asarray(a, order=order, copy=True)
 
 
 @scheduled
-def to_numpy(
-    x: ArrayLike, /, *, queue: Queue | None = None, depends: Depends = ()
-) -> np.ndarray[Any, Any]:
+def to_numpy(x: ArrayLike, /, **scheduling: Unpack[Scheduling]) -> np.ndarray[Any, Any]:
     """Waits for x, and copies it to a new NumPy array whose axes lie in the same order."""
     return _compounds.to_numpy(x) if _core.is_compound(x) else _core.to_numpy(x)
 
@@ -142,8 +132,7 @@ def empty(
     device: DeviceLike | None = None,
     memory: MemoryKind | None = None,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """A new array whose elements are not set. The default dtype is float64."""
     device = device_for(device, like)
@@ -161,8 +150,7 @@ def zeros(
     device: DeviceLike | None = None,
     memory: MemoryKind | None = None,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """A new array of zeros. The default dtype is float64."""
     device = device_for(device, like)
@@ -180,8 +168,7 @@ def ones(
     device: DeviceLike | None = None,
     memory: MemoryKind | None = None,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """A new array of ones. The default dtype is float64."""
     device = device_for(device, like)
@@ -198,8 +185,7 @@ def full(
     device: DeviceLike | None = None,
     memory: MemoryKind | None = None,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """A new array filled with a value, whose dtype it takes by default."""
     device = device_for(device, like)
@@ -217,8 +203,7 @@ def empty_like(
     *,
     device: DeviceLike | None = None,
     memory: MemoryKind | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `empty`, with the shape, dtype, order, device and kind of memory of x by default."""
     if (element := _core.compound_type(x, dtype)) is not None:
@@ -236,8 +221,7 @@ def zeros_like(
     *,
     device: DeviceLike | None = None,
     memory: MemoryKind | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `zeros`, with the shape, dtype, order, device and kind of memory of `a` by default."""
     if (element := _core.compound_type(a, dtype)) is not None:
@@ -255,8 +239,7 @@ def ones_like(
     *,
     device: DeviceLike | None = None,
     memory: MemoryKind | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `ones`, with the shape, dtype, order, device and kind of memory of `a` by default."""
     return _core.ones_like(_model(a, shape, order), dtype, device, order, memory)
@@ -273,8 +256,7 @@ def full_like(
     *,
     device: DeviceLike | None = None,
     memory: MemoryKind | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `full`, with the shape, dtype, order, device and kind of memory of `a` by default."""
     return _core.full_like(_model(a, shape, order), fill_value, dtype, device, order, memory)
@@ -290,8 +272,7 @@ def arange(
     device: DeviceLike | None = None,
     memory: MemoryKind | None = None,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Numbers `step` apart, from `start` up to but without `stop`. A lone bound is `stop`."""
     device = device_for(device, like)
@@ -316,8 +297,7 @@ def linspace(
     *,
     device: DeviceLike | None = None,
     memory: MemoryKind | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray: ...
 @overload
 def linspace(
@@ -331,8 +311,7 @@ def linspace(
     axis: SupportsIndex = 0,
     device: DeviceLike | None = None,
     memory: MemoryKind | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> tuple[ndarray, ndarray]: ...
 @scheduled
 def linspace(
@@ -346,8 +325,7 @@ def linspace(
     *,
     device: DeviceLike | None = None,
     memory: MemoryKind | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray | tuple[ndarray, ndarray]:
     """Evenly spaced samples from `start` to `stop`, along the new axis `axis`.
 

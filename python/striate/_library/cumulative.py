@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import SupportsIndex, cast
+from typing import SupportsIndex, Unpack, cast
 
 from .. import _core
-from .._core import Queue, deliver, ndarray, scheduled, ufunc
-from .._types import ArrayLike, Axes, Depends, DTypeLike, Out
+from .._core import deliver, ndarray, scheduled, ufunc
+from .._types import ArrayLike, Axes, DTypeLike, Out, Scheduling
 from .arguments import (
     flat_or_axis,
     op,
@@ -32,9 +32,7 @@ def cumsum(
     axis: SupportsIndex | None = None,
     dtype: DTypeLike | None = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The running sums along the axis, or along the flattened array."""
     return _core.accumulate(op.add, *flat_or_axis(to_array_beside(a, out), axis), dtype, out)
@@ -46,9 +44,7 @@ def cumprod(
     axis: SupportsIndex | None = None,
     dtype: DTypeLike | None = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The running products along the axis, or along the flattened array."""
     return _core.accumulate(op.multiply, *flat_or_axis(to_array_beside(a, out), axis), dtype, out)
@@ -63,8 +59,7 @@ def cumulative_sum(
     dtype: DTypeLike | None = None,
     out: Out = None,
     include_initial: bool = False,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The running sums along the axis. With `include_initial` they start with 0."""
     return _running("cumulative_sum", op.add, to_array(x), axis, dtype, out, include_initial)
@@ -79,8 +74,7 @@ def cumulative_prod(
     dtype: DTypeLike | None = None,
     out: Out = None,
     include_initial: bool = False,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The running products along the axis. With `include_initial` they start with 1."""
     return _running("cumulative_prod", op.multiply, to_array(x), axis, dtype, out, include_initial)
@@ -95,8 +89,7 @@ def cumlogsumexp(
     dtype: DTypeLike | None = None,
     out: Out = None,
     include_initial: bool = False,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The logarithms of the running sums of exp(x), without overflow."""
     return _running("cumlogsumexp", op.logaddexp, to_array(x), axis, dtype, out, include_initial)
@@ -111,8 +104,7 @@ def logsumexp(
     dtype: DTypeLike | None = None,
     keepdims: bool = False,
     out: Out = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The logarithm of the sum of exp(x) over the axes, without overflow."""
     return _core.logsumexp(x, axis, bool(keepdims), out, dtype, True, None)
@@ -127,8 +119,7 @@ def reduce_hypot(
     dtype: DTypeLike | None = None,
     keepdims: bool = False,
     out: Out = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The root of the sum of squares over the axes, without overflow."""
     return op.hypot.reduce(x, axis, dtype, out, keepdims)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import operator
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, Unpack
 
 import numpy as np
 
 from .. import _core
-from .._core import Queue, ndarray, scheduled
-from .._types import ArrayLike, Casting, Depends
+from .._core import ndarray, scheduled
+from .._types import ArrayLike, Casting, Scheduling
 from .arguments import (
     flat_or_axis,
     is_weak,
@@ -35,12 +35,7 @@ __all__ = [
 
 @scheduled
 def delete(
-    arr: ArrayLike,
-    obj: Any,
-    axis: SupportsIndex | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    arr: ArrayLike, obj: Any, axis: SupportsIndex | None = None, **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """A copy without the slices that an integer, a slice, indices or a mask name."""
     x, axis = flat_or_axis(to_array_beside(arr, obj), axis)
@@ -53,9 +48,7 @@ def insert(
     obj: Any,
     values: ArrayLike,
     axis: SupportsIndex | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """A copy with the values before the slices that an integer, a slice, indices or a mask name."""
     x, axis = flat_or_axis(to_array_beside(arr, obj, values), axis)
@@ -72,9 +65,7 @@ def copyto(
     src: ArrayLike,
     casting: Casting = "same_kind",
     where: ArrayLike = True,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> None:
     """Stores src in dst, where the mask holds."""
     _require_array("copyto", dst)
@@ -98,13 +89,7 @@ def copyto(
 
 @scheduled
 def put(
-    a: ndarray,
-    ind: ArrayLike,
-    v: ArrayLike,
-    mode: str = "raise",
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    a: ndarray, ind: ArrayLike, v: ArrayLike, mode: str = "raise", **scheduling: Unpack[Scheduling]
 ) -> None:
     """Stores the values, over and over if they are few, at these places of the flattened array."""
     _require_array("put", a)
@@ -127,9 +112,7 @@ def put_along_axis(
     indices: ArrayLike,
     values: ArrayLike,
     axis: SupportsIndex | None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> None:
     """For each line along the axis, stores values where the matching line of indices says."""
     _require_array("put_along_axis", arr)
@@ -141,13 +124,7 @@ def put_along_axis(
 
 @scheduled
 def putmask(
-    a: ndarray,
-    /,
-    mask: ArrayLike,
-    values: ArrayLike,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    a: ndarray, /, mask: ArrayLike, values: ArrayLike, **scheduling: Unpack[Scheduling]
 ) -> None:
     """Where the mask holds, stores the value of the same flat position; they repeat if few."""
     chosen, given = _mask_and_values("putmask", a, mask, values)
@@ -156,26 +133,14 @@ def putmask(
 
 
 @scheduled
-def place(
-    arr: ndarray,
-    mask: ArrayLike,
-    vals: ArrayLike,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
-) -> None:
+def place(arr: ndarray, mask: ArrayLike, vals: ArrayLike, **scheduling: Unpack[Scheduling]) -> None:
     """Stores the values one after another where the mask holds; they repeat if few."""
     _core.place(arr, *_mask_and_values("place", arr, mask, vals))
 
 
 @scheduled
 def fill_diagonal(
-    a: ndarray,
-    val: ArrayLike,
-    wrap: bool = False,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    a: ndarray, val: ArrayLike, wrap: bool = False, **scheduling: Unpack[Scheduling]
 ) -> None:
     """Stores on the main diagonal. With `wrap` it starts again further down a tall matrix."""
     _require_array("fill_diagonal", a)

@@ -1,11 +1,11 @@
 """Elementwise functions: the ufuncs with their other names, clip and round."""
 
 import operator
-from typing import SupportsIndex
+from typing import SupportsIndex, Unpack
 
 from .. import _core
-from .._core import Queue, ndarray, scheduled, ufunc
-from .._types import ArrayLike, Casting, Depends, DTypeLike, Order, Out
+from .._core import ndarray, scheduled, ufunc
+from .._types import ArrayLike, Casting, DTypeLike, Order, Out, Scheduling
 
 __all__ = ["around", "clip", "round", "ufunc"]
 
@@ -46,8 +46,7 @@ def clip(
     casting: Casting = "same_kind",
     order: Order = "K",
     dtype: DTypeLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Limits `a` to a range. Either end may be absent, or be named `a_min` or `a_max`."""
     if a_min is not None or a_max is not None:
@@ -60,12 +59,7 @@ def clip(
 
 @scheduled
 def round(
-    a: ArrayLike,
-    decimals: SupportsIndex = 0,
-    out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    a: ArrayLike, decimals: SupportsIndex = 0, out: Out = None, **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """Rounds `a` to a number of decimal places. Halves go to the even neighbour."""
     return _core.round(a, operator.index(decimals), out)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any, Literal, SupportsInt
+from typing import Any, Literal, SupportsInt, Unpack
 
 import numpy as np
 
 from .. import _core
-from .._core import Queue, deliver, ndarray, scheduled
-from .._types import ArrayLike, Depends
+from .._core import deliver, ndarray, scheduled
+from .._types import ArrayLike, Scheduling
 from .arguments import to_array, to_array_beside, to_arrays
 
 __all__ = ["interp", "polyfit"]
@@ -23,9 +23,7 @@ def interp(
     left: ArrayLike | None = None,
     right: ArrayLike | None = None,
     period: float | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Linear interpolation between the points (xp, fp), whose places rise or have a period."""
     at, places, values = to_arrays(to_array_beside(x, xp, fp, left, right), xp, fp)
@@ -45,9 +43,7 @@ def polyfit(
     full: bool = False,
     w: ArrayLike | None = None,
     cov: bool | Literal["unscaled"] = False,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> Any:
     """The coefficients of the least-squares polynomial through points, highest power first.
 

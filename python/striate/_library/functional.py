@@ -5,14 +5,14 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, Unpack
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from .. import _core
 from .._core import Queue, ndarray, scheduled
-from .._types import ArrayLike, Axes, Depends
+from .._types import ArrayLike, Axes, Depends, Scheduling
 from .arguments import shape_of, to_array, to_array_beside, to_shape
 from .joining import stack
 
@@ -51,9 +51,7 @@ def apply_over_axes(
     func: Callable[[ndarray, int], ndarray],
     a: ArrayLike,
     axes: Axes,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Calls `func(x, axis)` for each axis in turn, and keeps the axes that it drops."""
     x = to_array(a)

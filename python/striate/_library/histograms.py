@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Sequence, Sized
-from typing import Any, SupportsIndex, TypeAlias, cast
+from typing import Any, SupportsIndex, TypeAlias, Unpack, cast
 
 import numpy as np
 
 from .. import _core
-from .._core import Queue, ndarray, scheduled
-from .._types import ArrayLike, Depends
+from .._core import ndarray, scheduled
+from .._types import ArrayLike, Scheduling
 from .arguments import choice, shape_of, to_array, to_array_beside
 from .joining import stack
 
@@ -27,9 +27,7 @@ def bincount(
     /,
     weights: ArrayLike | None = None,
     minlength: SupportsIndex = 0,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """How often each integer from 0 occurs, or the sum of its weights."""
     values, bins = to_array_beside(x, weights), operator.index(minlength)
@@ -58,9 +56,7 @@ def histogram_bin_edges(
     bins: Any = 10,
     range: _Range = None,
     weights: ArrayLike | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The edges that `histogram` would use."""
     return _edges(
@@ -79,9 +75,7 @@ def histogram(
     range: _Range = None,
     density: bool | None = None,
     weights: ArrayLike | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> tuple[ndarray, ndarray]:
     """The count, weight or density in each bin, and the edges.
 
@@ -101,9 +95,7 @@ def histogramdd(
     range: _Range = None,
     density: bool | None = None,
     weights: ArrayLike | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> tuple[ndarray, list[ndarray]]:
     """As `histogram`, for points that are the rows of a matrix, or for a list of coordinates."""
     if isinstance(sample, ndarray | np.ndarray):
@@ -139,9 +131,7 @@ def histogram2d(
     range: _Range = None,
     density: bool | None = None,
     weights: ArrayLike | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> tuple[ndarray, ndarray, ndarray]:
     """As `histogramdd` for points (x, y): the counts, and the edges along each axis."""
     shared = np.iterable(bins) and len(cast(Sized, bins)) not in (1, 2)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, Unpack
 
 import numpy as np
 
 from .. import _core
-from .._core import Queue, ndarray, scheduled
-from .._types import ArrayLike, Depends, DeviceLike, DTypeLike, Order, ShapeLike
+from .._core import ndarray, scheduled
+from .._types import ArrayLike, DeviceLike, DTypeLike, Order, Scheduling, ShapeLike
 from .arguments import (
     axis_count,
     device_among,
@@ -41,8 +41,7 @@ def indices(
     sparse: bool = False,
     *,
     device: DeviceLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> Any:
     """The index of every element of a shape, along a new first axis, or as an open mesh."""
     shape = to_shape(dimensions)
@@ -56,7 +55,7 @@ def indices(
 
 
 @scheduled
-def ix_(*args: ArrayLike, queue: Queue | None = None, depends: Depends = ()) -> tuple[ndarray, ...]:
+def ix_(*args: ArrayLike, **scheduling: Unpack[Scheduling]) -> tuple[ndarray, ...]:
     """An open mesh: each sequence of indices, or mask, along an axis of its own."""
     mesh = []
     for axis, x in enumerate(to_arrays(*args)):
@@ -73,8 +72,7 @@ def diag_indices(
     ndim: int = 2,
     *,
     device: DeviceLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> tuple[ndarray, ...]:
     """The indices of the main diagonal of an array whose axes have length n."""
     diagonal = _core.arange(0, operator.index(n), 1, None, device, None)
@@ -82,9 +80,7 @@ def diag_indices(
 
 
 @scheduled
-def diag_indices_from(
-    arr: ndarray, *, queue: Queue | None = None, depends: Depends = ()
-) -> tuple[ndarray, ...]:
+def diag_indices_from(arr: ndarray, **scheduling: Unpack[Scheduling]) -> tuple[ndarray, ...]:
     """The indices of the main diagonal of this array."""
     if arr.ndim < 2 or len(set(arr.shape)) > 1:
         raise ValueError(
@@ -100,8 +96,7 @@ def tril_indices(
     m: SupportsIndex | None = None,
     *,
     device: DeviceLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> tuple[ndarray, ...]:
     """The indices on and below the diagonal k of an n by m matrix."""
     return tuple(_core.nonzero(_lower(n, m, operator.index(k), device)))
@@ -114,8 +109,7 @@ def triu_indices(
     m: SupportsIndex | None = None,
     *,
     device: DeviceLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> tuple[ndarray, ...]:
     """The indices on and above the diagonal k of an n by m matrix."""
     return tuple(_core.nonzero(~_lower(n, m, operator.index(k) - 1, device)))
@@ -123,7 +117,7 @@ def triu_indices(
 
 @scheduled
 def tril_indices_from(
-    arr: ndarray, k: SupportsIndex = 0, *, queue: Queue | None = None, depends: Depends = ()
+    arr: ndarray, k: SupportsIndex = 0, **scheduling: Unpack[Scheduling]
 ) -> tuple[ndarray, ...]:
     """`tril_indices` for this matrix."""
     rows, columns = _matrix_shape("tril_indices_from", arr)
@@ -132,7 +126,7 @@ def tril_indices_from(
 
 @scheduled
 def triu_indices_from(
-    arr: ndarray, k: SupportsIndex = 0, *, queue: Queue | None = None, depends: Depends = ()
+    arr: ndarray, k: SupportsIndex = 0, **scheduling: Unpack[Scheduling]
 ) -> tuple[ndarray, ...]:
     """`triu_indices` for this matrix."""
     rows, columns = _matrix_shape("triu_indices_from", arr)
@@ -146,8 +140,7 @@ def mask_indices(
     k: Any = 0,
     *,
     device: DeviceLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> tuple[ndarray, ...]:
     """The indices that a function such as `triu` keeps of an n by n matrix."""
     return tuple(_core.nonzero(mask_func(_core.ones((n, n), np.int64, device, None, None), k)))
@@ -159,9 +152,7 @@ def ravel_multi_index(
     dims: ShapeLike,
     mode: str | Sequence[str] = "raise",
     order: Order = "C",
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The flat positions of indices into a shape. The mode may differ between axes."""
     coordinates, shape = to_arrays(*multi_index), to_shape(dims)
@@ -179,12 +170,7 @@ def ravel_multi_index(
 
 @scheduled
 def unravel_index(
-    indices: ArrayLike,
-    shape: ShapeLike,
-    order: Order = "C",
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    indices: ArrayLike, shape: ShapeLike, order: Order = "C", **scheduling: Unpack[Scheduling]
 ) -> tuple[ndarray, ...]:
     """The indices into a shape of flat positions, with an array for each axis."""
     return _core.unravel_index(indices, to_shape(shape), order or "C")

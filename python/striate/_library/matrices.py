@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import operator
-from typing import SupportsIndex
+from typing import SupportsIndex, Unpack
 
 from .. import _core
-from .._core import Queue, ndarray, scheduled
-from .._types import ArrayLike, Depends, DeviceLike, DTypeLike, MemoryKind, Order, Out
+from .._core import ndarray, scheduled
+from .._types import ArrayLike, DeviceLike, DTypeLike, MemoryKind, Order, Out, Scheduling
 from .arguments import device_for, to_array, to_shape
 
 __all__ = [
@@ -35,8 +35,7 @@ def eye(
     device: DeviceLike | None = None,
     memory: MemoryKind | None = None,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """An N by M matrix with ones on the diagonal k, and zeros elsewhere."""
     rows, columns = to_shape((N, N if M is None else M))
@@ -59,8 +58,7 @@ def identity(
     device: DeviceLike | None = None,
     memory: MemoryKind | None = None,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The n by n identity matrix."""
     return eye(n, dtype=dtype, device=device, memory=memory, like=like)
@@ -76,8 +74,7 @@ def tri(
     device: DeviceLike | None = None,
     memory: MemoryKind | None = None,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """An N by M matrix with ones on and below the diagonal k, and zeros elsewhere."""
     rows, columns = to_shape((N, N if M is None else M))
@@ -93,17 +90,13 @@ def tri(
 
 
 @scheduled
-def tril(
-    m: ArrayLike, k: SupportsIndex = 0, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def tril(m: ArrayLike, k: SupportsIndex = 0, **scheduling: Unpack[Scheduling]) -> ndarray:
     """A copy with zeros above the diagonal k of the last two axes."""
     return _core.tril(m, _offset(k))
 
 
 @scheduled
-def triu(
-    m: ArrayLike, k: SupportsIndex = 0, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def triu(m: ArrayLike, k: SupportsIndex = 0, **scheduling: Unpack[Scheduling]) -> ndarray:
     """A copy with zeros below the diagonal k of the last two axes."""
     return _core.triu(m, _offset(k))
 
@@ -114,9 +107,7 @@ def diagonal(
     offset: SupportsIndex = 0,
     axis1: SupportsIndex = 0,
     axis2: SupportsIndex = 1,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """A read-only view of a diagonal of two axes, as its last axis."""
     view = _core.diagonal(a, _offset(offset), operator.index(axis1), operator.index(axis2))
@@ -131,18 +122,14 @@ def trace(
     axis2: SupportsIndex = 1,
     dtype: DTypeLike | None = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The sum along a diagonal of two axes."""
     return diagonal(a, offset, axis1, axis2).sum(-1, dtype, out)
 
 
 @scheduled
-def diag(
-    v: ArrayLike, k: SupportsIndex = 0, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def diag(v: ArrayLike, k: SupportsIndex = 0, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The diagonal k of a matrix, or the matrix that has a vector as that diagonal."""
     x = to_array(v)
     if x.ndim not in (1, 2):
@@ -151,9 +138,7 @@ def diag(
 
 
 @scheduled
-def diagflat(
-    v: ArrayLike, k: SupportsIndex = 0, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def diagflat(v: ArrayLike, k: SupportsIndex = 0, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The matrix that has the flattened array as its diagonal k."""
     x, k = to_array(v).reshape(-1), operator.index(k)
     result = _core.zeros((x.size + abs(k),) * 2, x.dtype, x.device, None, None)
@@ -166,9 +151,7 @@ def vander(
     x: ArrayLike,
     N: SupportsIndex | None = None,
     increasing: bool = False,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The matrix whose columns are the powers of a vector, from N - 1 down to 0."""
     base = to_array(x)

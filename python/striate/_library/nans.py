@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import SupportsIndex
+from typing import SupportsIndex, Unpack
 
 from .. import _core
-from .._core import Queue, ndarray, scheduled
-from .._types import ArrayLike, Axes, Depends, DTypeLike, Number, Out
+from .._core import ndarray, scheduled
+from .._types import ArrayLike, Axes, DTypeLike, Number, Out, Scheduling
 from .arguments import to_array_beside
 from .cumulative import cumprod, cumsum
 from .reductions import NO_VALUE, ddof_of, one_axis
@@ -35,9 +35,7 @@ def nansum(
     keepdims: bool = False,
     initial: Number | None = NO_VALUE,
     where: ArrayLike = True,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `sum`, with NaN as zero."""
     x = to_array_beside(a, where, out)
@@ -53,9 +51,7 @@ def nanprod(
     keepdims: bool = False,
     initial: Number | None = NO_VALUE,
     where: ArrayLike = True,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `prod`, with NaN as one."""
     x = to_array_beside(a, where, out)
@@ -68,9 +64,7 @@ def nancumsum(
     axis: SupportsIndex | None = None,
     dtype: DTypeLike | None = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `cumsum`, with NaN as zero."""
     return cumsum(_core.replace_nan(a, 0), axis, dtype, out)
@@ -82,9 +76,7 @@ def nancumprod(
     axis: SupportsIndex | None = None,
     dtype: DTypeLike | None = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `cumprod`, with NaN as one."""
     return cumprod(_core.replace_nan(a, 1), axis, dtype, out)
@@ -98,9 +90,7 @@ def nanmax(
     keepdims: bool = False,
     initial: Number | None = None,
     where: ArrayLike = True,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `max`. It is NaN only where there is nothing else."""
     return _core.nanmax(a, axis, bool(keepdims), out, None, where, initial)
@@ -114,9 +104,7 @@ def nanmin(
     keepdims: bool = False,
     initial: Number | None = None,
     where: ArrayLike = True,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `min`. It is NaN only where there is nothing else."""
     return _core.nanmin(a, axis, bool(keepdims), out, None, where, initial)
@@ -129,8 +117,7 @@ def nanargmax(
     out: Out = None,
     *,
     keepdims: bool = False,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `argmax`. Reading it raises ValueError if a slice has only NaN."""
     return _core.nanargmax(a, one_axis(axis), bool(keepdims), out, None, True, None)
@@ -143,8 +130,7 @@ def nanargmin(
     out: Out = None,
     *,
     keepdims: bool = False,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `argmin`. Reading it raises ValueError if a slice has only NaN."""
     return _core.nanargmin(a, one_axis(axis), bool(keepdims), out, None, True, None)
@@ -159,8 +145,7 @@ def nanmean(
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The mean of the elements that are not NaN."""
     return _core.nanmean(a, axis, bool(keepdims), out, dtype, where, None)
@@ -178,8 +163,7 @@ def nanvar(
     where: ArrayLike = True,
     mean: ArrayLike | None = None,
     correction: float | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The variance of the elements that are not NaN."""
     lost = ddof_of("nanvar", ddof, correction)
@@ -198,8 +182,7 @@ def nanstd(
     where: ArrayLike = True,
     mean: ArrayLike | None = None,
     correction: float | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The standard deviation of the elements that are not NaN."""
     lost = ddof_of("nanstd", ddof, correction)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TypeAlias
+from typing import TypeAlias, Unpack
 
 from .. import _core
-from .._core import Queue, ndarray, scheduled
-from .._types import ArrayLike, Casting, Depends, DTypeLike, Order
+from .._core import ndarray, scheduled
+from .._types import ArrayLike, Casting, DTypeLike, Order, Scheduling
 from .arguments import op, to_array
 
 __all__ = ["divmod", "frexp", "modf"]
@@ -28,8 +28,7 @@ def divmod(
     casting: Casting = "same_kind",
     order: Order = "K",
     dtype: DTypeLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> _Pair:
     """The pair (x1 // x2, x1 % x2). `out` is another way to give both outputs."""
     quotient, remainder = (
@@ -50,8 +49,7 @@ def modf(
     casting: Casting = "same_kind",
     order: Order = "K",
     dtype: DTypeLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> _Pair:
     """The fractional and the whole part, both with the sign of x."""
     return _place("modf", _core.modf(to_array(x, dtype)), (out1, out2), out, where, casting, order)
@@ -68,8 +66,7 @@ def frexp(
     where: ArrayLike = True,
     casting: Casting = "same_kind",
     order: Order = "K",
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> _Pair:
     """A mantissa from 0.5 up to 1 in size, and the exponent of two that scales it to x."""
     return _place("frexp", _core.frexp(to_array(x)), (out1, out2), out, where, casting, order)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any, SupportsInt, TypeAlias
+from typing import Any, SupportsInt, TypeAlias, Unpack
 
 import numpy as np
 
 from .. import _core
-from .._core import Queue, ndarray, scheduled
-from .._types import ArrayLike, Depends, DTypeLike
+from .._core import ndarray, scheduled
+from .._types import ArrayLike, DTypeLike, Scheduling
 from .arguments import to_array, to_arrays, to_host
 
 __all__ = [
@@ -29,21 +29,19 @@ _Polynomial: TypeAlias = "ArrayLike | poly1d | np.poly1d"
 
 
 @scheduled
-def poly(seq_of_zeros: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def poly(seq_of_zeros: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The polynomial with these roots, or the characteristic polynomial of a square matrix."""
     return _core.poly(*_coefficients(seq_of_zeros))
 
 
 @scheduled
-def roots(p: _Polynomial, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def roots(p: _Polynomial, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The roots of a polynomial. They are complex only if it is, or if one of them must be."""
     return _core.roots(*_coefficients(p))
 
 
 @scheduled
-def polyval(
-    p: _Polynomial, x: _Polynomial, *, queue: Queue | None = None, depends: Depends = ()
-) -> Any:
+def polyval(p: _Polynomial, x: _Polynomial, **scheduling: Unpack[Scheduling]) -> Any:
     """The polynomial at x. If x is a `poly1d`, it gives their composition."""
     coefficients, at = _coefficients(p, x)
     if not _is_poly1d(x):
@@ -55,42 +53,32 @@ def polyval(
 
 
 @scheduled
-def polyadd(
-    a1: _Polynomial, a2: _Polynomial, *, queue: Queue | None = None, depends: Depends = ()
-) -> Any:
+def polyadd(a1: _Polynomial, a2: _Polynomial, **scheduling: Unpack[Scheduling]) -> Any:
     """The sum of two polynomials."""
     return _as_given(_core.polyadd(*_coefficients(a1, a2)), a1, a2)
 
 
 @scheduled
-def polysub(
-    a1: _Polynomial, a2: _Polynomial, *, queue: Queue | None = None, depends: Depends = ()
-) -> Any:
+def polysub(a1: _Polynomial, a2: _Polynomial, **scheduling: Unpack[Scheduling]) -> Any:
     """The difference of two polynomials."""
     return _as_given(_core.polysub(*_coefficients(a1, a2)), a1, a2)
 
 
 @scheduled
-def polymul(
-    a1: _Polynomial, a2: _Polynomial, *, queue: Queue | None = None, depends: Depends = ()
-) -> Any:
+def polymul(a1: _Polynomial, a2: _Polynomial, **scheduling: Unpack[Scheduling]) -> Any:
     """The product of two polynomials."""
     return _as_given(_core.polymul(*_coefficients(a1, a2)), a1, a2)
 
 
 @scheduled
-def polydiv(
-    u: _Polynomial, v: _Polynomial, *, queue: Queue | None = None, depends: Depends = ()
-) -> tuple[Any, Any]:
+def polydiv(u: _Polynomial, v: _Polynomial, **scheduling: Unpack[Scheduling]) -> tuple[Any, Any]:
     """The quotient and the remainder of two polynomials."""
     quotient, remainder = _core.polydiv(*_coefficients(u, v))
     return _as_given(quotient, u, v), _as_given(remainder, u, v)
 
 
 @scheduled
-def polyder(
-    p: _Polynomial, m: SupportsInt = 1, *, queue: Queue | None = None, depends: Depends = ()
-) -> Any:
+def polyder(p: _Polynomial, m: SupportsInt = 1, **scheduling: Unpack[Scheduling]) -> Any:
     """The derivative of order m."""
     (coefficients,) = _coefficients(p)
     return _as_given(_core.polyder(coefficients, int(m)), p)
@@ -98,12 +86,7 @@ def polyder(
 
 @scheduled
 def polyint(
-    p: _Polynomial,
-    m: SupportsInt = 1,
-    k: ArrayLike | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    p: _Polynomial, m: SupportsInt = 1, k: ArrayLike | None = None, **scheduling: Unpack[Scheduling]
 ) -> Any:
     """The antiderivative of order m. `k` has a constant for each integration, or one for all."""
     coefficients, constants = (*_coefficients(p), None) if k is None else _coefficients(p, k)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Unpack
+
 import numpy as np
 
 from .. import _core
-from .._core import Queue, deliver, ndarray, scheduled
-from .._types import ArrayLike, Axes, Depends, Out
+from .._core import deliver, ndarray, scheduled
+from .._types import ArrayLike, Axes, Out, Scheduling
 from .arguments import choice, is_weak, op, to_array, to_array_beside, to_host
 from .statistics import weights_for
 
@@ -23,9 +25,7 @@ def median(
     out: Out = None,
     overwrite_input: bool = False,
     keepdims: bool = False,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The middle value over the axes, or the mean of the two middle ones."""
     return deliver("median", _core.median(a, axis, bool(keepdims), False), out)
@@ -38,9 +38,7 @@ def nanmedian(
     out: Out = None,
     overwrite_input: bool = False,
     keepdims: bool = False,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `median`, with NaN left out."""
     return deliver("nanmedian", _core.median(a, axis, bool(keepdims), True), out)
@@ -57,8 +55,7 @@ def quantile(
     keepdims: bool = False,
     *,
     weights: ArrayLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The values below which these fractions of the elements lie, by one of NumPy's methods."""
     return _quantile("quantile", a, q, axis, out, method, keepdims, weights)
@@ -75,8 +72,7 @@ def percentile(
     keepdims: bool = False,
     *,
     weights: ArrayLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `quantile`, with q from 0 to 100."""
     return _quantile("percentile", a, q, axis, out, method, keepdims, weights)
@@ -93,8 +89,7 @@ def nanquantile(
     keepdims: bool = False,
     *,
     weights: ArrayLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `quantile`, with NaN left out."""
     return _quantile("nanquantile", a, q, axis, out, method, keepdims, weights)
@@ -111,8 +106,7 @@ def nanpercentile(
     keepdims: bool = False,
     *,
     weights: ArrayLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `percentile`, with NaN left out."""
     return _quantile("nanpercentile", a, q, axis, out, method, keepdims, weights)

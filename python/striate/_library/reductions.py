@@ -7,13 +7,13 @@ count, and `initial` is one more element for each result. Without it, sums and p
 
 import inspect
 import operator
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, Unpack
 
 import numpy as np
 
 from .. import _core
-from .._core import Queue, ndarray, scheduled, ufunc
-from .._types import ArrayLike, Axes, Depends, DTypeLike, Number, Out
+from .._core import ndarray, scheduled, ufunc
+from .._types import ArrayLike, Axes, DTypeLike, Number, Out, Scheduling
 from .arguments import op
 
 __all__ = [
@@ -46,9 +46,7 @@ def sum(
     keepdims: bool = False,
     initial: Number | None = NO_VALUE,
     where: ArrayLike = True,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The sum over the axes. Small integers are widened to 64 bits."""
     if initial is NO_VALUE:
@@ -65,9 +63,7 @@ def prod(
     keepdims: bool = False,
     initial: Number | None = NO_VALUE,
     where: ArrayLike = True,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The product over the axes. Small integers are widened to 64 bits."""
     if initial is NO_VALUE:
@@ -84,8 +80,7 @@ def mean(
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The arithmetic mean over the axes."""
     return _core.mean(a, axis, bool(keepdims), out, dtype, where, None)
@@ -103,8 +98,7 @@ def var(
     where: ArrayLike = True,
     mean: ArrayLike | None = None,
     correction: float | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The variance over the axes. `correction` is another name for `ddof`."""
     return _core.var(
@@ -124,8 +118,7 @@ def std(
     where: ArrayLike = True,
     mean: ArrayLike | None = None,
     correction: float | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The standard deviation over the axes. `correction` is another name for `ddof`."""
     return _core.std(
@@ -141,9 +134,7 @@ def min(
     keepdims: bool = False,
     initial: Number | None = None,
     where: ArrayLike = True,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The smallest element over the axes. NaN wins."""
     return _core.min(a, axis, bool(keepdims), out, None, where, initial)
@@ -157,9 +148,7 @@ def max(
     keepdims: bool = False,
     initial: Number | None = None,
     where: ArrayLike = True,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The largest element over the axes. NaN wins."""
     return _core.max(a, axis, bool(keepdims), out, None, where, initial)
@@ -171,9 +160,7 @@ def ptp(
     axis: Axes | None = None,
     out: Out = None,
     keepdims: bool = False,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The largest element less the smallest, over the axes."""
     return _core.ptp(a, axis, bool(keepdims), out, None, True, None)
@@ -187,8 +174,7 @@ def any(
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Whether any element over the axes is non-zero."""
     return _core.any(a, axis, bool(keepdims), out, None, where, None)
@@ -202,8 +188,7 @@ def all(
     keepdims: bool = False,
     *,
     where: ArrayLike = True,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Whether every element over the axes is non-zero."""
     return _core.all(a, axis, bool(keepdims), out, None, where, None)
@@ -216,8 +201,7 @@ def argmin(
     out: Out = None,
     *,
     keepdims: bool = False,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The first position of the smallest element, along the axis or in C order."""
     return _core.argmin(a, one_axis(axis), bool(keepdims), out, None, True, None)
@@ -230,8 +214,7 @@ def argmax(
     out: Out = None,
     *,
     keepdims: bool = False,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The first position of the largest element, along the axis or in C order."""
     return _core.argmax(a, one_axis(axis), bool(keepdims), out, None, True, None)

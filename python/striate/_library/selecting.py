@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import SupportsIndex
+from typing import SupportsIndex, Unpack
 
 from .. import _core
-from .._core import Queue, deliver, ndarray, scheduled
-from .._types import ArrayLike, Axes, Depends, Out
+from .._core import deliver, ndarray, scheduled
+from .._types import ArrayLike, Axes, Out, Scheduling
 from .arguments import (
     flat_or_axis,
     items_of,
@@ -40,9 +40,7 @@ def take(
     axis: SupportsIndex | None = None,
     out: Out = None,
     mode: str = "raise",
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The slices at these positions of the axis, or the elements of the flattened array.
 
@@ -58,9 +56,7 @@ def take_along_axis(
     arr: ArrayLike,
     indices: ArrayLike,
     axis: SupportsIndex | None = -1,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """For each line along the axis, the elements that the matching line of indices names."""
     x, axis = flat_or_axis(to_array_beside(arr, indices), axis)
@@ -73,9 +69,7 @@ def compress(
     a: ArrayLike,
     axis: SupportsIndex | None = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The slices along the axis, or the elements, for which a condition of one axis holds."""
     mask, x = to_arrays(condition, a)
@@ -88,9 +82,7 @@ def compress(
 
 
 @scheduled
-def extract(
-    condition: ArrayLike, arr: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def extract(condition: ArrayLike, arr: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The elements for which the condition holds, with both flattened."""
     mask, x = to_arrays(condition, arr)
     return compress(mask.reshape(-1), x)
@@ -102,9 +94,7 @@ def choose(
     choices: Iterable[ArrayLike],
     out: Out = None,
     mode: str = "raise",
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """For each element of a, the matching element of the choice that it names."""
     given = [choices] if isinstance(choices, ndarray) else items_of(choices)
@@ -120,9 +110,7 @@ def select(
     condlist: Sequence[ArrayLike],
     choicelist: Sequence[ArrayLike],
     default: ArrayLike = 0,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """For each element, the choice of the first condition that holds, or else the default."""
     given = [default, *choicelist]
@@ -132,21 +120,19 @@ def select(
 
 
 @scheduled
-def nonzero(
-    a: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()
-) -> tuple[ndarray, ...]:
+def nonzero(a: ArrayLike, **scheduling: Unpack[Scheduling]) -> tuple[ndarray, ...]:
     """The indices of the non-zero elements, with an array for each axis."""
     return tuple(_core.nonzero(a))
 
 
 @scheduled
-def flatnonzero(a: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def flatnonzero(a: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The positions of the non-zero elements in the flattened array."""
     return _core.flatnonzero(a)
 
 
 @scheduled
-def argwhere(a: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def argwhere(a: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The indices of the non-zero elements, with a row for each."""
     x = to_array(a)
     return stack(nonzero(x), 1) if x.ndim > 0 else flatnonzero(x)[:, None][:, :0]
@@ -158,8 +144,7 @@ def count_nonzero(
     axis: Axes | None = None,
     *,
     keepdims: bool = False,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The number of non-zero elements over the axes."""
     return to_array(a, bool).sum(axis, keepdims=keepdims)

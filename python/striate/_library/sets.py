@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import operator
-from typing import Any, NamedTuple, SupportsIndex, cast
+from typing import Any, NamedTuple, SupportsIndex, Unpack, cast
 
 from .. import _core
-from .._core import Queue, ndarray, scheduled
-from .._types import ArrayLike, Depends
+from .._core import ndarray, scheduled
+from .._types import ArrayLike, Scheduling
 from .arguments import choice, op, promoted, to_arrays
 
 __all__ = [
@@ -51,8 +51,7 @@ def unique(
     *,
     equal_nan: bool = True,
     sorted: bool = True,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> Any:
     """The distinct elements, or slices along an axis.
 
@@ -64,31 +63,25 @@ def unique(
 
 
 @scheduled
-def unique_all(
-    x: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()
-) -> UniqueAllResult:
+def unique_all(x: ArrayLike, **scheduling: Unpack[Scheduling]) -> UniqueAllResult:
     """All that `unique` can give. Each NaN is distinct, as in the other `unique_` functions."""
     return UniqueAllResult(*unique(x, True, True, True, equal_nan=False))
 
 
 @scheduled
-def unique_counts(
-    x: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()
-) -> UniqueCountsResult:
+def unique_counts(x: ArrayLike, **scheduling: Unpack[Scheduling]) -> UniqueCountsResult:
     """The distinct elements, and how often each occurs."""
     return UniqueCountsResult(*unique(x, return_counts=True, equal_nan=False))
 
 
 @scheduled
-def unique_inverse(
-    x: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()
-) -> UniqueInverseResult:
+def unique_inverse(x: ArrayLike, **scheduling: Unpack[Scheduling]) -> UniqueInverseResult:
     """The distinct elements, and the place of each element of `x` among them."""
     return UniqueInverseResult(*unique(x, return_inverse=True, equal_nan=False))
 
 
 @scheduled
-def unique_values(x: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def unique_values(x: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The distinct elements."""
     return cast(ndarray, unique(x, equal_nan=False))
 
@@ -101,8 +94,7 @@ def isin(
     invert: bool = False,
     *,
     kind: str | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Whether each element is among the test elements, or with `invert` is not."""
     choice("isin", "kind", kind, dict.fromkeys((None, "sort", "table")))
@@ -111,9 +103,7 @@ def isin(
 
 
 @scheduled
-def union1d(
-    ar1: ArrayLike, ar2: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def union1d(ar1: ArrayLike, ar2: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The distinct elements that are in either array."""
     return _core.union1d(*promoted((ar1, ar2), to_arrays(ar1, ar2)))
 
@@ -124,9 +114,7 @@ def intersect1d(
     ar2: ArrayLike,
     assume_unique: bool = False,
     return_indices: bool = False,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> Any:
     """The distinct elements that are in both arrays, and if asked where each first has them."""
     x, y = to_arrays(ar1, ar2)
@@ -135,12 +123,7 @@ def intersect1d(
 
 @scheduled
 def setdiff1d(
-    ar1: ArrayLike,
-    ar2: ArrayLike,
-    assume_unique: bool = False,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """The distinct elements of the first array that the second lacks.
 
@@ -152,12 +135,7 @@ def setdiff1d(
 
 @scheduled
 def setxor1d(
-    ar1: ArrayLike,
-    ar2: ArrayLike,
-    assume_unique: bool = False,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    ar1: ArrayLike, ar2: ArrayLike, assume_unique: bool = False, **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """The distinct elements that are in just one of the arrays."""
     return _core.setxor1d(*to_arrays(ar1, ar2))

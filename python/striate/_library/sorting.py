@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable
-from typing import SupportsIndex
+from typing import SupportsIndex, Unpack
 
 import numpy as np
 
 from .. import _core
-from .._core import Queue, deliver, ndarray, scheduled
-from .._types import ArrayLike, Depends, ShapeLike
+from .._core import deliver, ndarray, scheduled
+from .._types import ArrayLike, Scheduling, ShapeLike
 from .arguments import (
     choice,
     flat_or_axis,
@@ -44,8 +44,7 @@ def sort(
     *,
     stable: bool | None = None,
     descending: bool = False,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """A copy that is sorted along the axis, or flattened and sorted."""
     return _core.sort(*_prepare("sort", a, axis, kind, order), bool(descending))
@@ -60,8 +59,7 @@ def argsort(
     *,
     stable: bool | None = None,
     descending: bool = False,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The positions that would sort the array along the axis."""
     x, axis = flat_or_axis(to_array(a), axis)
@@ -69,7 +67,7 @@ def argsort(
 
 
 @scheduled
-def sort_complex(a: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def sort_complex(a: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """A sorted copy, as complex numbers."""
     x = sort(to_array(a))
     small = x.dtype.kind in "iu" and x.itemsize <= 2
@@ -83,9 +81,7 @@ def partition(
     axis: SupportsIndex | None = -1,
     kind: str = "introselect",
     order: None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """A copy with the elements of these ranks in place, and the others on their right sides."""
     x, axis = _prepare("partition", a, axis, kind, order)
@@ -99,9 +95,7 @@ def argpartition(
     axis: SupportsIndex | None = -1,
     kind: str = "introselect",
     order: None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The positions that would partition the array along the axis."""
     x, axis = _prepare("argpartition", *flat_or_axis(to_array(a), axis), kind, order)
@@ -110,11 +104,7 @@ def argpartition(
 
 @scheduled
 def lexsort(
-    keys: Iterable[ArrayLike],
-    axis: SupportsIndex = -1,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    keys: Iterable[ArrayLike], axis: SupportsIndex = -1, **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """The positions that sort by the last key, with ties broken by the ones before."""
     return deliver("lexsort", _core.lexsort(to_arrays(*items_of(keys)), operator.index(axis)), None)
@@ -126,9 +116,7 @@ def searchsorted(
     v: ArrayLike,
     side: str = "left",
     sorter: ArrayLike | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Where each value would go in a sorted array, or in one that `sorter` sorts."""
     table, values = to_arrays(to_array_beside(a, v, sorter), v)
@@ -142,12 +130,7 @@ def searchsorted(
 
 @scheduled
 def digitize(
-    x: ArrayLike,
-    bins: ArrayLike,
-    right: bool = False,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    x: ArrayLike, bins: ArrayLike, right: bool = False, **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """The number of the bin that each value is in, among edges that rise or fall."""
     values, edges = to_arrays(x, bins)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from .. import _core
-from .._core import Device, Queue, deliver, ndarray, scheduled
-from .._types import ArrayLike, Axes, Depends, DTypeLike
+from .._core import Device, deliver, ndarray, scheduled
+from .._types import ArrayLike, Axes, DTypeLike, Scheduling
 from .arguments import (
     device_among,
     to_array,
@@ -47,8 +47,7 @@ def average(
     returned: bool = False,
     *,
     keepdims: bool = False,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> Any:
     """The weighted mean over the axes, and with `returned` the sum of the weights too."""
     x = to_array_beside(a, weights)
@@ -74,8 +73,7 @@ def cov(
     aweights: ArrayLike | None = None,
     *,
     dtype: DTypeLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The covariance matrix of the rows, or of the columns.
 
@@ -98,8 +96,7 @@ def corrcoef(
     rowvar: bool = True,
     *,
     dtype: DTypeLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Pearson's correlation between each pair of rows, or of columns."""
     rows = _variables("corrcoef", x, y, rowvar, dtype, device_among(x, y))

@@ -5,12 +5,12 @@ from __future__ import annotations
 import codecs
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from .._core import Queue, scheduled
-from .._types import ArrayLike, Depends, DeviceLike, DTypeLike
+from .._core import scheduled
+from .._types import ArrayLike, DeviceLike, DTypeLike, Scheduling
 from .arguments import device_for
 from .files import File, host_copy
 from .host_data import upload_numbers
@@ -29,9 +29,7 @@ def savetxt(
     footer: str = "",
     comments: str = "# ",
     encoding: str | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> None:
     """Writes a vector or a matrix as text."""
     np.savetxt(
@@ -56,8 +54,7 @@ def loadtxt(
     quotechar: str | None = None,
     device: DeviceLike | None = None,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> Any:
     """The table in a text file. One with text or dates in it comes as NumPy's array."""
     source, encoding = _past_byte_order_mark(fname, encoding)
@@ -95,8 +92,7 @@ def genfromtxt(
     ndmin: Literal[0, 1, 2] = 0,
     device: DeviceLike | None = None,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> Any:
     """As `loadtxt`, for a table that may lack values. A masked one comes as NumPy's array."""
     source, encoding = _past_byte_order_mark(fname, encoding)

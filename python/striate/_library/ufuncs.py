@@ -5,12 +5,12 @@ from __future__ import annotations
 import inspect
 import operator
 from types import EllipsisType
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, Unpack
 
 from .. import _core
 from .._core import Queue, ndarray, scheduled, ufunc
 from .._members import add_members
-from .._types import ArrayLike, Axes, Depends, DTypeLike, Number, Out
+from .._types import ArrayLike, Axes, Depends, DTypeLike, Number, Out, Scheduling
 from .arguments import to_array, to_arrays, to_integers
 from .reductions import NO_VALUE, reduce_from
 
@@ -36,9 +36,7 @@ def reduce(
     keepdims: bool = False,
     initial: Number | None = NO_VALUE,
     where: ArrayLike = True,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Applies the function along the axes, to the result so far and the next element."""
     target = None if out is ... else out
@@ -53,9 +51,7 @@ def accumulate(
     axis: SupportsIndex = 0,
     dtype: DTypeLike | None = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `reduce`, but it keeps the result at every element."""
     x = to_array(array)
@@ -72,9 +68,7 @@ def reduceat(
     axis: SupportsIndex = 0,
     dtype: DTypeLike | None = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Reduces from each index up to the next, or takes that slice if the next is not greater."""
     x, starts = to_arrays(array, to_integers(f"{self.__name__}.reduceat", indices))
@@ -106,9 +100,7 @@ def at(
     indices: Any,
     b: ArrayLike | None = None,
     /,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> None:
     """Applies the function in place to `a[indices]`, once for each index and in their order."""
     if not isinstance(a, ndarray) or _core.is_value(a):

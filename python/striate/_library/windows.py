@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from typing import Unpack
+
 from .. import _core
-from .._core import Queue, ndarray, scheduled
-from .._types import Depends, DeviceLike
+from .._core import ndarray, scheduled
+from .._types import DeviceLike, Scheduling
 
 __all__ = ["bartlett", "blackman", "hamming", "hanning", "kaiser"]
 
 
 @scheduled
 def bartlett(
-    M: float, *, device: DeviceLike | None = None, queue: Queue | None = None, depends: Depends = ()
+    M: float, *, device: DeviceLike | None = None, **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """The triangular window."""
     return _core.bartlett(float(M), device)
@@ -19,7 +21,7 @@ def bartlett(
 
 @scheduled
 def blackman(
-    M: float, *, device: DeviceLike | None = None, queue: Queue | None = None, depends: Depends = ()
+    M: float, *, device: DeviceLike | None = None, **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """The window of three cosine terms."""
     return _core.blackman(float(M), device)
@@ -27,7 +29,7 @@ def blackman(
 
 @scheduled
 def hamming(
-    M: float, *, device: DeviceLike | None = None, queue: Queue | None = None, depends: Depends = ()
+    M: float, *, device: DeviceLike | None = None, **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """The raised cosine whose ends are 0.08."""
     return _core.hamming(float(M), device)
@@ -35,7 +37,7 @@ def hamming(
 
 @scheduled
 def hanning(
-    M: float, *, device: DeviceLike | None = None, queue: Queue | None = None, depends: Depends = ()
+    M: float, *, device: DeviceLike | None = None, **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """The raised cosine whose ends are zero."""
     return _core.hanning(float(M), device)
@@ -43,12 +45,7 @@ def hanning(
 
 @scheduled
 def kaiser(
-    M: float,
-    beta: float,
-    *,
-    device: DeviceLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    M: float, beta: float, *, device: DeviceLike | None = None, **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """The window made of a Bessel function, which narrows as beta grows."""
     return _core.kaiser(float(M), float(beta), device)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import SupportsIndex
+from typing import SupportsIndex, Unpack
 
 from .. import _core
-from .._core import Queue, ndarray, scheduled
+from .._core import ndarray, scheduled
 from .._library.arguments import to_array
-from .._types import ArrayLike, Axes, Depends, DeviceLike, DTypeLike, Number
+from .._types import ArrayLike, Axes, DeviceLike, DTypeLike, Number, Scheduling
 
 
 @scheduled
@@ -17,8 +17,7 @@ def fftfreq(
     device: DeviceLike | None = None,
     *,
     dtype: DTypeLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The frequency of each term of `fft`, for `n` points that lie `d` apart."""
     return _core.fft.fftfreq(_points("fftfreq", n), d, dtype, device)
@@ -31,25 +30,20 @@ def rfftfreq(
     device: DeviceLike | None = None,
     *,
     dtype: DTypeLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The frequency of each term of `rfft`, for `n` points that lie `d` apart."""
     return _core.fft.rfftfreq(_points("rfftfreq", n), d, dtype, device)
 
 
 @scheduled
-def fftshift(
-    x: ArrayLike, axes: Axes | None = None, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def fftshift(x: ArrayLike, axes: Axes | None = None, **scheduling: Unpack[Scheduling]) -> ndarray:
     """Moves the term of zero frequency to the middle of the axes, by default all."""
     return _core.fft.fftshift(to_array(x), axes)
 
 
 @scheduled
-def ifftshift(
-    x: ArrayLike, axes: Axes | None = None, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def ifftshift(x: ArrayLike, axes: Axes | None = None, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The inverse of `fftshift`, from which it differs at odd lengths."""
     return _core.fft.ifftshift(to_array(x), axes)
 

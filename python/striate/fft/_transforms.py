@@ -5,14 +5,14 @@ from __future__ import annotations
 import operator
 import warnings
 from collections.abc import Iterable
-from typing import Any, Literal, SupportsIndex, TypeAlias
+from typing import Any, Literal, SupportsIndex, TypeAlias, Unpack
 
 from numpy.lib.array_utils import normalize_axis_index
 
 from .. import _core
-from .._core import Queue, ndarray, scheduled
+from .._core import ndarray, scheduled
 from .._library.arguments import choice, to_array_beside
-from .._types import ArrayLike, Depends, Out
+from .._types import ArrayLike, Out, Scheduling
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 Integers: TypeAlias = Iterable[SupportsIndex] | None
@@ -27,9 +27,7 @@ def fft(
     axis: SupportsIndex = -1,
     norm: Norm = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The discrete Fourier transform along an axis, which is cropped or padded to `n` points."""
     return _core.fft.fft(_input(a, out), n, axis, choice("fft", "norm", norm, _NORMS), out)
@@ -42,9 +40,7 @@ def ifft(
     axis: SupportsIndex = -1,
     norm: Norm = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The inverse of `fft`."""
     return _core.fft.ifft(_input(a, out), n, axis, choice("ifft", "norm", norm, _NORMS), out)
@@ -57,9 +53,7 @@ def rfft(
     axis: SupportsIndex = -1,
     norm: Norm = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The first `n // 2 + 1` terms of a real input's transform. The rest are their conjugates."""
     return _core.fft.rfft(_input(a, out), n, axis, choice("rfft", "norm", norm, _NORMS), out)
@@ -72,9 +66,7 @@ def irfft(
     axis: SupportsIndex = -1,
     norm: Norm = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The inverse of `rfft`. It gives `n` real points, by default an even number."""
     return _core.fft.irfft(_input(a, out), n, axis, choice("irfft", "norm", norm, _NORMS), out)
@@ -87,9 +79,7 @@ def hfft(
     axis: SupportsIndex = -1,
     norm: Norm = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The real transform, of `n` points, of a Hermitian signal that is given by its first half."""
     return _core.fft.hfft(_input(a, out), n, axis, choice("hfft", "norm", norm, _NORMS), out)
@@ -102,9 +92,7 @@ def ihfft(
     axis: SupportsIndex = -1,
     norm: Norm = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The inverse of `hfft`."""
     return _core.fft.ihfft(_input(a, out), n, axis, choice("ihfft", "norm", norm, _NORMS), out)
@@ -117,9 +105,7 @@ def fftn(
     axes: Integers = None,
     norm: Norm = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The transform along several axes, by default all, with `s` points along them."""
     return _along_axes("fftn", a, s, axes, norm, out)
@@ -132,9 +118,7 @@ def ifftn(
     axes: Integers = None,
     norm: Norm = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The inverse of `fftn`."""
     return _along_axes("ifftn", a, s, axes, norm, out)
@@ -147,9 +131,7 @@ def rfftn(
     axes: Integers = None,
     norm: Norm = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """`rfft` along the last of the axes, and `fft` along the others."""
     return _along_axes("rfftn", a, s, axes, norm, out)
@@ -162,9 +144,7 @@ def irfftn(
     axes: Integers = None,
     norm: Norm = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The inverse of `rfftn`. `s` is the result's shape along the axes."""
     return _along_axes("irfftn", a, s, axes, norm, out)
@@ -177,9 +157,7 @@ def fft2(
     axes: Integers = (-2, -1),
     norm: Norm = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """`fftn`, by default along the last two axes."""
     return _along_axes("fft2", a, s, axes, norm, out)
@@ -192,9 +170,7 @@ def ifft2(
     axes: Integers = (-2, -1),
     norm: Norm = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The inverse of `fft2`."""
     return _along_axes("ifft2", a, s, axes, norm, out)
@@ -207,9 +183,7 @@ def rfft2(
     axes: Integers = (-2, -1),
     norm: Norm = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """`rfftn`, by default along the last two axes."""
     return _along_axes("rfft2", a, s, axes, norm, out)
@@ -222,9 +196,7 @@ def irfft2(
     axes: Integers = (-2, -1),
     norm: Norm = None,
     out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The inverse of `rfft2`."""
     return _along_axes("irfft2", a, s, axes, norm, out)

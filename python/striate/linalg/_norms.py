@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from typing import Unpack
 
-from .._core import Queue, deliver, ndarray, scheduled
+from .._core import deliver, ndarray, scheduled
 from .._core import linalg as core
 from .._library.arguments import to_array
-from .._types import ArrayLike, Axes, Depends
+from .._types import ArrayLike, Axes, Scheduling
 
 __all__ = ["cond", "matrix_norm", "norm", "vector_norm"]
 
@@ -23,8 +24,7 @@ def vector_norm(
     axis: Axes | None = None,
     keepdims: bool = False,
     ord: Order = 2,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The norm of the elements along the axes. The order may be 0, negative or infinite."""
     if isinstance(ord, str):
@@ -35,13 +35,7 @@ def vector_norm(
 
 @scheduled
 def matrix_norm(
-    x: ArrayLike,
-    /,
-    *,
-    keepdims: bool = False,
-    ord: Order = "fro",
-    queue: Queue | None = None,
-    depends: Depends = (),
+    x: ArrayLike, /, *, keepdims: bool = False, ord: Order = "fro", **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """The norm of each matrix, of the order 'fro', 'nuc', or plus or minus 1, 2 or infinity."""
     return norm(x, ord, (-2, -1), keepdims)
@@ -53,9 +47,7 @@ def norm(
     ord: Order = None,
     axis: Axes | None = None,
     keepdims: bool = False,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """A vector's norm over one axis or a matrix's over two. With no order, that of all elements."""
     array = to_array(x)
@@ -69,9 +61,7 @@ def norm(
 
 
 @scheduled
-def cond(
-    x: ArrayLike, p: Order = None, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def cond(x: ArrayLike, p: Order = None, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The condition number of each matrix in a norm, by default that of order 2."""
     return deliver("cond", core.cond(x, _matrix_order("cond", 2 if p is None else p)), None)
 

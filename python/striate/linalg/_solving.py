@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, SupportsIndex
+from typing import Any, NamedTuple, SupportsIndex, Unpack
 
 import numpy as np
 
-from .._core import Queue, deliver, ndarray, scheduled
+from .._core import deliver, ndarray, scheduled
 from .._core import linalg as core
 from .._library.arguments import to_array, to_array_beside, to_arrays
-from .._types import ArrayLike, Axes, Depends
+from .._types import ArrayLike, Axes, Scheduling
 
 __all__ = [
     "det",
@@ -33,27 +33,20 @@ _DEFAULT: Any = object()
 
 
 @scheduled
-def solve(
-    a: ArrayLike, b: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def solve(a: ArrayLike, b: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The x for which `a @ x` is b, which is one vector if it has one axis."""
     return core.solve(*to_arrays(a, b))
 
 
 @scheduled
-def inv(a: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def inv(a: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The inverse of each matrix."""
     return core.inv(a)
 
 
 @scheduled
 def tensorsolve(
-    a: ArrayLike,
-    b: ArrayLike,
-    axes: Axes | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    a: ArrayLike, b: ArrayLike, axes: Axes | None = None, **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """The x for which `tensordot(a, x, x.ndim)` is b, with these axes of a moved to the end."""
     x, y = to_arrays(a, b)
@@ -61,33 +54,26 @@ def tensorsolve(
 
 
 @scheduled
-def tensorinv(
-    a: ArrayLike, ind: SupportsIndex = 2, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def tensorinv(a: ArrayLike, ind: SupportsIndex = 2, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The inverse for `tensordot` over the first `ind` axes."""
     return core.tensorinv(a, ind)
 
 
 @scheduled
-def det(a: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def det(a: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The determinant of each matrix."""
     return deliver("det", core.det(a), None)
 
 
 @scheduled
-def slogdet(a: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> SlogdetResult:
+def slogdet(a: ArrayLike, **scheduling: Unpack[Scheduling]) -> SlogdetResult:
     """The sign of each determinant, and the logarithm of its absolute value."""
     return SlogdetResult(*(deliver("slogdet", part, None) for part in core.slogdet(a)))
 
 
 @scheduled
 def lstsq(
-    a: ArrayLike,
-    b: ArrayLike,
-    rcond: float | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    a: ArrayLike, b: ArrayLike, rcond: float | None = None, **scheduling: Unpack[Scheduling]
 ) -> tuple[ndarray, ndarray, np.int32, ndarray]:
     """The shortest x that minimises `norm(a @ x - b)`; residuals, rank and singular values."""
     x, y = to_arrays(a, b)
@@ -102,8 +88,7 @@ def pinv(
     hermitian: bool = False,
     *,
     rtol: ArrayLike | None = _DEFAULT,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The pseudo-inverse. Singular values up to `rcond` or `rtol` of the largest count as zero.
 
@@ -123,8 +108,7 @@ def matrix_rank(
     hermitian: bool = False,
     *,
     rtol: ArrayLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """How many singular values are above `tol`, or above `rtol` of the largest."""
     x = to_array_beside(A, tol, rtol)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import builtins
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, Unpack
 
 import numpy as np
 
-from .._core import Device, Queue, ndarray
-from .._types import ArrayLike, Depends, DeviceLike
+from .._core import Device, ndarray
+from .._types import ArrayLike, DeviceLike, Scheduling
 from ._arguments import Size, parameter
 from ._host import draws
 from ._philox import Philox
@@ -40,65 +40,41 @@ class Distributions:
         return self._device
 
     @draws
-    def bytes(
-        self, length: SupportsIndex, *, queue: Queue | None = None, depends: Depends = ()
-    ) -> builtins.bytes:
+    def bytes(self, length: SupportsIndex, **scheduling: Unpack[Scheduling]) -> builtins.bytes:
         """Random bytes, on the host."""
         return self._engine.bytes(length)
 
     @draws
     def beta(
-        self,
-        a: ArrayLike,
-        b: ArrayLike,
-        size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        self, a: ArrayLike, b: ArrayLike, size: Size = None, **scheduling: Unpack[Scheduling]
     ) -> ndarray:
         """From the beta distribution on [0, 1]."""
         return self._engine.beta(parameter(a), parameter(b), size)
 
     @draws
     def binomial(
-        self,
-        n: ArrayLike,
-        p: ArrayLike,
-        size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        self, n: ArrayLike, p: ArrayLike, size: Size = None, **scheduling: Unpack[Scheduling]
     ) -> ndarray:
         """The successes in `n` trials that each succeed with probability `p`."""
         return self._engine.binomial(parameter(n), parameter(p), size)
 
     @draws
     def chisquare(
-        self, df: ArrayLike, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
+        self, df: ArrayLike, size: Size = None, **scheduling: Unpack[Scheduling]
     ) -> ndarray:
         """From the chi-squared distribution with `df` degrees of freedom."""
         return self._engine.chisquare(parameter(df), size)
 
     @draws
     def dirichlet(
-        self,
-        alpha: ArrayLike,
-        size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        self, alpha: ArrayLike, size: Size = None, **scheduling: Unpack[Scheduling]
     ) -> ndarray:
         """Vectors that sum to 1, from the Dirichlet distribution, along a last axis."""
         return self._engine.dirichlet(parameter(alpha), size)
 
     @draws
     def exponential(
-        self,
-        scale: ArrayLike = 1.0,
-        size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        self, scale: ArrayLike = 1.0, size: Size = None, **scheduling: Unpack[Scheduling]
     ) -> ndarray:
         """From the exponential distribution whose mean is `scale`."""
         return self._engine.exponential(parameter(scale), size)
@@ -109,9 +85,7 @@ class Distributions:
         dfnum: ArrayLike,
         dfden: ArrayLike,
         size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """From the F distribution with these degrees of freedom."""
         return self._engine.f(parameter(dfnum), parameter(dfden), size)
@@ -122,16 +96,14 @@ class Distributions:
         shape: ArrayLike,
         scale: ArrayLike = 1.0,
         size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """From the gamma distribution whose mean is `shape * scale`."""
         return self._engine.gamma(parameter(shape), parameter(scale), size)
 
     @draws
     def geometric(
-        self, p: ArrayLike, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
+        self, p: ArrayLike, size: Size = None, **scheduling: Unpack[Scheduling]
     ) -> ndarray:
         """The trials up to and including the first success."""
         return self._engine.geometric(parameter(p), size)
@@ -142,9 +114,7 @@ class Distributions:
         loc: ArrayLike = 0.0,
         scale: ArrayLike = 1.0,
         size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """From the Gumbel distribution of maxima, whose mode is `loc`."""
         return self._engine.gumbel(parameter(loc), parameter(scale), size)
@@ -156,9 +126,7 @@ class Distributions:
         nbad: ArrayLike,
         nsample: ArrayLike,
         size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """The good items among `nsample` that are taken without replacement."""
         return self._engine.hypergeometric(
@@ -171,9 +139,7 @@ class Distributions:
         loc: ArrayLike = 0.0,
         scale: ArrayLike = 1.0,
         size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """From the Laplace, or double exponential, distribution."""
         return self._engine.laplace(parameter(loc), parameter(scale), size)
@@ -184,9 +150,7 @@ class Distributions:
         loc: ArrayLike = 0.0,
         scale: ArrayLike = 1.0,
         size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """From the logistic distribution."""
         return self._engine.logistic(parameter(loc), parameter(scale), size)
@@ -197,55 +161,35 @@ class Distributions:
         mean: ArrayLike = 0.0,
         sigma: ArrayLike = 1.0,
         size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """Numbers whose logarithms are normal, with this mean and standard deviation."""
         return self._engine.lognormal(parameter(mean), parameter(sigma), size)
 
     @draws
     def logseries(
-        self, p: ArrayLike, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
+        self, p: ArrayLike, size: Size = None, **scheduling: Unpack[Scheduling]
     ) -> ndarray:
         """From the logarithmic series distribution, in which k has the weight `p**k / k`."""
         return self._engine.logseries(parameter(p), size)
 
     @draws
     def multinomial(
-        self,
-        n: ArrayLike,
-        pvals: ArrayLike,
-        size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        self, n: ArrayLike, pvals: ArrayLike, size: Size = None, **scheduling: Unpack[Scheduling]
     ) -> ndarray:
         """How often each outcome comes up in `n` trials, along a last axis."""
         return self._engine.multinomial(parameter(n), parameter(pvals), size)
 
     @draws
     def negative_binomial(
-        self,
-        n: ArrayLike,
-        p: ArrayLike,
-        size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        self, n: ArrayLike, p: ArrayLike, size: Size = None, **scheduling: Unpack[Scheduling]
     ) -> ndarray:
         """The failures before `n` successes."""
         return self._engine.negative_binomial(parameter(n), parameter(p), size)
 
     @draws
     def noncentral_chisquare(
-        self,
-        df: ArrayLike,
-        nonc: ArrayLike,
-        size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        self, df: ArrayLike, nonc: ArrayLike, size: Size = None, **scheduling: Unpack[Scheduling]
     ) -> ndarray:
         """From the noncentral chi-squared distribution."""
         return self._engine.noncentral_chisquare(parameter(df), parameter(nonc), size)
@@ -257,9 +201,7 @@ class Distributions:
         dfden: ArrayLike,
         nonc: ArrayLike,
         size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """From the noncentral F distribution."""
         return self._engine.noncentral_f(parameter(dfnum), parameter(dfden), parameter(nonc), size)
@@ -270,61 +212,43 @@ class Distributions:
         loc: ArrayLike = 0.0,
         scale: ArrayLike = 1.0,
         size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """From the normal distribution with this mean and standard deviation."""
         return self._engine.normal(parameter(loc), parameter(scale), size)
 
     @draws
-    def pareto(
-        self, a: ArrayLike, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
-    ) -> ndarray:
+    def pareto(self, a: ArrayLike, size: Size = None, **scheduling: Unpack[Scheduling]) -> ndarray:
         """From the Pareto distribution of the second kind, or Lomax, which starts at 0."""
         return self._engine.pareto(parameter(a), size)
 
     @draws
     def poisson(
-        self,
-        lam: ArrayLike = 1.0,
-        size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        self, lam: ArrayLike = 1.0, size: Size = None, **scheduling: Unpack[Scheduling]
     ) -> ndarray:
         """From the Poisson distribution whose mean is `lam`."""
         return self._engine.poisson(parameter(lam), size)
 
     @draws
-    def power(
-        self, a: ArrayLike, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
-    ) -> ndarray:
+    def power(self, a: ArrayLike, size: Size = None, **scheduling: Unpack[Scheduling]) -> ndarray:
         """From the distribution on [0, 1] whose density is `a * x**(a - 1)`."""
         return self._engine.power(parameter(a), size)
 
     @draws
     def rayleigh(
-        self,
-        scale: ArrayLike = 1.0,
-        size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        self, scale: ArrayLike = 1.0, size: Size = None, **scheduling: Unpack[Scheduling]
     ) -> ndarray:
         """From the Rayleigh distribution whose mode is `scale`."""
         return self._engine.rayleigh(parameter(scale), size)
 
     @draws
-    def standard_cauchy(
-        self, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
-    ) -> ndarray:
+    def standard_cauchy(self, size: Size = None, **scheduling: Unpack[Scheduling]) -> ndarray:
         """From the Cauchy distribution with median 0 and scale 1."""
         return self._engine.standard_cauchy(size)
 
     @draws
     def standard_t(
-        self, df: ArrayLike, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
+        self, df: ArrayLike, size: Size = None, **scheduling: Unpack[Scheduling]
     ) -> ndarray:
         """From Student's t distribution with `df` degrees of freedom."""
         return self._engine.standard_t(parameter(df), size)
@@ -336,49 +260,31 @@ class Distributions:
         mode: ArrayLike,
         right: ArrayLike,
         size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """From the triangular distribution on [left, right] that peaks at `mode`."""
         return self._engine.triangular(parameter(left), parameter(mode), parameter(right), size)
 
     @draws
     def vonmises(
-        self,
-        mu: ArrayLike,
-        kappa: ArrayLike,
-        size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        self, mu: ArrayLike, kappa: ArrayLike, size: Size = None, **scheduling: Unpack[Scheduling]
     ) -> ndarray:
         """Angles in [-pi, pi], from the von Mises distribution around `mu`."""
         return self._engine.vonmises(parameter(mu), parameter(kappa), size)
 
     @draws
     def wald(
-        self,
-        mean: ArrayLike,
-        scale: ArrayLike,
-        size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        self, mean: ArrayLike, scale: ArrayLike, size: Size = None, **scheduling: Unpack[Scheduling]
     ) -> ndarray:
         """From the Wald, or inverse Gaussian, distribution."""
         return self._engine.wald(parameter(mean), parameter(scale), size)
 
     @draws
-    def weibull(
-        self, a: ArrayLike, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
-    ) -> ndarray:
+    def weibull(self, a: ArrayLike, size: Size = None, **scheduling: Unpack[Scheduling]) -> ndarray:
         """From the Weibull distribution with shape `a` and scale 1."""
         return self._engine.weibull(parameter(a), size)
 
     @draws
-    def zipf(
-        self, a: ArrayLike, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
-    ) -> ndarray:
+    def zipf(self, a: ArrayLike, size: Size = None, **scheduling: Unpack[Scheduling]) -> ndarray:
         """From the zeta distribution, in which k has the weight `k**-a`."""
         return self._engine.zipf(parameter(a), size)

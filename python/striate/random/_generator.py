@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import operator
 from collections.abc import MutableSequence
-from typing import Any, SupportsIndex, cast
+from typing import Any, SupportsIndex, Unpack, cast
 
 import numpy as np
 
-from .._core import Queue, ndarray
+from .._core import ndarray
 from .._library.arguments import choice, device_among, to_array
-from .._types import ArrayLike, Depends, DeviceLike, DTypeLike, Out
+from .._types import ArrayLike, DeviceLike, DTypeLike, Out, Scheduling
 from ._arguments import (
     Size,
     draw_choice,
@@ -63,9 +63,7 @@ class Generator(Distributions):
         size: Size = None,
         dtype: DTypeLike = np.float64,
         out: Out = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """Uniform floats in [0, 1)."""
         return self._engine.random(size, dtype, out)
@@ -76,9 +74,7 @@ class Generator(Distributions):
         low: ArrayLike = 0.0,
         high: ArrayLike = 1.0,
         size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """Uniform floats from `low` up to `high`."""
         return self._engine.uniform(parameter(low), parameter(high), size)
@@ -91,9 +87,7 @@ class Generator(Distributions):
         size: Size = None,
         dtype: DTypeLike = np.int64,
         endpoint: bool = False,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """Uniform integers in [low, high), or in [0, low). `endpoint` includes the upper bound."""
         return draw_integers(self._engine, low, high, size, dtype, endpoint)
@@ -104,9 +98,7 @@ class Generator(Distributions):
         size: Size = None,
         dtype: DTypeLike = np.float64,
         out: Out = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """From the normal distribution with mean 0 and standard deviation 1."""
         return self._engine.standard_normal(size, dtype, out)
@@ -118,9 +110,7 @@ class Generator(Distributions):
         dtype: DTypeLike = np.float64,
         method: str = "zig",
         out: Out = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """From the exponential distribution with mean 1. Philox ignores `method`."""
         return self._engine.standard_exponential(size, dtype, out)
@@ -132,9 +122,7 @@ class Generator(Distributions):
         size: Size = None,
         dtype: DTypeLike = np.float64,
         out: Out = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """From the gamma distribution with scale 1."""
         return self._engine.standard_gamma(parameter(shape), size, dtype, out)
@@ -149,8 +137,7 @@ class Generator(Distributions):
         tol: float = 1e-8,
         *,
         method: str = "svd",
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """Normal vectors with this mean and covariance, along a last axis."""
         return draw_multivariate_normal(self._engine, mean, cov, size, check_valid, tol, method)
@@ -162,9 +149,7 @@ class Generator(Distributions):
         nsample: SupportsIndex,
         size: Size = None,
         method: str = "marginals",
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """How many of each colour are among `nsample` items taken without replacement."""
         name = "multivariate_hypergeometric"
@@ -182,21 +167,14 @@ class Generator(Distributions):
         p: ArrayLike | None = None,
         axis: SupportsIndex = 0,
         shuffle: bool = True,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """Slices of an array, or items of `range(a)`. Philox ignores `shuffle`."""
         return draw_choice(self._engine, a, size, replace, p, axis)
 
     @draws
     def permutation(
-        self,
-        x: ArrayLike,
-        axis: SupportsIndex = 0,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        self, x: ArrayLike, axis: SupportsIndex = 0, **scheduling: Unpack[Scheduling]
     ) -> ndarray:
         """The slices of an array, or the items of `range(x)`, in a random order."""
         return draw_permutation(self._engine, x, axis)
@@ -208,8 +186,7 @@ class Generator(Distributions):
         *,
         axis: SupportsIndex | None = None,
         out: Out = None,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """Each line along the axis in an order of its own, or all the elements in one."""
         array = to_array(x, device=device_among(x, out) or self.device)
@@ -220,9 +197,7 @@ class Generator(Distributions):
         self,
         x: ndarray | np.ndarray[Any, Any] | MutableSequence[Any],
         axis: SupportsIndex = 0,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> None:
         """Puts the slices of an array, or the items of a list, in a random order in place."""
         shuffle_in_place(self._engine, x, axis)

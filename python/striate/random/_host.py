@@ -24,9 +24,6 @@ def draws(method: _Method) -> _Method:
     def draw(self: Any, /, *args: Any, **keywords: Any) -> Any:
         if self._numpy is None:
             return method(self, *args, **keywords)
-        # `scheduled` has applied these.
-        keywords.pop("queue", None)
-        keywords.pop("depends", None)
         return _draw_on_host(self._numpy, name, args, keywords, self.device)
 
     return cast(_Method, scheduled(draw))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, MutableSequence
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, Unpack
 
 import numpy as np
 
-from .._core import Queue, ndarray
+from .._core import ndarray
 from .._library.arguments import shape_of
-from .._types import ArrayLike, Depends, DeviceLike, DTypeLike
+from .._types import ArrayLike, DeviceLike, DTypeLike, Scheduling
 from ._arguments import (
     Size,
     draw_choice,
@@ -63,25 +63,19 @@ class RandomState(Distributions):
             self._numpy.set_state(state)
 
     @draws
-    def random_sample(
-        self, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
-    ) -> ndarray:
+    def random_sample(self, size: Size = None, **scheduling: Unpack[Scheduling]) -> ndarray:
         """Uniform floats in [0, 1)."""
         return self._engine.random(size, np.float64, None)
 
     random = random_sample
 
     @draws
-    def rand(
-        self, *shape: SupportsIndex, queue: Queue | None = None, depends: Depends = ()
-    ) -> ndarray:
+    def rand(self, *shape: SupportsIndex, **scheduling: Unpack[Scheduling]) -> ndarray:
         """Uniform floats in [0, 1), with an argument for each axis."""
         return self._engine.random(shape or None, np.float64, None)
 
     @draws
-    def randn(
-        self, *shape: SupportsIndex, queue: Queue | None = None, depends: Depends = ()
-    ) -> ndarray:
+    def randn(self, *shape: SupportsIndex, **scheduling: Unpack[Scheduling]) -> ndarray:
         """Standard normal numbers, with an argument for each axis."""
         return self._engine.standard_normal(shape or None, np.float64, None)
 
@@ -91,9 +85,7 @@ class RandomState(Distributions):
         low: ArrayLike = 0.0,
         high: ArrayLike = 1.0,
         size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """Uniform floats from `low` towards `high`, which may be the smaller."""
         return self._engine.between(parameter(low), parameter(high), size)
@@ -105,9 +97,7 @@ class RandomState(Distributions):
         high: ArrayLike | None = None,
         size: Size = None,
         dtype: DTypeLike = int,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """Uniform integers in [low, high), or in [0, low)."""
         return draw_integers(self._engine, low, high, size, dtype, False)
@@ -118,36 +108,25 @@ class RandomState(Distributions):
         low: ArrayLike,
         high: ArrayLike | None = None,
         size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """Uniform integers in [low, high], or in [1, low]."""
         first, last = (1, low) if high is None else (low, high)
         return draw_integers(self._engine, first, last, size, np.int64, True)
 
     @draws
-    def standard_normal(
-        self, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
-    ) -> ndarray:
+    def standard_normal(self, size: Size = None, **scheduling: Unpack[Scheduling]) -> ndarray:
         """From the normal distribution with mean 0 and standard deviation 1."""
         return self._engine.standard_normal(size, np.float64, None)
 
     @draws
-    def standard_exponential(
-        self, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
-    ) -> ndarray:
+    def standard_exponential(self, size: Size = None, **scheduling: Unpack[Scheduling]) -> ndarray:
         """From the exponential distribution with mean 1."""
         return self._engine.standard_exponential(size, np.float64, None)
 
     @draws
     def standard_gamma(
-        self,
-        shape: ArrayLike,
-        size: Size = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        self, shape: ArrayLike, size: Size = None, **scheduling: Unpack[Scheduling]
     ) -> ndarray:
         """From the gamma distribution with scale 1."""
         return self._engine.standard_gamma(parameter(shape), size, np.float64, None)
@@ -160,9 +139,7 @@ class RandomState(Distributions):
         size: Size = None,
         check_valid: str = "warn",
         tol: float = 1e-8,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """Normal vectors with this mean and covariance, along a last axis."""
         return draw_multivariate_normal(self._engine, mean, cov, size, check_valid, tol, "svd")
@@ -174,9 +151,7 @@ class RandomState(Distributions):
         size: Size = None,
         replace: bool = True,
         p: ArrayLike | None = None,
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> ndarray:
         """Elements of an array with one axis, or items of `range(a)`."""
         if len(shape_of(a)) > 1:
@@ -184,9 +159,7 @@ class RandomState(Distributions):
         return draw_choice(self._engine, a, size, replace, p, 0)
 
     @draws
-    def permutation(
-        self, x: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()
-    ) -> ndarray:
+    def permutation(self, x: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
         """The rows of an array, or the items of `range(x)`, in a random order."""
         return draw_permutation(self._engine, x, 0)
 
@@ -194,9 +167,7 @@ class RandomState(Distributions):
     def shuffle(
         self,
         x: ndarray | np.ndarray[Any, Any] | MutableSequence[Any],
-        *,
-        queue: Queue | None = None,
-        depends: Depends = (),
+        **scheduling: Unpack[Scheduling],
     ) -> None:
         """Puts the rows of an array, or the items of a list, in a random order in place."""
         shuffle_in_place(self._engine, x, 0)

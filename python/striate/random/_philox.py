@@ -5,14 +5,14 @@ from __future__ import annotations
 import operator
 import sys
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, Unpack
 
 import numpy as np
 
 from .. import _core
-from .._core import Queue, ndarray, scheduled
+from .._core import ndarray, scheduled
 from .._library.arguments import object_count
-from .._types import Depends
+from .._types import Scheduling
 from ._arguments import Size
 
 if TYPE_CHECKING:
@@ -72,9 +72,7 @@ class Philox:
         return [Philox(child) for child in self._sequence.spawn(count)]
 
     @scheduled
-    def random_raw(
-        self, size: Size = None, *, queue: Queue | None = None, depends: Depends = ()
-    ) -> ndarray:
+    def random_raw(self, size: Size = None, **scheduling: Unpack[Scheduling]) -> ndarray:
         """The next blocks, each as two uint64."""
         return self._engine.bits(size)
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import warnings
-from typing import Literal
+from typing import Literal, Unpack
 
 import numpy as np
 
 from .. import _core
-from .._core import Queue, ndarray, scheduled
 from .._core import linalg as core
+from .._core import ndarray, scheduled
 from .._library.arguments import op, positions, to_array, to_arrays
-from .._types import ArrayLike, Depends
+from .._types import ArrayLike, Scheduling
 
 __all__ = ["lu", "lu_factor", "lu_solve"]
 
@@ -21,9 +21,7 @@ def lu_factor(
     a: ArrayLike,
     overwrite_a: bool = False,
     check_finite: bool = True,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> tuple[ndarray, ndarray]:
     """L and U in one matrix, and the row that each was swapped with.
 
@@ -42,9 +40,7 @@ def lu_solve(
     trans: Literal[0, 1, 2] = 0,
     overwrite_b: bool = False,
     check_finite: bool = True,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Solves from `lu_factor`, for the matrix, or with `trans` its transpose (1) or adjoint (2)."""
     if trans not in (0, 1, 2):
@@ -64,9 +60,7 @@ def lu(
     overwrite_a: bool = False,
     check_finite: bool = True,
     p_indices: bool = False,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> tuple[ndarray, ...]:
     """P, L and U, for which `P @ L @ U` is the matrix.
 

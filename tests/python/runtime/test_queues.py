@@ -54,6 +54,14 @@ def test_functions_behave_as_functions():
         st.sum([1], colour=1)
 
 
+def test_a_vectorized_function_of_numbers_runs_on_the_device_of_its_queue(device):
+    other = next(each for each in st.devices() + st.Device("cpu").partition(1) if each != device)
+    double = st.vectorize(lambda x: 2 * x)
+    with st.default_device(other):
+        result = double(3, queue=st.Queue(device))
+    assert (result.device, int(result)) == (device, 6)
+
+
 # A ufunc of each arity stands for all, since they share one entry point.
 ORDERED = sorted(
     set(CALLS) - {*UFUNCS, *READERS, *COMPOSED, *WAITING} | {"negative", "add", "where"}
