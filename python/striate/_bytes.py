@@ -68,7 +68,8 @@ def dump(self: ndarray, file: Any) -> None:
 
 
 def _ctypes(self: ndarray) -> Any:
-    # An address may outlive the helper, so this takes the interface, whose export lasts.
+    # Callers keep the address after they drop the helper, so it comes from the array interface,
+    # whose export outlives the helper.
     lasting = types.SimpleNamespace(__array_interface__=self.__array_interface__, owner=self)
     return np.asarray(lasting).ctypes
 

@@ -1,4 +1,8 @@
-"""Arrays and memories of records and unions. `_core` calls the functions here that make them."""
+"""Arrays and memories whose elements are records or unions.
+
+Each wraps an ordinary array that has the bytes of an element along its last axis. `_core` calls the
+functions here to make them.
+"""
 
 from __future__ import annotations
 
@@ -215,7 +219,7 @@ def asarray(
     copy: bool | None,
 ) -> ndarray:
     _elements.check(element)
-    if copy is False and not (hasattr(obj, "dtype") and _same(obj.dtype, element)):
+    if copy is False and not (hasattr(obj, "dtype") and _same_element_type(obj.dtype, element)):
         raise ValueError(f"asarray: copy=False, but making {element} needs a copy: pass None")
     source = _bytes_of(obj, element)
     if order == "F":
@@ -245,7 +249,7 @@ def memory_of(x: CompoundArray | CompoundMemory) -> Memory:
 
 
 def view_of(data: ndarray, element: Element, shape: tuple[int, ...] | None) -> ndarray:
-    """`Memory.view`, given all the memory's bytes."""
+    """Does the work of `Memory.view`, given an array of all the memory's bytes."""
     _elements.check(element)
     count, spare = divmod(len(data), element.itemsize)
     if shape is None or -1 in shape:
@@ -261,12 +265,15 @@ def view_of(data: ndarray, element: Element, shape: tuple[int, ...] | None) -> n
 
 
 def sides_of_copy(destination: Any, source: Any) -> tuple[Any, ...]:
-    """The sides of a `memcpy` as bytes. Arrays of one shape keep it, so that strides count."""
+    """Views both sides of a `memcpy` as bytes.
+
+    Arrays of equal shape keep that shape, so that the copy follows their strides.
+    """
     sides = destination, source
     arrays = all(isinstance(side, ndarray | np.ndarray) for side in sides)
     if not arrays or destination.shape != source.shape:
         return tuple(side._bytes if _core.is_compound(side) else side for side in sides)
-    if not _same(destination.dtype, source.dtype):
+    if not _same_element_type(destination.dtype, source.dtype):
         raise ValueError(
             f"memcpy: both have shape {source.shape}, but the destination is {destination.dtype} "
             f"and the source is {source.dtype}"
@@ -288,7 +295,7 @@ def _memory_over(data: Memory, element: Element) -> Memory:
 
 
 def view_as(data: ndarray, element: Element) -> ndarray:
-    """An ordinary array where one can show these elements."""
+    """Views bytes as elements: as an ordinary array of aligned numbers, or else a compound one."""
     if isinstance(element, Union) or element.names:
         return _array_over(data, element)
     numbers = _core.numbers_in(data, element)
@@ -310,10 +317,10 @@ def _view_of_bytes(x: Any) -> Any:
 
 
 def _bytes_of(values: Any, element: Element) -> Any:
-    """The bytes that values have as elements. Those of an array stay on its device."""
+    """Converts values to the element type and gives their bytes. An array stays on its device."""
     if not isinstance(values, ndarray | Memory):
         return _elements.encode(element, values)
-    if _core.is_compound(values) and _same(values.dtype, element):
+    if _core.is_compound(values) and _same_element_type(values.dtype, element):
         return _view_of_bytes(values)
     if isinstance(element, Union) or element.names:
         raise TypeError(
@@ -322,7 +329,7 @@ def _bytes_of(values: Any, element: Element) -> Any:
     return _core.bytes_in(_core.asarray(values, element, None, None, None, None))
 
 
-def _same(a: Any, b: Any) -> bool:
+def _same_element_type(a: Any, b: Any) -> bool:
     return isinstance(a, Union) == isinstance(b, Union) and bool(a == b)
 
 
@@ -368,7 +375,7 @@ def _item(self: CompoundArray, *index: Any, **scheduling: Unpack[Scheduling]) ->
     return np.asarray(x[*map(operator.index, index), ...]).item()
 
 
-def _in_place(name: str) -> Callable[[CompoundArray, Any], CompoundArray]:
+def _in_place_operator(name: str) -> Callable[[CompoundArray, Any], CompoundArray]:
     def update(self: CompoundArray, other: Any) -> CompoundArray:
         result = getattr(self._numbers(), name)(other)
         if result is NotImplemented:
@@ -404,7 +411,7 @@ _MEMBERS = {
     "__copy__": lambda self: _copy(self, "K"),
     "__deepcopy__": lambda self, memo: _copy(self, "K"),
     "__format__": object.__format__,
-    **{f"__i{name}__": _in_place(f"__i{name}__") for name in _OPERATORS.split()},
+    **{f"__i{name}__": _in_place_operator(f"__i{name}__") for name in _OPERATORS.split()},
 }
 add_members(CompoundArray, _MEMBERS)
 add_members(Memory, {"__init_subclass__": classmethod(_refuse_subclass)})

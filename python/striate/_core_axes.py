@@ -1,4 +1,8 @@
-"""Signatures of core axes, such as "(n),(n)->()"."""
+"""Parses and applies the signatures of generalised ufuncs, such as "(n),(n)->()".
+
+The named axes are an argument's core axes. The axes before them are its outer axes, which
+broadcast.
+"""
 
 from __future__ import annotations
 

@@ -36,14 +36,14 @@ def devices(
 
     They come in the order of the filter's alternatives. Sub-devices are not listed.
     """
-    return tuple(_core.devices(*_query(filter, has, lacks)))
+    return tuple(_core.devices(*_search_arguments(filter, has, lacks)))
 
 
 def select_device(
     filter: str | None = None, *, has: Capabilities = (), lacks: Capabilities = ()
 ) -> Device:
     """The first of `devices` with these arguments, GPUs first. Raises DeviceError if none."""
-    return _core.select_device(*_query(filter, has, lacks))
+    return _core.select_device(*_search_arguments(filter, has, lacks))
 
 
 def device_of(obj: object, /) -> Device:
@@ -75,15 +75,15 @@ def default_device(device: DeviceLike, /) -> Iterator[Device]:
         _core.leave_block(chosen)
 
 
-def _query(
+def _search_arguments(
     filter: str | None, has: Capabilities, lacks: Capabilities
 ) -> tuple[str, list[str], list[str]]:
     if not isinstance(filter, str | None):
         raise TypeError(f"filter must be a string such as 'cuda:0', not {type(filter).__name__}")
-    return filter or "", _names(has), _names(lacks)
+    return filter or "", _capability_list(has), _capability_list(lacks)
 
 
-def _names(capabilities: Capabilities) -> list[str]:
+def _capability_list(capabilities: Capabilities) -> list[str]:
     return [capabilities] if isinstance(capabilities, str) else list(capabilities)
 
 
@@ -109,7 +109,7 @@ def _peers(self: Device) -> tuple[Device, ...]:
     return tuple(peer for peer in devices() if peer != self and self.can_access_peer(peer))
 
 
-def _offer_wheels() -> None:
+def _add_wheel_library_folders() -> None:
     for root in sys.path:
         for relative in _WHEEL_FOLDERS:
             folder = os.path.join(root, relative)
@@ -118,7 +118,7 @@ def _offer_wheels() -> None:
 
 
 def describe(device: Device) -> dict[str, str]:
-    """Its main properties, less those that the driver does not tell."""
+    """A device's main properties as text, leaving out those that its driver does not report."""
     clock = f" at {device.clock_mhz} MHz" if device.clock_mhz else ""
     free = device.free_memory
     properties = {
@@ -127,13 +127,14 @@ def describe(device: Device) -> dict[str, str]:
         "driver": device.driver_version,
         "architecture": device.architecture,
         "compute units": f"{device.compute_units}{clock}",
-        "memory": _size(device.memory_bytes) + ("" if free is None else f", {_size(free)} free"),
+        "memory": _in_gibibytes(device.memory_bytes)
+        + ("" if free is None else f", {_in_gibibytes(free)} free"),
         "capabilities": ", ".join(device.capabilities),
     }
     return {label: value for label, value in properties.items() if value}
 
 
-def _size(nbytes: int) -> str:
+def _in_gibibytes(nbytes: int) -> str:
     return f"{nbytes / 2**30:.1f} GiB"
 
 
@@ -142,4 +143,4 @@ def _as_html(self: Device) -> str:
 
 
 add_members(Device, {"partition": _partition, "peers": property(_peers), "_repr_html_": _as_html})
-_offer_wheels()
+_add_wheel_library_folders()

@@ -1,6 +1,6 @@
-"""NumPy's protocols, by which its own functions hand our arrays to ours.
+"""`__array_ufunc__` and `__array_function__`, by which NumPy's functions call striate's.
 
-Whatever we lack gives NotImplemented, which NumPy turns into TypeError.
+A function that striate lacks gives NotImplemented, which NumPy turns into TypeError.
 """
 
 import sys
@@ -29,7 +29,7 @@ def array_ufunc(self: ndarray, ufunc: np.ufunc, method: str, *inputs: Any, **key
     known = any(getattr(sys.modules.get(home), name, None) is ufunc for home in homes)
     ours = getattr(getattr(sys.modules["striate"], name, None), method, None)
     targets = (*keywords.get("out", ()), *inputs[: method == "at"])
-    if not known or ours is None or any(map(_overrides, inputs)):
+    if not known or ours is None or any(map(_has_own_ufunc_hook, inputs)):
         return NotImplemented
     if not all(target is None or isinstance(target, ndarray) for target in targets):
         raise TypeError(
@@ -76,8 +76,9 @@ def _broadcast_where_they_are(operands: tuple[Any, ...], subok: bool = False) ->
     return tuple(np.broadcast_to(operand, shape, subok) for operand in operands)
 
 
-def _overrides(operand: object) -> bool:
-    """Whether it is another library's array, which should have its turn."""
+def _has_own_ufunc_hook(operand: object) -> bool:
+    """Whether the operand is another library's array, to which NumPy should offer the call."""
     protocol = getattr(type(operand), "__array_ufunc__", ndarray.__array_ufunc__)
-    # A library of the host gets its turn from our function, with copies that it can use.
+    # A library that computes on the host is called later, by our own function, which gives it host
+    # copies.
     return protocol is not ndarray.__array_ufunc__ and not lives_on_host(operand)

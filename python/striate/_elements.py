@@ -1,4 +1,8 @@
-"""The parts of records and unions, whose bytes lie along the last axis of an ordinary array."""
+"""Converts records and unions to and from bytes, and splits them into arrays for a launch.
+
+The bytes of an element lie along the last axis of an ordinary array. A leaf is a field that holds
+numbers rather than further fields.
+"""
 
 from __future__ import annotations
 
@@ -18,12 +22,12 @@ Element: TypeAlias = np.dtype[Any] | Union
 
 
 class Form(NamedTuple):
-    """What a kernel is compiled for when it is given such an array."""
+    """The layout of an array of records or unions, for which a kernel is compiled."""
 
     element: Element
     ndim: int
     aligned: tuple[bool, ...]
-    """For each leaf."""
+    """Whether each leaf is aligned."""
 
 
 def layout_of(element: Element) -> np.dtype[Any]:
@@ -42,7 +46,7 @@ def check(element: Element) -> None:
 
 
 def host_bytes(host: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
-    """A view, with one more axis."""
+    """Views a NumPy array as bytes, which lie along a new last axis."""
     return host[..., None].view(np.uint8)
 
 
@@ -74,7 +78,7 @@ def leaves_of(data: ndarray, element: Element) -> tuple[Form, tuple[ndarray, ...
     """The arrays that a launch passes: each leaf's numbers if they are aligned, else its bytes."""
     check(element)
     leaves, aligned = [], []
-    for part, dtype in _parts(data, layout_of(element)):
+    for part, dtype in _leaf_bytes(data, layout_of(element)):
         numbers = _core.numbers_in(part, dtype)
         leaves.append(part if numbers is None else numbers)
         aligned.append(numbers is not None)
@@ -82,7 +86,7 @@ def leaves_of(data: ndarray, element: Element) -> tuple[Form, tuple[ndarray, ...
 
 
 def describe(form: Form, indices: Iterator[int]) -> Parameter:
-    """The parameter whose leaves are the tracer's next arguments."""
+    """Describes the array as a kernel's parameter. `indices` gives each leaf's argument number."""
     aligned = iter(form.aligned)
 
     def visit(dtype: np.dtype[Any], ndim: int) -> Any:
@@ -100,11 +104,11 @@ def describe(form: Form, indices: Iterator[int]) -> Parameter:
     return parameter
 
 
-def _parts(data: ndarray, dtype: np.dtype[Any]) -> Iterator[tuple[ndarray, np.dtype[Any]]]:
+def _leaf_bytes(data: ndarray, dtype: np.dtype[Any]) -> Iterator[tuple[ndarray, np.dtype[Any]]]:
     if dtype.names is None:
         yield data, dtype
     for name in dtype.names or ():
-        yield from _parts(*field(data, dtype, name))
+        yield from _leaf_bytes(*field(data, dtype, name))
 
 
 @functools.lru_cache(maxsize=1024)

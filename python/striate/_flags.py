@@ -1,4 +1,4 @@
-"""What `ndarray.flags` gives."""
+"""The class of `ndarray.flags`."""
 
 from __future__ import annotations
 

@@ -14,7 +14,7 @@ _IMPLIED_DTYPES = (np.bool, np.int64, np.float64, np.complex128)
 
 
 def shown(x: ndarray) -> tuple[np.ndarray[Any, Any], dict[str, Any]]:
-    """The elements that are printed, and the options under which NumPy shows them as it would x."""
+    """The elements of x to print, and the options that make NumPy print them as it would x."""
     return (_edges(x), {"threshold": 0}) if _is_summarised(x) else (to_numpy(x), {})
 
 
@@ -26,7 +26,7 @@ def array_str(x: ndarray) -> str:
 def array_repr(x: ndarray) -> str:
     name = "array" if type(x) is ndarray else type(x).__name__
     if not _is_summarised(x):
-        return repr(to_numpy(x).view(_named(name)))
+        return repr(to_numpy(x).view(_class_printed_as(name)))
     prefix = f"{name}("
     elements = np.array2string(_edges(x), separator=", ", prefix=prefix, suffix=")", threshold=0)
     head = f"{prefix}{elements},"
@@ -46,7 +46,7 @@ def array_html(x: ndarray) -> str:
 
 
 @functools.lru_cache
-def _named(name: str) -> type[np.ndarray[Any, Any]]:
+def _class_printed_as(name: str) -> type[np.ndarray[Any, Any]]:
     """A class whose instances NumPy prints under this name."""
     return np.ndarray if name == "array" else type(name, (np.ndarray,), {})
 

@@ -47,7 +47,7 @@ class Generalized:
         if len(self._dtypes) != self.nout:
             raise ValueError(f"guvectorize: got {len(self._dtypes)} dtypes for {self.nout} outputs")
         self._fastmath = fastmath
-        self._kernel = Kernel(_named(_for_each, self._name), fastmath=fastmath)
+        self._kernel = Kernel(_renamed_copy(_for_each, self._name), fastmath=fastmath)
 
     @property
     def nin(self) -> int:
@@ -181,6 +181,6 @@ def _as_arrays(
     return [convert(x, common if type(x) is kind else None) for x in mixed], common
 
 
-def _named(function: Any, name: str) -> Any:
-    """A copy of a function under another name, by which errors call its kernel."""
+def _renamed_copy(function: Any, name: str) -> Any:
+    """Copies a function under another name, so that errors give that name for its kernel."""
     return type(function)(function.__code__, function.__globals__, name)

@@ -1,7 +1,8 @@
-"""Calls in which an operand has a say, because it means more than its numbers.
+"""Hands calls over to other libraries, when an operand is more than its numbers.
 
-`_core` sends them here. They go to the operand's own library wherever NumPy's would. Otherwise they
-go on as usual, and the conversion of an operand that would lose its meaning raises TypeError.
+`_core` sends a call here if an operand is a masked array, a data frame, an instance of a subclass
+or the like. The call goes to the operand's own library wherever NumPy's would. Otherwise it goes on
+as usual, and converting an operand that would lose its meaning raises TypeError.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ import numpy as np
 from . import _core, _namesakes, _subclasses
 from ._core import ndarray, ufunc
 
-# By the name of its function: each binary operator, and the method that reflects it.
+# Maps the name of each binary function to its operator and its reflected method.
 _OPERATORS: dict[str, tuple[Callable[[Any, Any], Any], str]] = {
     "add": (operator.add, "__radd__"),
     "subtract": (operator.sub, "__rsub__"),
@@ -47,7 +48,7 @@ _signature = functools.cache(inspect.signature)
 
 
 def operate(name: str, *operands: Any) -> Any:
-    """An operator's result, or NotImplemented."""
+    """Applies the operator of the function `name`. Gives its result, or NotImplemented."""
     if any(map(_refuses_ufuncs, operands)):
         return NotImplemented
     other = next(filter(_is_foreign, operands), None)
@@ -61,7 +62,7 @@ def operate(name: str, *operands: Any) -> Any:
             return result
         if _has_priority(other, reflection):
             return apply(*on_host(operands))
-    return _function(name)(*operands) if all(map(_is_operand, operands)) else NotImplemented
+    return _striate_function(name)(*operands) if all(map(_is_operand, operands)) else NotImplemented
 
 
 def update(name: str, target: ndarray, *others: Any) -> Any:
@@ -71,55 +72,62 @@ def update(name: str, target: ndarray, *others: Any) -> Any:
     for other in others:
         if not _is_operand(other) or _has_priority(other, _OPERATORS[name][1]):
             return NotImplemented
-    return _function(name)(target, *others, out=target)
+    return _striate_function(name)(target, *others, out=target)
 
 
 def call_ufunc(function: ufunc, /, *args: Any, **keywords: Any) -> Any:
     run = functools.partial(_core.apply_ufunc, function)
     if function.__name__ == "where":
-        # NumPy's is a function, and gives a plain array.
-        return _ask_owners(np.where, run, args, keywords)
-    return _apply(function, "__call__", run, args[: function.nin], args[function.nin :], keywords)
+        # `numpy.where` is a function rather than a ufunc, and gives a plain array.
+        return _offer_to_operands(np.where, run, args, keywords)
+    return _apply_ufunc(
+        function, "__call__", run, args[: function.nin], args[function.nin :], keywords
+    )
 
 
 def call_function(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
-    """A function or a method under `scheduled`, which has applied `queue` and `depends`."""
+    """Calls a function or a method that is under `scheduled`, or hands the call over."""
     if not function.__module__.startswith("striate."):
         return function(*args, **keywords)
     try:
         bound = _signature(function).bind(*args, **keywords)
     except TypeError:
-        # The function's own message has its name.
+        # Calling it raises the same error, with the function's name in the message.
         return function(*args, **keywords)
     name, namesake = _namesakes.name_of(function), _namesakes.namesake_of(function)
     if isinstance(namesake, np.ufunc):
         inputs, outputs = args[: namesake.nin], args[namesake.nin :]
-        return _apply(_function(name), "__call__", function, inputs, outputs, keywords)
+        return _apply_ufunc(
+            _striate_function(name), "__call__", function, inputs, outputs, keywords
+        )
     if function is getattr(getattr(ufunc, name, None), "__wrapped__", None) and name != "at":
-        return _apply_method(function, bound)
+        return _apply_ufunc_method(function, bound)
 
     every = name in _namesakes.SYMMETRIC or name in _namesakes.ONE_EACH
     subjects = bound.args if every else bound.args[:1]
     # With `subok`, these two are as `asanyarray`.
     rule = "asanyarray" if name in ("array", "copy") and bound.arguments.get("subok") else name
-    if namesake is not None and any(_has_say_in(rule, x) for x in subjects):
-        if _stores_here(bound.arguments.get("out")):
+    if namesake is not None and any(_numpy_defers_to(rule, x) for x in subjects):
+        if _has_striate_output(bound.arguments.get("out")):
             raise _cannot_store(name, next(filter(_is_foreign, subjects)))
         return namesake(*on_host(args), **on_host(keywords))
-    result = _ask_owners(namesake, function, args, keywords)
+    result = _offer_to_operands(namesake, function, args, keywords)
     return _with_subclass(name, result, subjects, bound)
 
 
 def lives_on_host(operand: object) -> bool:
-    """Whether it is NumPy's or pandas', which compute only with host arrays."""
+    """Whether the operand belongs to NumPy or pandas, which compute only with host arrays."""
     kind = type(operand)
     return issubclass(kind, np.ndarray) or hasattr(kind, "__pandas_priority__")
 
 
 def on_host(obj: Any) -> Any:
-    """With NumPy's scalars for values, and read-only copies for other arrays, in containers too."""
+    """Copies our arrays to the host, also inside lists, tuples and dicts.
+
+    A value becomes NumPy's scalar, and any other array a read-only NumPy array.
+    """
     if isinstance(obj, ndarray):
-        host = _function("to_numpy")(obj)
+        host = _striate_function("to_numpy")(obj)
         host.flags.writeable = False
         return host[()] if _core.is_value(obj) else host
     if isinstance(obj, list | tuple):
@@ -127,19 +135,19 @@ def on_host(obj: Any) -> Any:
     return {key: on_host(item) for key, item in obj.items()} if isinstance(obj, dict) else obj
 
 
-def _apply_method(method: Callable[..., Any], bound: inspect.BoundArguments) -> Any:
+def _apply_ufunc_method(method: Callable[..., Any], bound: inspect.BoundArguments) -> Any:
     """A method of a ufunc. As in NumPy, an override gets all but the inputs by keyword."""
     (_, function), *named = bound.arguments.items()
     count = _METHOD_INPUTS[method.__name__]
     keywords = dict(named[count:])
     keywords |= keywords.pop("keywords", {})
     inputs = [given for _, given in named[:count]]
-    return _apply(
+    return _apply_ufunc(
         function, method.__name__, functools.partial(method, function), inputs, (), keywords
     )
 
 
-def _apply(
+def _apply_ufunc(
     function: Any,
     method: str,
     run: Callable[..., Any],
@@ -147,7 +155,7 @@ def _apply(
     outputs: Sequence[Any],
     keywords: dict[str, Any],
 ) -> Any:
-    """A method of one of NumPy's ufuncs, in our version. `run` does it without asking anyone."""
+    """Calls a method of a ufunc, or hands it over. `run` makes the call if no operand takes it."""
     name = function.__name__
     out = keywords.get("out")
     targets = tuple(outputs) or (out if isinstance(out, tuple) else (out,))
@@ -156,7 +164,7 @@ def _apply(
         raise TypeError(f"{name}: a {type(x).__name__} does not support ufuncs")
 
     others = [x for x in operands if _is_foreign(x) and _handles_ufuncs(x)]
-    if others and not _stores_here(targets):
+    if others and not _has_striate_output(targets):
         namesake = getattr(np, name, None)
         if not isinstance(namesake, np.ufunc):
             raise TypeError(
@@ -178,7 +186,7 @@ def _apply(
         raise TypeError(f"{name}: {type(overriding[0]).__name__}.__array_ufunc__ declined the call")
 
     result = run(*map(_subclasses.plain, inputs), *outputs, **keywords)
-    model = _subclasses.leader(inputs) if keywords.get("subok", True) else None
+    model = _subclasses.highest_priority(inputs) if keywords.get("subok", True) else None
     context = (function, tuple(inputs), 0) if method == "__call__" else None
     return _subclasses.inherit(result, model, targets, context)
 
@@ -186,7 +194,7 @@ def _apply(
 def _call_numpy(
     function: Callable[..., Any], args: Sequence[Any], keywords: dict[str, Any], others: list[Any]
 ) -> Any:
-    """Our arrays stay on their device if the others can take them."""
+    """Calls NumPy's function. Our arrays stay on their device if the other operands accept them."""
     if all(hasattr(type(x), "__array_ufunc__") and not lives_on_host(x) for x in others):
         try:
             return function(*args, **keywords)
@@ -196,17 +204,18 @@ def _call_numpy(
     return function(*on_host(args), **on_host(keywords))
 
 
-def _ask_owners(
+def _offer_to_operands(
     namesake: Any, run: Callable[..., Any], args: Sequence[Any], keywords: dict[str, Any]
 ) -> Any:
-    """The answer of an operand that has its own `__array_function__`, or else ours."""
-    given = list(_items((*args, *keywords.values())))
+    """Offers the call to each operand's own `__array_function__`. If none takes it, calls `run`."""
+    given = list(_flattened((*args, *keywords.values())))
     owners = [x for x in given if _is_foreign(x) and _overrides_functions(x)]
     if owners and type(namesake) is type(np.sum):
-        # Calling the namesake itself could bring the call back here, by one of our arrays.
+        # The hooks are called directly, since NumPy's function could dispatch on one of our arrays
+        # and come back here.
         for move in [on_host] if lives_on_host(owners[0]) else [lambda same: same, on_host]:
             positional, named = move(args), move(keywords)
-            items = _items((*positional, *named.values()))
+            items = _flattened((*positional, *named.values()))
             types = tuple({type(x): None for x in items if hasattr(type(x), "__array_function__")})
             for x in owners:
                 result = x.__array_function__(namesake, types, tuple(positional), named)
@@ -221,17 +230,19 @@ def _with_subclass(
     """A function's result, in the class that NumPy would give it."""
     bound.apply_defaults()
     keeps = bound.arguments.get("subok", name in _namesakes.KEEPING_SUBCLASS)
-    given = list(_items(bound.arguments.values()))
+    given = list(_flattened(bound.arguments.values()))
     if not keeps:
         return _subclasses.inherit(result, None, given)
     if name in _namesakes.ONE_EACH and isinstance(result, tuple):
-        models = (_subclasses.leader([x]) for x in subjects)
+        models = (_subclasses.highest_priority([x]) for x in subjects)
         return tuple(map(_subclasses.inherit, result, models, [given] * len(result)))
     keep_values = name in _namesakes.SCALAR_GIVING
-    return _subclasses.inherit(result, _subclasses.leader(subjects), given, None, keep_values)
+    return _subclasses.inherit(
+        result, _subclasses.highest_priority(subjects), given, None, keep_values
+    )
 
 
-def _has_say_in(name: str, operand: object) -> bool:
+def _numpy_defers_to(name: str, operand: object) -> bool:
     """Whether NumPy's function of that name goes by the operand's methods or its subclass."""
     if not _is_foreign(operand) or _overrides_functions(operand):
         return False
@@ -268,8 +279,8 @@ def _overrides_functions(operand: object) -> bool:
     return getattr(type(operand), "__array_function__", usual) is not usual
 
 
-def _stores_here(out: object) -> bool:
-    return any(isinstance(target, ndarray) for target in _items([out]))
+def _has_striate_output(out: object) -> bool:
+    return any(isinstance(target, ndarray) for target in _flattened([out]))
 
 
 def _cannot_store(name: str, operand: object) -> TypeError:
@@ -279,11 +290,11 @@ def _cannot_store(name: str, operand: object) -> TypeError:
     )
 
 
-def _items(arguments: Any) -> Iterator[Any]:
+def _flattened(arguments: Any) -> Iterator[Any]:
     """The arguments, with the items of lists and tuples in their place."""
     for argument in arguments:
         yield from argument if isinstance(argument, list | tuple) else [argument]
 
 
-def _function(name: str) -> Any:
+def _striate_function(name: str) -> Any:
     return getattr(sys.modules["striate"], name)

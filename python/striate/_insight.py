@@ -1,4 +1,4 @@
-"""Running recorded work, and seeing what it does."""
+"""Flushing recorded work, counting what has run, and explaining what would run."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Completing the types of `_core` with members that are written in Python."""
+"""Adds members that are written in Python to the types of `_core`."""
 
 from collections.abc import Mapping
 

@@ -63,7 +63,7 @@ def set_allocator(device: DeviceLike, allocator: Callable[[int], object] | None)
 def _allocate(
     allocator: Callable[[int], Any], device: Device, nbytes: int
 ) -> tuple[int, object] | None:
-    """The address of a new block, and what keeps it."""
+    """Allocates a block, and gives its address and the object that keeps it alive."""
     try:
         block = allocator(nbytes)
     except MemoryError:

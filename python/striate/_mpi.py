@@ -1,11 +1,11 @@
-"""Keeps CUDA's memory from an MPI that would crash on it."""
+"""Refuses to export CUDA memory to an MPI library that would crash on it."""
 
 import sys
 from typing import Any
 
 from ._core import Memory, ndarray
 
-# Others answer the question about CUDA in ways of their own, or not at all.
+# Only these vendors report their support for CUDA reliably through `MPIX_Query_cuda_support`.
 _TRUSTED_VENDORS = ("MPICH", "Open MPI")
 
 

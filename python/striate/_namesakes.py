@@ -1,4 +1,8 @@
-"""What NumPy's function of each name does with an operand that is no plain array."""
+"""Tables of how NumPy's functions treat an operand that is not a plain array.
+
+`_handover` reads them so that each of our functions does as its namesake, which is NumPy's function
+of the same name.
+"""
 
 import sys
 from collections.abc import Callable
@@ -11,14 +15,14 @@ def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# They call the operand's own methods, or ufuncs, so pandas and xarray answer too.
+# These call the operand's own methods, or ufuncs, so pandas and xarray handle them too.
 DELEGATING = _names("""
     all any argmax argmin argsort array_split clip cumprod cumsum dsplit fix flip hsplit imag
     isneginf isposinf isreal max mean min nonzero prod ptp real repeat reshape rollaxis round split
     squeeze std sum swapaxes take transpose trim_zeros var vsplit
 """)
 
-# They do the same for a subclass of NumPy's array, but convert anything else.
+# These defer to a subclass of NumPy's array, but convert anything else.
 SUBCLASS_AWARE = _names("""
     allclose angle asanyarray astype atleast_1d atleast_2d atleast_3d average
     cumulative_prod cumulative_sum diagonal diff empty_like expand_dims fliplr flipud full_like
@@ -28,14 +32,14 @@ SUBCLASS_AWARE = _names("""
     zeros_like linalg.diagonal linalg.matrix_transpose linalg.trace
 """)
 
-# They compute on the numbers, and give the result to the operand's `__array_wrap__`.
+# These compute on the numbers, and give the result to the operand's `__array_wrap__`.
 WRAPPING = _names("""
     argpartition choose delete diagflat ediff1d insert linalg.cholesky linalg.eig linalg.eigh
     linalg.inv linalg.pinv linalg.qr linalg.solve linalg.svd
 """)
 
-# They give an instance of the operand's subclass, but may have ignored a mask or the like. So do
-# those with a `subok` argument, if that is true.
+# These give an instance of the operand's subclass, but may have ignored a mask or the like. So does
+# any function that is called with `subok=True`.
 TYPE_KEEPING = _names("""
     block byteswap compress conj copy correlate diag dot flatten inner kron median nanmedian
     nanpercentile nanquantile partition percentile piecewise polyval quantile
@@ -44,13 +48,13 @@ TYPE_KEEPING = _names("""
 
 KEEPING_SUBCLASS = DELEGATING - {"nonzero"} | SUBCLASS_AWARE | WRAPPING | TYPE_KEEPING
 
-# Every operand of these counts, and of the others only the first.
+# These look at the type of every operand. The other functions look only at the first.
 SYMMETRIC = _names("allclose clip dot inner isclose kron linalg.matmul linalg.vecdot")
 
-# They give one result for each operand.
+# These give one result for each operand.
 ONE_EACH = _names("atleast_1d atleast_2d atleast_3d broadcast_arrays meshgrid")
 
-# Where a result has no axes it is a scalar, whatever the operand's subclass.
+# These give a scalar for a result with no axes, whatever the operand's subclass.
 SCALAR_GIVING = _names("""
     argmax argmin dot inner nanargmax nanargmin nanpercentile nanquantile percentile quantile take
     trace unstack
@@ -58,7 +62,10 @@ SCALAR_GIVING = _names("""
 
 
 def name_of(function: Callable[..., Any]) -> str:
-    """Such as "sum" or "linalg.inv". A method of `ndarray` counts as the function of its name."""
+    """A function's name in the tables, such as "sum" or "linalg.inv".
+
+    A method of `ndarray` counts as the function of its name.
+    """
     part = function.__module__.split(".")[1]
     return function.__qualname__ if part.startswith("_") else f"{part}.{function.__qualname__}"
 

@@ -1,4 +1,7 @@
-"""Where pickled arrays, memory and devices load. They open on any machine."""
+"""Chooses the device on which a pickled array, memory or device loads.
+
+A pickle loads on any machine, also on one that lacks the device that it was made on.
+"""
 
 import functools
 import os
@@ -22,7 +25,7 @@ def pickle_without_devices() -> None:
 
 
 def saved_device(device: Device) -> str | None:
-    """A name, since the loader may lack the device and not need it."""
+    """What a pickle records of a device: only its name, since the loader may lack the device."""
     return device.filter if _keeps_devices else None
 
 
@@ -40,13 +43,17 @@ def _working_device(saved: str | None, needs_float64: bool = False) -> Device:
 
     Loading must not fail: that would kill a worker of a `multiprocessing.Pool`, which then hangs.
     """
-    for device in map(_find, (saved, None)):
-        if device and (device.has("float64") or not needs_float64) and _works(device, os.getpid()):
+    for device in map(_find_device, (saved, None)):
+        if (
+            device
+            and (device.has("float64") or not needs_float64)
+            and _is_usable(device, os.getpid())
+        ):
             return device
     return Device("cpu")
 
 
-def _find(filter: str | None) -> Device | None:
+def _find_device(filter: str | None) -> Device | None:
     try:
         return Device(filter)
     except (DeviceError, ValueError):  # The name of an absent sub-device is no valid filter.
@@ -54,8 +61,11 @@ def _find(filter: str | None) -> Device | None:
 
 
 @functools.cache
-def _works(device: Device, process: int) -> bool:
-    """A forked child lists its parent's GPUs, but cannot use them."""
+def _is_usable(device: Device, process: int) -> bool:
+    """Whether this process can use the device. A forked child lists GPUs that it cannot use.
+
+    `process` is there to key the cache, which a child inherits.
+    """
     try:
         Queue(device)
     except DeviceError:
@@ -64,8 +74,9 @@ def _works(device: Device, process: int) -> bool:
 
 
 def _unpickle_device(saved: str) -> Device:
-    # Trying a GPU would take memory on it, so only a forked child does that for a bare device.
-    listed = _find(saved) if os.getpid() == _IMPORTING_PROCESS else None
+    # Testing a GPU takes memory on it. For a device with no array on it, only a forked child makes
+    # that test.
+    listed = _find_device(saved) if os.getpid() == _IMPORTING_PROCESS else None
     return listed or _working_device(saved)
 
 

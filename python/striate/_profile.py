@@ -25,7 +25,8 @@ _HEADINGS = (
     "Cut because",
 )
 
-# Cached plans keep these numbers, so they last for the whole process.
+# A number for each line of source that has recorded work. Cached plans keep these numbers, so they
+# last for the whole process.
 _origins: dict[str, int] = {"": 0}
 _numbers = itertools.count(1)
 
@@ -108,7 +109,7 @@ class Profile:
         """Writes the Trace Event Format, which Perfetto opens. Each queue is a track."""
         import json  # Few programs need it, and it is slow to import.
 
-        # Perfetto adds the number to the name.
+        # Perfetto shows the queue's number after this name.
         tracks = {each.queue: f"{each.device}, queue" for each in self.activities}
         names = [
             {"ph": "M", "name": "thread_name", "pid": 1, "tid": queue + 1, "args": {"name": name}}
@@ -152,12 +153,17 @@ def profile() -> Iterator[Profile]:
 
 
 def _interval(activity: Activity) -> dict[str, float]:
-    """In microseconds. Perfetto rounds both to nanoseconds, and drops spans that then overlap."""
+    """An activity's start and duration, in microseconds.
+
+    Perfetto rounds both to nanoseconds and drops spans that then overlap, so the ends are rounded
+    first.
+    """
     start, end = round(activity.start * 1e9), round((activity.start + activity.seconds) * 1e9)
     return {"ts": start / 1e3, "dur": (end - start) / 1e3}
 
 
 def _locate() -> int:
+    """The number of the innermost line outside this package that is now running."""
     frame: FrameType | None = sys._getframe()
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame = frame.f_back

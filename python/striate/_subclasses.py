@@ -1,4 +1,7 @@
-"""Instances of users' subclasses of `ndarray`, which results inherit as they do in NumPy."""
+"""Gives results the class of their operands, for users' subclasses of `ndarray`, as NumPy does.
+
+An instance here means an instance of such a subclass.
+"""
 
 from __future__ import annotations
 
@@ -14,12 +17,12 @@ def is_instance(obj: object) -> bool:
 
 
 def plain(obj: Any) -> Any:
-    """An instance as a plain view. Anything else stays as it is."""
+    """Views an instance as a plain array. Anything else stays as it is."""
     return _core.to_array(obj, None, None) if is_instance(obj) else obj
 
 
-def leader(operands: Iterable[Any]) -> Any:
-    """The first instance of the highest priority, or None."""
+def highest_priority(operands: Iterable[Any]) -> Any:
+    """The first instance among the operands that has the highest `__array_priority__`, or None."""
     return max(filter(is_instance, operands), key=lambda x: x.__array_priority__, default=None)
 
 

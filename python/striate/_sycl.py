@@ -1,4 +1,7 @@
-"""Reading `__sycl_usm_array_interface__`. Only dpctl can tell what such an address is."""
+"""Reads arrays that offer `__sycl_usm_array_interface__`.
+
+It goes through dpctl, since nothing else can tell what kind of memory such an address is.
+"""
 
 from types import SimpleNamespace
 from typing import Any

@@ -1,4 +1,4 @@
-"""Names for the kinds of argument that functions accept."""
+"""Type aliases and protocols for the arguments that functions accept."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias, TypedDict

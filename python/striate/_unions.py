@@ -10,7 +10,7 @@ from . import _core
 
 __all__ = ["Union"]
 
-# The kinds of dtype that can hold a number of each kind, from the nearest.
+# For each of Python's types of number, the kinds of dtype that can hold it, best first.
 _HOLDERS = {bool: ("b", "iu", "f", "c"), int: ("iu", "f", "c"), float: ("f", "c"), complex: ("c",)}
 
 

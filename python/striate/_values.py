@@ -1,4 +1,7 @@
-"""The members by which a value, or any 0-d array, behaves as a number."""
+"""The members that make a 0-d array behave as a number.
+
+A value is the unchangeable 0-d array that striate gives where NumPy gives a scalar.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,8 @@ def _scalar_member(name: str) -> property:
         if member is None:
             what = f"a value of {self.dtype}" if _core.is_value(self) else "an array"
             raise AttributeError(f"{what} has no attribute {name!r}")
-        # Only a call reads the value, and `hasattr` does not.
+        # A method reads the value only when it is called, so that `hasattr` does not wait for the
+        # device.
         if callable(member):
             return lambda: member(_core.to_numpy(self)[()])
         return getattr(_core.to_numpy(self)[()], name)

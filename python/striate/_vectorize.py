@@ -19,19 +19,21 @@ from ._types import ArrayLike, Axes, Depends, DTypeLike, Number, Out, Scheduling
 
 __all__ = ["vectorize"]
 
-# An array that is excluded becomes a tuple in the code, and an index chooses among its elements.
+# The most elements of an excluded array. It is compiled in as a tuple, and an index has to choose
+# among all of them.
 _LARGEST_TABLE = 1024
 
 
 class Plan(NamedTuple):
     """How to apply a function that fuses to operands of some dtypes. The bindings read it."""
 
-    # What is asked of the function's description, and the answer while the plan is current.
+    # The request for the function's description, and the answer that the plan was made for. A
+    # different answer means that the plan is stale.
     request: tuple[Call]
     results: Results
-    # One for each array that is computed: the results, and then any status.
+    # A request for each array that is computed: the results, and then the status if there is one.
     requests: tuple[tuple[Call, Results, int], ...]
-    # For each result, the dtype that it must be found to fit, if any.
+    # For each result, the dtype whose range it must be checked against, or None.
     checked: tuple[np.dtype[Any] | None, ...]
     otypes: list[np.dtype[Any]] | None
 

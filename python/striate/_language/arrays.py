@@ -26,7 +26,7 @@ Subscripts: TypeAlias = list[int | tuple[int | None, int | None, int]]
 
 
 class Array(Loadable):
-    """An array, a view of one, or with no axes the place of one element."""
+    """An array or a view of one. With no axes, it names the place of one element."""
 
     def __init__(self, trace: Trace, ndim: int) -> None:
         self.trace = trace
@@ -55,7 +55,7 @@ class Array(Loadable):
         return tuple(self.extent(axis) for axis in range(self.ndim))
 
     def select(self, index: Value) -> Array:
-        """`array[index]`, as a place."""
+        """The view `array[index]`, which can be read or assigned. It loads nothing."""
         entries = self._entries(index)
         subscripts: Subscripts = [self._subscript(entry) for entry in entries]
         slices = [entry for entry in entries if isinstance(entry, slice)]
@@ -138,7 +138,7 @@ class Array(Loadable):
 
 
 class NumberArray(Array):
-    """One of the tracer's views."""
+    """An array of aligned numbers, which is one of the tracer's views."""
 
     def __init__(self, trace: Trace, view: int) -> None:
         super().__init__(trace, trace.tracer.ndim(view))
@@ -176,7 +176,7 @@ class PackedArray(Array):
         return PackedArray(NumberArray(self.trace, transform(self.raw.view)), self.dtype)
 
     def _bytes(self, part: int) -> list[Array]:
-        """Those of the real or the imaginary part, least significant first."""
+        """The bytes of the real or the imaginary part, least significant first."""
         size = self._part.itemsize
         places = [self.raw.select(part * size + offset) for offset in range(size)]
         return places if sys.byteorder == "little" else places[::-1]
@@ -296,7 +296,11 @@ class UnionArray(Array):
             payload.store(value)
 
     def _alternative_for(self, number: Number | complex) -> np.dtype[Any]:
-        """Its own dtype, or else the first of the nearest kind, if possible a safe one."""
+        """The alternative that stores a number.
+
+        That is its own dtype, or else the first of the nearest kind, preferring one that holds it
+        safely.
+        """
         dtype = dtype_of(self.trace, number)
         strong = issubclass(type_of(self.trace, number), np.generic)
         ranks = {"b": 0, "i": 1, "u": 1, "f": 2, "c": 3}

@@ -1,4 +1,4 @@
-"""Calls: of the language's own functions, and of the user's, which are traced in line."""
+"""Traces calls: of the language's built-in functions, and of the user's, which are inlined."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def call(trace: Trace, function: Value, arguments: list[Value], keywords: dict[s
     if isinstance(function, Closure):
         return call_closure(trace, function, arguments, keywords)
     if isinstance(function, Method):
-        return _builtin(trace, function.function, [function.receiver, *arguments], keywords)
+        return _call_builtin(trace, function.function, [function.receiver, *arguments], keywords)
     if isinstance(function, functools.partial):
         bound = adopt(trace, function.keywords, "keywords")
         arguments = [*adopt(trace, function.args, "args"), *arguments]
@@ -56,22 +56,24 @@ def call(trace: Trace, function: Value, arguments: list[Value], keywords: dict[s
         return call(trace, function.__func__, [function.__self__, *arguments], keywords)
     if type(function).__hash__ is not None:
         if function in _BUILTINS:
-            return _builtin(trace, _BUILTINS[function], arguments, keywords)
+            return _call_builtin(trace, _BUILTINS[function], arguments, keywords)
         if is_static((*arguments, *keywords.values())) and _is_foldable(function):
             return trace.fold(function, *arguments, **keywords)
         if function in operators.SYNTAX and not keywords:
             return operators.operate(trace, operators.SYNTAX[function], *arguments)
         if function in scalars.MATH or function in library.REPLACEMENTS:
             is_strict = trace.python_float and _is_from_math(function)
-            return (_call_math if is_strict else _call_known)(trace, function, arguments, keywords)
+            return (_call_math if is_strict else _call_math_or_replacement)(
+                trace, function, arguments, keywords
+            )
     return _call_object(trace, function, arguments, keywords)
 
 
-def _call_known(
+def _call_math_or_replacement(
     trace: Trace, function: Value, arguments: list[Value], keywords: dict[str, Any]
 ) -> Value:
     if function in scalars.MATH:
-        return _builtin(trace, scalars.MATH[function], arguments, keywords)
+        return _call_builtin(trace, scalars.MATH[function], arguments, keywords)
     closure = closure_of(trace, library.REPLACEMENTS[function])
     return call_closure(trace, closure, arguments, keywords)
 
@@ -85,10 +87,11 @@ def _call_math(
         logs = [call(trace, function, [x], keywords) for x in arguments]
         return operators.operate(trace, ast.Div, *logs)
     if function in (math.floor, math.ceil, math.trunc, math.gcd, math.lcm, math.prod):
-        return _call_known(trace, function, arguments, keywords)
-    # The steps of the others may pass through infinities.
+        return _call_math_or_replacement(trace, function, arguments, keywords)
+    # The steps inside any other function may pass through infinities, so only its result is
+    # checked.
     with trace.ignoring_faults():
-        result = _call_known(trace, function, arguments, keywords)
+        result = _call_math_or_replacement(trace, function, arguments, keywords)
     strict.check_math(trace, function, arguments, result)
     return as_python(trace, result) if isinstance(result, Number) else result
 
@@ -147,7 +150,7 @@ def _is_from_math(function: Value) -> bool:
 
 
 def _is_traceable(function: FunctionType) -> bool:
-    """The array functions of NumPy and striate are written in Python too, but not for kernels."""
+    """Whether a function can be inlined. The array functions of NumPy and striate cannot."""
     return function.__module__ == library.__name__ or is_users(function)
 
 
@@ -155,13 +158,13 @@ def is_users(function: FunctionType) -> bool:
     return (function.__module__ or "").partition(".")[0] not in ("numpy", "striate")
 
 
-def _builtin(
+def _call_builtin(
     trace: Trace, function: Callable[..., Value], arguments: list[Value], keywords: dict[str, Any]
 ) -> Value:
     try:
         return function(trace, *arguments, **keywords)
     except TypeError:
-        # Binding is slow, so it is left until the arguments are suspect.
+        # Binding is slow, so the arguments are checked only after a call has failed.
         try:
             inspect.signature(function).bind(trace, *arguments, **keywords)
         except TypeError as error:
@@ -274,7 +277,7 @@ def _is_function(value: Value) -> bool:
 
 
 def define(frame: Frame, node: ast.FunctionDef | ast.Lambda) -> Closure:
-    """A function that is defined inside a kernel."""
+    """Makes the closure of a function that is defined inside a kernel."""
     signature = node.args
     positional = [*signature.posonlyargs, *signature.args]
     pairs = [

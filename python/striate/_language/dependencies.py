@@ -18,7 +18,8 @@ class Dependencies:
     def __init__(self) -> None:
         self.watched: list[tuple[Any, str | None, Any]] = []
         self.snapshots: list[Callable[[], bool]] = []
-        # What a vectorized function gives, where that was asked. It is as current as the rest.
+        # The `Results` of a vectorized function, if this trace was made to find them. They are
+        # valid for as long as the dependencies are unchanged.
         self.results: Any = None
         self._seen: set[tuple[int, str | None]] = set()
 

@@ -18,13 +18,13 @@ from .values import Trace, Value
 
 def run_kernel(tracer: Tracer, function: Any, parameters: Sequence[Parameter]) -> Dependencies:
     trace = Trace(tracer, is_kernel=True)
-    closure = _open(trace, function)
+    closure = _kernel_closure(trace, function)
     arguments = [ITEM, *_arguments(trace, closure, parameters)]
     statements.run_function(Frame(trace, closure, calls.bind(trace, closure, arguments, {}), None))
     return trace.dependencies
 
 
-def _open(trace: Trace, function: Any) -> Closure:
+def _kernel_closure(trace: Trace, function: Any) -> Closure:
     closure = calls.closure_of(
         trace, function.function if isinstance(function, Helper) else function
     )
@@ -37,15 +37,15 @@ def _arguments(trace: Trace, closure: Closure, parameters: Sequence[Parameter]) 
     names = [argument.arg for argument in (*signature.posonlyargs, *signature.args)][1:]
     rest = signature.vararg.arg if signature.vararg else "arguments"
     names += [f"{rest}[{index}]" for index in range(len(parameters) - len(names))]
-    return [_value(trace, *pair) for pair in zip(parameters, names, strict=False)]
+    return [_parameter_value(trace, *pair) for pair in zip(parameters, names, strict=False)]
 
 
-def _value(trace: Trace, parameter: Parameter, name: str) -> Value:
+def _parameter_value(trace: Trace, parameter: Parameter, name: str) -> Value:
     if isinstance(parameter, Static):
         return adopt(trace, parameter.value, name)
     if isinstance(parameter, Group):
         return tuple(
-            _value(trace, each, f"{name}[{index}]")
+            _parameter_value(trace, each, f"{name}[{index}]")
             for index, each in enumerate(parameter.parameters)
         )
     if isinstance(parameter, Plain):
@@ -55,17 +55,17 @@ def _value(trace: Trace, parameter: Parameter, name: str) -> Value:
         trace.tracer.name(argument, name)
         return NumberArray(trace, argument)
     if isinstance(parameter, Packed):
-        return PackedArray(_value(trace, Plain(parameter.index), name), parameter.dtype)
+        return PackedArray(_parameter_value(trace, Plain(parameter.index), name), parameter.dtype)
     if isinstance(parameter, Records):
         fields: dict[str, Array] = {
-            field: _value(trace, each, f"{name}.{field}")
+            field: _parameter_value(trace, each, f"{name}.{field}")
             for field, each in parameter.fields.items()
         }
         fewest = min(field.ndim for field in fields.values())
         return RecordArray(trace, fields, fewest if parameter.ndim is None else parameter.ndim)
     trace.has_optionals = True
     alternatives = {
-        dtype: None if payload is None else _value(trace, payload, name)
+        dtype: None if payload is None else _parameter_value(trace, payload, name)
         for dtype, payload in parameter.alternatives
     }
-    return UnionArray(_value(trace, parameter.tag, name), alternatives)
+    return UnionArray(_parameter_value(trace, parameter.tag, name), alternatives)

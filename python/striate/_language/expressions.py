@@ -1,4 +1,4 @@
-"""Evaluates expressions."""
+"""Evaluates the expressions of a kernel, to static values or to the tracer's."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def evaluate(frame: Frame, node: ast.expr) -> Value:
 
 
 def iterable(frame: Frame, node: ast.expr) -> Value:
-    """Where it is only looked through, a list or a set can stand for a tuple."""
+    """Evaluates what is only iterated or searched, where a list or a set acts as a tuple."""
     if isinstance(node, ast.ListComp | ast.GeneratorExp):
         return tuple(_comprehend(frame, node.elt, node.generators))
     return _tuple(frame, node) if isinstance(node, ast.List | ast.Set) else evaluate(frame, node)
@@ -71,7 +71,7 @@ def _comprehend(frame: Frame, element: ast.expr, clauses: list[ast.comprehension
 
 
 def condition(frame: Frame, node: ast.expr) -> Condition:
-    """The truth of an expression, whose `and` and `or` then need not keep their operands."""
+    """Evaluates an expression for its truth alone, so `and` and `or` need not give an operand."""
     if isinstance(node, ast.BoolOp):
         result: Condition = _boolean(frame, node, node.values, condition)
         return result
@@ -179,7 +179,7 @@ def _walrus(frame: Frame, node: ast.NamedExpr) -> Value:
 
 
 def _is_pure(frame: Frame, node: ast.AST) -> bool:
-    """Whether an expression can be evaluated where Python would skip it: it cannot fault."""
+    """Whether an expression cannot fault, and so may be evaluated where Python would skip it."""
     negates = isinstance(node, ast.UnaryOp) and not isinstance(node.operand, ast.Constant)
     if frame.trace.status is not None and (negates or isinstance(node, ast.BinOp | ast.Call)):
         return False

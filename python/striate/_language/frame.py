@@ -1,4 +1,4 @@
-"""One call of a function: its local names, and the way to those outside it."""
+"""The state of one traced call: its local names, its open loops, and the look-up of outer names."""
 
 from __future__ import annotations
 
@@ -36,11 +36,14 @@ class Closure:
 
 @dataclass
 class Loop:
-    # If an `else` or another copy of the body follows, a `break` must pass that by. These are the
-    # variable that records it, and where its values wait meanwhile.
+    """A loop whose body is being traced."""
+
+    # A `break` must skip the loop's `else`, and any later copies of an unrolled body. If there are
+    # such, `broke` is the tracer's variable that records a `break`, and `exits` holds the values at
+    # each `break` until the loop is over.
     broke: int | None = None
     exits: Join | None = None
-    # Where the turns begin and end.
+    # Joins the values at the start and the end of each iteration.
     join: Join = field(init=False)
     has_break: bool = False
     has_continue: bool = False
@@ -48,15 +51,17 @@ class Loop:
 
 @dataclass
 class Frame:
+    """One call of a function, while it is traced."""
+
     trace: Trace
     closure: Closure
     names: dict[str, Value]
-    # Where a helper's results meet. The kernel itself has none.
+    # Joins the values that a helper returns. It is None for the kernel itself.
     result: Slot | None
-    # Whether the tracer knows of the call, which it must once a `return` is conditional.
+    # Whether the call has been opened as a block in the tracer, as a conditional `return` requires.
     entered: bool = False
     returned: Value = None
-    # The blocks that are open in this function.
+    # The number of blocks that are open in this function.
     depth: int = 0
     loops: list[Loop] = field(default_factory=list)
     declared: dict[str, np.dtype[Any]] = field(default_factory=dict)
@@ -68,7 +73,7 @@ class Frame:
         return self.closure.function.__globals__.get("__package__") not in ("striate", __package__)
 
     def locate(self, node: ast.AST) -> None:
-        """What goes wrong in striate's own functions is shown at the user's call."""
+        """Points later errors at the node, if it is in the user's code rather than striate's."""
         if self.is_users:
             self.trace.tracer.locate(*self.closure.definition.location(node))
 
@@ -133,7 +138,7 @@ def available(trace: Trace, value: Value, name: str | None = None) -> Value:
 
 
 def adopt(trace: Trace, value: Value, name: str) -> Value:
-    """An object from outside the kernel as a static value. A list becomes a tuple."""
+    """Makes a static value of an object from outside the kernel. A list becomes a tuple."""
     is_array = isinstance(value, np.ndarray | _core.ndarray | _core.Memory | memoryview)
     if is_array or (isinstance(value, MutableSequence) and not isinstance(value, list)):
         trace.fail(f"'{name}' is an array from outside the kernel: pass it as an argument")
@@ -151,7 +156,7 @@ def static_attribute(trace: Trace, owner: Value, name: str) -> Value:
     if isinstance(owner, ModuleType) and name in vars(owner):
         trace.dependencies.watch(vars(owner), name, value)
     elif not isinstance(owner, _IMMUTABLE):
-        # A property or a method is a new object each time.
+        # A property or a method gives a new object each time, so it cannot be watched by identity.
         if getattr(owner, name) is value:
             trace.dependencies.watch(owner, name, value)
         else:

@@ -1,4 +1,7 @@
-"""Where paths meet: values that differ between them travel through the tracer's variables."""
+"""Merges values where control flow meets, after a branch or at the top of a loop.
+
+A value that differs between the paths goes through one of the tracer's variables.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,7 @@ from .values import (
 
 
 class Slot:
-    """One value that arrives along several paths. Numbers take the promotion of those that meet."""
+    """One value that arrives along several paths. Numbers are promoted to a common dtype."""
 
     def __init__(self, trace: Trace, key: Hashable) -> None:
         self._trace = trace
@@ -86,14 +89,14 @@ class Slot:
         )
 
     def expect_number(self) -> None:
-        """Before a loop: lets a None become a number in a later iteration."""
+        """Lets a value that is None before a loop become a number in a later iteration."""
         for slot in self._elements:
             slot.expect_number()
         if list(self._kinds) == [None] and self._all_tagged:
             self._hold(float, 0)
 
     def form(self) -> Hashable:
-        """What a loop's body must not change, since its top has been traced already."""
+        """The value's structure, which a loop's body must not change once its top is traced."""
         shapes = {len(x) if isinstance(x, tuple) else _is_scalar(x) for x in self._arrivals}
         return frozenset(shapes), len(self._kinds), tuple(slot.form() for slot in self._elements)
 
@@ -158,7 +161,7 @@ def _same(a: Value, b: Value) -> bool:
 
 
 class Join:
-    """A slot for each of some names."""
+    """A point where paths meet, with a slot for each name that is needed afterwards."""
 
     def __init__(self, trace: Trace, key: Hashable, names: Iterable[str]) -> None:
         self._trace = trace

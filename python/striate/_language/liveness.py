@@ -27,7 +27,7 @@ class Liveness:
 
     def __init__(self, body: list[ast.stmt]) -> None:
         self.effects: dict[ast.stmt, Effects] = {}
-        # Of each loop together with its `else`.
+        # The effects of each loop together with its `else`.
         self.whole_effects: dict[ast.stmt, Effects] = {}
         # For each loop, the names that an iteration may take over from the one before.
         self.inherited: dict[ast.stmt, set[str]] = {}
@@ -48,7 +48,10 @@ class Liveness:
     def _block(
         self, block: list[ast.stmt], live: set[str], loop: tuple[set[str], set[str]]
     ) -> set[str]:
-        """What is live before it. `loop` has what is live after a `break` and a `continue`."""
+        """The names that are live before a block, given those that are `live` after it.
+
+        `loop` has the names that are live after a `break`, and after a `continue`.
+        """
         for node in reversed(block):
             if isinstance(node, ast.If):
                 self.effects[node] = self._effects([node], live)

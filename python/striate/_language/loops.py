@@ -1,4 +1,7 @@
-"""`for` and `while`."""
+"""Traces `for` and `while`. A loop over a tuple is unrolled, and any other becomes the tracer's.
+
+As in `statements`, a function that returns a bool says whether any path goes on after the loop.
+"""
 
 from __future__ import annotations
 
@@ -25,9 +28,9 @@ def for_(frame: Frame, node: ast.For) -> bool:
     if isinstance(iterable, range) and _indexes_a_tuple(frame, node):
         iterable = tuple(iterable) if len(iterable) <= _MOST_UNROLLED else iterable
     if not isinstance(iterable, tuple):
-        loop = _prepare(frame, node, flagged=bool(node.orelse))
-        _count(frame, node, loop, as_sequence(frame.trace, iterable))
-        return _finish(frame, node, loop)
+        loop = _new_loop(frame, node, flagged=bool(node.orelse))
+        _counted_loop(frame, node, loop, as_sequence(frame.trace, iterable))
+        return _run_else(frame, node, loop)
     if not has_jump(node.body, (ast.Break, ast.Continue)):
         for element in iterable:
             statements.assign(frame, node.target, element)
@@ -38,7 +41,7 @@ def for_(frame: Frame, node: ast.For) -> bool:
 
 
 def _indexes_a_tuple(frame: Frame, node: ast.For) -> bool:
-    """Whether the counter is better a constant: a tuple of arrays or functions takes no other."""
+    """Whether the counter indexes a tuple. One of arrays or functions needs a constant index."""
     return isinstance(node.target, ast.Name) and any(
         isinstance(frame.names.get(name), tuple) for name in indexed_by(node.target.id, node.body)
     )
@@ -48,7 +51,7 @@ def _unroll_with_jumps(frame: Frame, node: ast.For, elements: tuple[Value, ...])
     """Each copy of the body is a loop that runs once, or not at all after a `break`."""
     trace, tracer = frame.trace, frame.trace.tracer
     effects = frame.closure.definition.liveness.effects[node]
-    loop = _prepare(frame, node, flagged=True)
+    loop = _new_loop(frame, node, flagged=True)
     for element in elements:
         loop.join = Join(trace, trace.key(node), effects.carried)
         loop.has_continue = False
@@ -67,12 +70,12 @@ def _unroll_with_jumps(frame: Frame, node: ast.For, elements: tuple[Value, ...])
         frame.loops.pop()
         tracer.end_loop()
         if not (goes_on or loop.has_continue):
-            return _leave(frame, node, loop)
+            return _merge_breaks(frame, node, loop)
         frame.replace(effects.assigned, loop.join.merged())
-    return _finish(frame, node, loop)
+    return _run_else(frame, node, loop)
 
 
-def _count(frame: Frame, node: ast.For, loop: Loop, sequence: Sequence) -> None:
+def _counted_loop(frame: Frame, node: ast.For, loop: Loop, sequence: Sequence) -> None:
     trace, tracer = frame.trace, frame.trace.tracer
     bounds = [handle(trace, bound) for bound in sequence.bounds]
     counter: list[int] = []
@@ -84,12 +87,12 @@ def _count(frame: Frame, node: ast.For, loop: Loop, sequence: Sequence) -> None:
         statements.assign(frame, node.target, sequence.element(trace.number(counter[0])))
         return True
 
-    _repeat(frame, node, loop, lambda: counter.append(tracer.begin_range(*bounds)), start)
+    _trace_loop(frame, node, loop, lambda: counter.append(tracer.begin_range(*bounds)), start)
 
 
 def while_(frame: Frame, node: ast.While) -> bool:
     trace, tracer = frame.trace, frame.trace.tracer
-    loop = _prepare(frame, node, flagged=bool(node.orelse) and not is_endless(node))
+    loop = _new_loop(frame, node, flagged=bool(node.orelse) and not is_endless(node))
 
     def start() -> bool:
         test = expressions.condition(frame, node.test)
@@ -100,14 +103,15 @@ def while_(frame: Frame, node: ast.While) -> bool:
             trace.narrow(test.if_true)
         return test is not False
 
-    _repeat(frame, node, loop, tracer.begin_loop, start)
-    return loop.has_break if is_endless(node) else _finish(frame, node, loop)
+    _trace_loop(frame, node, loop, tracer.begin_loop, start)
+    return loop.has_break if is_endless(node) else _run_else(frame, node, loop)
 
 
-def _prepare(frame: Frame, node: _LoopNode, *, flagged: bool) -> Loop:
+def _new_loop(frame: Frame, node: _LoopNode, *, flagged: bool) -> Loop:
+    """With `flagged`, a loop that has a `break` gets a variable that records it."""
     trace = frame.trace
     effects = frame.closure.definition.liveness.whole_effects[node]
-    statements.prepare(frame, effects)
+    statements.before_block(frame, effects)
     if not (flagged and has_jump(node.body, (ast.Break,))):
         return Loop()
     broke = trace.variable(trace.key(node))
@@ -115,10 +119,10 @@ def _prepare(frame: Frame, node: _LoopNode, *, flagged: bool) -> Loop:
     return Loop(broke, Join(trace, trace.key(node), effects.carried))
 
 
-def _repeat(
+def _trace_loop(
     frame: Frame, node: _LoopNode, loop: Loop, begin: Callable[[], None], start: Callable[[], bool]
 ) -> None:
-    """One loop of the tracer's: `begin` opens it, and `start` begins an iteration."""
+    """Traces the body once, in a loop that `begin` opens. `start` begins each iteration."""
     trace = frame.trace
     liveness = frame.closure.definition.liveness
     effects = liveness.effects[node]
@@ -147,7 +151,8 @@ def _repeat(
     frame.replace(effects.assigned, join.merged())
 
 
-def _finish(frame: Frame, node: _LoopNode, loop: Loop) -> bool:
+def _run_else(frame: Frame, node: _LoopNode, loop: Loop) -> bool:
+    """Traces the loop's `else`, which runs only if no `break` was taken."""
     if loop.broke is None or not loop.has_break:
         return statements.execute(frame, node.orelse)
     trace = frame.trace
@@ -155,11 +160,11 @@ def _finish(frame: Frame, node: _LoopNode, loop: Loop) -> bool:
     trace.tracer.begin_if(handle(trace, completed))
     statements.arm(frame, node.orelse, (), loop.exits)
     trace.tracer.end_if()
-    return _leave(frame, node, loop)
+    return _merge_breaks(frame, node, loop)
 
 
-def _leave(frame: Frame, node: _LoopNode, loop: Loop) -> bool:
-    """Goes on from where the `break`s lead, if there were any."""
+def _merge_breaks(frame: Frame, node: _LoopNode, loop: Loop) -> bool:
+    """Gives the names their values from after the loop, and says whether it has a `break`."""
     if loop.exits:
         effects = frame.closure.definition.liveness.whole_effects[node]
         frame.replace(effects.assigned, loop.exits.merged())

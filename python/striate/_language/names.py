@@ -1,4 +1,4 @@
-"""The names that kernels use. These are signatures and documentation: see `parallel`."""
+"""The signatures and documentation of the names that kernels use. `parallel` implements them."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Constant:
         return cls
 
 
-def _outside(name: str) -> RuntimeError:
+def _outside_kernel_error(name: str) -> RuntimeError:
     return RuntimeError(f"{name} works only inside a kernel: call it from a @striate.kernel")
 
 
@@ -56,23 +56,23 @@ class Team:
 
     def reduce(self, x: Any, op: Combiner = "add") -> Any:
         """`op` over the `x` of every item."""
-        raise _outside("reduce")
+        raise _outside_kernel_error("reduce")
 
     def inclusive_scan(self, x: Any, op: Combiner = "add") -> Any:
         """`op` over the `x` of this item and those before it."""
-        raise _outside("inclusive_scan")
+        raise _outside_kernel_error("inclusive_scan")
 
     def exclusive_scan(self, x: Any, op: Combiner = "add") -> Any:
         """`op` over the `x` of the items before this one; its identity for the first."""
-        raise _outside("exclusive_scan")
+        raise _outside_kernel_error("exclusive_scan")
 
     def any(self, condition: Any) -> bool:
         """Whether the condition holds in any item."""
-        raise _outside("any")
+        raise _outside_kernel_error("any")
 
     def all(self, condition: Any) -> bool:
         """Whether the condition holds in every item."""
-        raise _outside("all")
+        raise _outside_kernel_error("all")
 
 
 class SubGroup(Team):
@@ -87,23 +87,23 @@ class SubGroup(Team):
 
     def shuffle(self, x: Any, source: int) -> Any:
         """The `x` of the item whose `local_id` is `source`."""
-        raise _outside("shuffle")
+        raise _outside_kernel_error("shuffle")
 
     def shuffle_up(self, x: Any, distance: int) -> Any:
         """The `x` of the item `distance` before this one, or its own if there is none."""
-        raise _outside("shuffle_up")
+        raise _outside_kernel_error("shuffle_up")
 
     def shuffle_down(self, x: Any, distance: int) -> Any:
         """The `x` of the item `distance` after this one, or its own if there is none."""
-        raise _outside("shuffle_down")
+        raise _outside_kernel_error("shuffle_down")
 
     def shuffle_xor(self, x: Any, mask: int) -> Any:
         """The `x` of the item `local_id ^ mask`, or its own if there is none."""
-        raise _outside("shuffle_xor")
+        raise _outside_kernel_error("shuffle_xor")
 
     def ballot(self, condition: Any) -> np.uint32:
         """A bit for each item in which the condition holds."""
-        raise _outside("ballot")
+        raise _outside_kernel_error("ballot")
 
 
 class Item:
@@ -121,50 +121,50 @@ class Item:
 
     def global_id(self, axis: int | None = None) -> Any:
         """Its index in the range."""
-        raise _outside("global_id")
+        raise _outside_kernel_error("global_id")
 
     def local_id(self, axis: int | None = None) -> Any:
         """Its index in its group."""
-        raise _outside("local_id")
+        raise _outside_kernel_error("local_id")
 
     def group_id(self, axis: int | None = None) -> Any:
         """The index of its group."""
-        raise _outside("group_id")
+        raise _outside_kernel_error("group_id")
 
     def global_size(self, axis: int | None = None) -> Any:
         """The extent of the range."""
-        raise _outside("global_size")
+        raise _outside_kernel_error("global_size")
 
     def local_size(self, axis: int | None = None) -> Any:
         """The extent of a group."""
-        raise _outside("local_size")
+        raise _outside_kernel_error("local_size")
 
     def group_count(self, axis: int | None = None) -> Any:
         """The number of groups."""
-        raise _outside("group_count")
+        raise _outside_kernel_error("group_count")
 
     def global_linear_id(self) -> int:
         """Its number in the range, in C order."""
-        raise _outside("global_linear_id")
+        raise _outside_kernel_error("global_linear_id")
 
     def local_linear_id(self) -> int:
         """Its number in its group, in C order."""
-        raise _outside("local_linear_id")
+        raise _outside_kernel_error("local_linear_id")
 
     def barrier(self) -> None:
         """Waits for the group's other items, and makes their writes visible."""
-        raise _outside("barrier")
+        raise _outside_kernel_error("barrier")
 
     def grid_barrier(self) -> None:
         """Waits for every item of the launch, on a device that can run them all at once."""
-        raise _outside("grid_barrier")
+        raise _outside_kernel_error("grid_barrier")
 
 
-def _update(name: str, effect: str) -> Callable[..., Any]:
+def _atomic_update_stub(name: str, effect: str) -> Callable[..., Any]:
     def update(
         array: Any, index: Any, value: Any, *, order: Order = "relaxed", scope: Scope = "device"
     ) -> Any:
-        raise _outside(f"atomic.{name}")
+        raise _outside_kernel_error(f"atomic.{name}")
 
     update.__name__ = name
     update.__qualname__ = f"atomic.{name}"
@@ -175,15 +175,15 @@ def _update(name: str, effect: str) -> Callable[..., Any]:
 class atomic:
     """Indivisible operations on an element of a passed or local array. They give its old value."""
 
-    add = _update("add", "its sum with the value")
-    sub = _update("sub", "itself minus the value")
-    min = _update("min", "the smaller of itself and the value")
-    max = _update("max", "the larger of itself and the value")
-    and_ = _update("and_", "`itself & value`")
-    or_ = _update("or_", "`itself | value`")
-    xor = _update("xor", "`itself ^ value`")
-    exchange = _update("exchange", "the value")
-    store = _update("store", "the value, and gives nothing")
+    add = _atomic_update_stub("add", "its sum with the value")
+    sub = _atomic_update_stub("sub", "itself minus the value")
+    min = _atomic_update_stub("min", "the smaller of itself and the value")
+    max = _atomic_update_stub("max", "the larger of itself and the value")
+    and_ = _atomic_update_stub("and_", "`itself & value`")
+    or_ = _atomic_update_stub("or_", "`itself | value`")
+    xor = _atomic_update_stub("xor", "`itself ^ value`")
+    exchange = _atomic_update_stub("exchange", "the value")
+    store = _atomic_update_stub("store", "the value, and gives nothing")
 
     @staticmethod
     def compare_exchange(
@@ -196,54 +196,54 @@ class atomic:
         scope: Scope = "device",
     ) -> Any:
         """Sets `array[index]` to the value if it has the bits of `expected`."""
-        raise _outside("atomic.compare_exchange")
+        raise _outside_kernel_error("atomic.compare_exchange")
 
     @staticmethod
     def load(array: Any, index: Any, *, order: Order = "relaxed", scope: Scope = "device") -> Any:
         """Reads `array[index]`."""
-        raise _outside("atomic.load")
+        raise _outside_kernel_error("atomic.load")
 
     @staticmethod
     def fence(scope: Scope = "device") -> None:
         """Orders this item's earlier accesses before its later ones, as seen within the scope."""
-        raise _outside("atomic.fence")
+        raise _outside_kernel_error("atomic.fence")
 
 
 def local_array(shape: Any, dtype: DTypeLike) -> Any:
     """An array that a group's items share. Its shape may come from arguments and sizes."""
-    raise _outside("local_array")
+    raise _outside_kernel_error("local_array")
 
 
 def private_array(shape: Any, dtype: DTypeLike) -> Any:
     """An array of this item's own. Like a local array, it starts with undefined contents."""
-    raise _outside("private_array")
+    raise _outside_kernel_error("private_array")
 
 
 def popcount(x: Any) -> Any:
     """The number of set bits in an integer."""
-    raise _outside("popcount")
+    raise _outside_kernel_error("popcount")
 
 
 def clz(x: Any) -> Any:
     """The number of zeros above an integer's highest set bit."""
-    raise _outside("clz")
+    raise _outside_kernel_error("clz")
 
 
 def fma(a: Any, b: Any, c: Any) -> Any:
     """a * b + c, rounded once."""
-    raise _outside("fma")
+    raise _outside_kernel_error("fma")
 
 
 def random_bits(seed: Any, counter: Any, stream: Any = 0, dtype: DTypeLike = np.uint32) -> Any:
     """Random bits that depend on the three integers alone, on every device: Philox4x32-10."""
-    raise _outside("random_bits")
+    raise _outside_kernel_error("random_bits")
 
 
 def random_uniform(seed: Any, counter: Any, stream: Any = 0, dtype: DTypeLike = np.float64) -> Any:
     """A number in [0, 1), made from `random_bits`."""
-    raise _outside("random_uniform")
+    raise _outside_kernel_error("random_uniform")
 
 
 def random_normal(seed: Any, counter: Any, stream: Any = 0, dtype: DTypeLike = np.float64) -> Any:
     """A standard normal number, made from `random_bits`."""
-    raise _outside("random_normal")
+    raise _outside_kernel_error("random_normal")

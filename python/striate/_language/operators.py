@@ -73,7 +73,10 @@ def operate(trace: Trace, kind: type[ast.AST], *operands: Value) -> Value:
 def _as_python_takes(
     trace: Trace, kind: type[ast.AST], operands: tuple[Value, ...]
 ) -> tuple[Value, ...]:
-    """Where Python's numbers part from NumPy's in a vectorized function."""
+    """Adjusts the operands of `~` and `**`, where Python's numbers differ from NumPy's.
+
+    Only a vectorized function has Python's numbers.
+    """
     last = as_number(trace, operands[-1])
     if not isinstance(last, Number):
         return operands

@@ -1,4 +1,4 @@
-"""What the names in `names` do in a kernel: positions, local memory, atomics and collectives."""
+"""Implements the names in `names`: positions, local memory, atomics and collectives."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _COMBINERS: dict[Any, str] = {
 }
 
 
-def _choice(trace: Trace, what: str, value: Value, literal: Any) -> str:
+def _require_choice(trace: Trace, what: str, value: Value, literal: Any) -> str:
     choices = typing.get_args(literal)
     if not isinstance(value, str) or value not in choices:
         trace.fail(f"{what} must be one of {', '.join(map(repr, choices))}, not {describe(value)}")
@@ -169,8 +169,8 @@ def _atomic(
     element = typing.cast(NumberArray, array.select(index))
     if element.ndim:
         trace.fail(f"atomic.{kind}: the index must pick one element of {describe(array)}")
-    order = _choice(trace, "order", options["order"], names.Order)
-    scope = _choice(trace, "scope", options["scope"], names.Scope)
+    order = _require_choice(trace, "order", options["order"], names.Order)
+    scope = _require_choice(trace, "scope", options["scope"], names.Scope)
     value, *expected = (handle(trace, operand) for operand in operands)
     old = trace.tracer.atomic(kind, element.view, value, next(iter(expected), None), order, scope)
     return None if kind == "store" else trace.number(old)
@@ -210,7 +210,7 @@ def _load(
 
 
 def _fence(trace: Trace, scope: Value = "device") -> None:
-    trace.tracer.fence(_choice(trace, "scope", scope, names.Scope))
+    trace.tracer.fence(_require_choice(trace, "scope", scope, names.Scope))
 
 
 def _random(name: str, method: str, default: type, kinds: str) -> Callable[..., Value]:

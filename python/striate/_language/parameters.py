@@ -1,4 +1,7 @@
-"""How a launch's Python arguments are spread over the tracer's."""
+"""Describes a launch's Python arguments in terms of the tracer's flat list of arguments.
+
+It also has the descriptions of a vectorized function's calls and results.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,7 @@ import numpy as np
 
 
 class Plain(NamedTuple):
-    """The tracer's argument of this number: an array or a scalar."""
+    """An array or a scalar, which is the tracer's argument number `index`."""
 
     index: int  # type: ignore[assignment]
 
@@ -20,7 +23,7 @@ class Static(NamedTuple):
 
 
 class Group(NamedTuple):
-    """A tuple."""
+    """A tuple of parameters."""
 
     parameters: tuple[Parameter, ...]
 
@@ -53,7 +56,8 @@ Parameter: TypeAlias = Plain | Static | Group | Packed | Records | Tagged
 class Call(NamedTuple):
     """All that a trace needs to know of one call of a vectorized function."""
 
-    # The dtype of each that is an operand. The last are passed under the `keywords`.
+    # For each argument, its dtype if it is an operand, or else its value. The last ones are passed
+    # by the names in `keywords`.
     arguments: tuple[np.dtype[Any] | Static, ...]
     keywords: tuple[str, ...]
     otypes: tuple[np.dtype[Any], ...] | None
@@ -69,6 +73,8 @@ class Result(NamedTuple):
 
 
 class Results(NamedTuple):
+    """What a trace has found out about the results of a vectorized function."""
+
     each: tuple[Result, ...]
     # Whether it can fail or print as it runs, so that it needs a kernel of its own.
     needs_reports: bool

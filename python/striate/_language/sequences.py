@@ -1,4 +1,4 @@
-"""Tuples, and what loops run over."""
+"""Tuples in a kernel, and the iterators that loops run over, such as `range` and `zip`."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def pick(trace: Trace, elements: tuple[Value, ...], index: Value) -> Value:
         trace.fail(f"a tuple's index must be an integer, not {trace.tracer.dtype(index.handle)}")
     count = len(elements)
     if trace.may_report():
-        # An array of that length reports a bad index.
+        # Indexing an array of the same length makes the tracer report a bad index.
         checker = trace.tracer.private_array([count], "uint8")
         trace.tracer.name(checker, "the tuple")
         trace.tracer.index(checker, [index.handle])

@@ -24,7 +24,7 @@ from .syntax import read_names
 _INSIDE = ".__wrapped__"
 _ANNOTATIONS = ("annotation", "returns")
 
-# By a function's name and first line. A pickler may change the name of its file.
+# The key is a function's name and first line, since a pickler may change the name of its file.
 _Excerpts: TypeAlias = dict[tuple[str, int], tuple[source.Excerpt, ...]]
 
 
@@ -32,7 +32,8 @@ def reduce_wrapper(wrapper: Any, function: Any, options: dict[str, Any]) -> tupl
     """The `__reduce__` of what `type(wrapper)(function, **options)` made."""
     owner = _owner(function)
     if owner is not None:
-        # A decorator has taken the function's name, so this is the name that leads to it.
+        # The module has the wrapper under the function's name, so pickle must reach the function
+        # through `__wrapped__`.
         function.__qualname__ = function.__qualname__.removesuffix(_INSIDE) + _INSIDE
     excerpts: _Excerpts = {}
     annotated: dict[str, dict[str, Any]] = {}
@@ -57,7 +58,7 @@ def restore(
     excerpts: _Excerpts,
     annotated: dict[str, dict[str, Any]],
 ) -> Any:
-    """Stored pickles name this function."""
+    """Rebuilds a wrapper from its pickle. Stored pickles name this function, so it cannot move."""
     if is_owner and (owner := _owner(function)) is not None:
         return owner
     for each in _functions_in(function):
@@ -84,22 +85,22 @@ def _owner(function: Any) -> Any:
 
 
 def _functions_in(root: Any) -> list[FunctionType]:
-    """The user's plain functions that a trace of it may call. Wrappers see to their own."""
+    """The user's plain functions that a trace of `root` may call. A wrapper pickles its own."""
     found, seen = [root], {id(root)}
     for value in found:
-        fresh = {id(part): part for part in _parts(value) if id(part) not in seen}
+        fresh = {id(part): part for part in _referents(value) if id(part) not in seen}
         seen |= fresh.keys()
         found += fresh.values()
     return [x for x in found if isinstance(x, FunctionType) and is_users(x)]
 
 
-def _parts(value: Any) -> list[Any]:
+def _referents(value: Any) -> list[Any]:
     if isinstance(value, FunctionType):
         if not is_users(value):
             return []
         parts = [value.__globals__.get(name) for name in _global_names(value.__code__)]
         for cell in value.__closure__ or ():
-            # It may be empty.
+            # An empty cell raises ValueError.
             with contextlib.suppress(ValueError):
                 parts.append(cell.cell_contents)
         return [*parts, value.__defaults__, value.__kwdefaults__]

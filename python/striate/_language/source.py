@@ -20,7 +20,7 @@ FunctionNode: TypeAlias = ast.FunctionDef | ast.Lambda
 
 # How a method call is compiled depends on the module's imports, which are not recompiled here.
 _UNCOMPARED = {"EXTENDED_ARG", "NOP", "PUSH_NULL"}
-# The attribute in which a function that came in a pickle has its text, as its file may be absent.
+# The attribute that holds the text of an unpickled function, whose file may be absent.
 RECEIVED = "_striate_excerpts"
 
 # A file, and the lines of one function in it.
@@ -61,7 +61,7 @@ class Definition:
 
 
 def definition_of(function: FunctionType) -> Definition:
-    """Raises SyntaxError if there is no source, and the bytecode is not that of a kernel."""
+    """The function's tree. Raises SyntaxError if it has no source and cannot be decompiled."""
     code = function.__code__
     linecache.lazycache(code.co_filename, function.__globals__)
     # Code objects compare equal across files.
@@ -78,10 +78,12 @@ def excerpt(definition: Definition, first: int) -> Excerpt:
     return definition.file, tuple(line.decode() for line in lines)
 
 
-def _placed(text: tuple[str, ...], code: CodeType) -> list[str]:
+def _at_original_lines(text: tuple[str, ...], code: CodeType) -> list[str]:
+    """Pads an excerpt so that it parses, and lies on the lines that it had in its file."""
     lines = ["\n"] * (code.co_firstlineno - 1) + list(text)
     if code.co_name == "<lambda>":
-        # Only the first line can have no line before it, and there no lambda starts at column 0.
+        # The excerpt of a lambda ends with a closing bracket. The opening one goes at the very
+        # start, where the lambda itself cannot begin.
         lines[0] = "(" + (lines[0][1:] or "\n")
     return lines
 
@@ -93,11 +95,11 @@ def _definition_of(code: CodeType, file: str, received: tuple[Excerpt, ...]) -> 
         if refresh:
             linecache.checkcache(file)
         lines = linecache.getlines(file)
-        if node := _find(code, lines):
+        if node := _find_node(code, lines):
             return Definition(node, file, lines)
     for origin, text in received:
-        lines = _placed(text, code)
-        if node := _find(code, lines):
+        lines = _at_original_lines(text, code)
+        if node := _find_node(code, lines):
             return Definition(node, origin, lines)
 
     from .bytecode import decompile
@@ -105,7 +107,7 @@ def _definition_of(code: CodeType, file: str, received: tuple[Excerpt, ...]) -> 
     return Definition(decompile(code), file, [])
 
 
-def _find(code: CodeType, lines: list[str]) -> FunctionNode | None:
+def _find_node(code: CodeType, lines: list[str]) -> FunctionNode | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             return next((node for node in _candidates(code, lines) if _matches(node, code)), None)

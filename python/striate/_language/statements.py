@@ -1,4 +1,4 @@
-"""Executes statements. Each function returns whether any path goes on to the next one."""
+"""Traces statements. The function for each one returns whether any path goes on to the next."""
 
 from __future__ import annotations
 
@@ -35,8 +35,12 @@ def execute(frame: Frame, block: list[ast.stmt]) -> bool:
     return all(_EXECUTORS.get(type(node), expressions.refuse)(frame, node) for node in block)
 
 
-def prepare(frame: Frame, effects: Effects) -> None:
-    """Comes before each block. A helper is a block itself only if it returns from inside one."""
+def before_block(frame: Frame, effects: Effects) -> None:
+    """Must be called before a branch or a loop is opened.
+
+    If that has a `return` in it, the helper's call becomes a block of the tracer's, which the
+    `return` can leave.
+    """
     if effects.returns and frame.result and not frame.entered:
         frame.entered = True
         frame.trace.tracer.begin_call()
@@ -154,10 +158,10 @@ def _branch(
     trace, tracer = frame.trace, frame.trace.tracer
     if jumps_out(orelse) and not jumps_out(body):
         return _branch(frame, node, negate(trace, test), orelse, body, effects)
-    prepare(frame, effects)
+    before_block(frame, effects)
     frame.locate(node)
     if jumps_out(body):
-        # What follows an early exit needs no block, and so can leave any value behind.
+        # The code after an early exit needs no block of its own, so its values need no merging.
         tracer.begin_if(test.handle)
         arm(frame, body, test.if_true, None)
         tracer.end_if()
@@ -195,7 +199,7 @@ def _merge_arms(
 
 
 def arm(frame: Frame, block: list[ast.stmt], narrowing: Narrowing, join: Join | None) -> bool:
-    """One branch of an `if` that is open. If it reaches its end, it arrives at `join`."""
+    """Traces one branch of an open `if`. If that reaches its end, its values go to `join`."""
     with frame.block(narrowing):
         continues = execute(frame, block)
         if continues and join:

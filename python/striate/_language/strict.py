@@ -1,4 +1,4 @@
-"""Python's own numbers in a vectorized function, which raise where NumPy's wrap or give NaN.
+"""Python's rules for numbers in a vectorized function: it raises where NumPy wraps or gives NaN.
 
 An operation that Python would refuse leaves a `Fault` in the function's status, and goes on.
 """
@@ -37,7 +37,9 @@ _MODULAR = (
 _DIVISIONS = ("divide", "floor_divide", "remainder")
 _SHIFTS = ("bitwise_left_shift", "bitwise_right_shift")
 
-# The functions that can fail, by what an infinite result of finite arguments means.
+# The functions that can fail. An infinite result of finite arguments means a pole in the first
+# group and an overflow in the second. In the third it is a pole if the named comparison of the
+# first argument with 0 holds.
 _WITH_POLES = (
     *("sqrt", "log", "log2", "log10", "log1p", "sin", "cos", "tan"),
     *("asin", "acos", "acosh", "atanh", "fmod", "remainder"),
@@ -47,7 +49,7 @@ _WITH_BOTH = {"pow": "equal", "gamma": "less_equal", "lgamma": "less_equal"}
 
 
 def operate(trace: Trace, op: str, *operands: Value) -> Value:
-    """A row of the table of scalar operations, by Python's rules if the numbers are Python's."""
+    """Applies a scalar operation, by Python's rules if all the operands are Python's numbers."""
     if trace.python_float:
         operands = tuple(as_number(trace, x) for x in operands)
     if not all(is_python(trace, x) for x in operands):
@@ -55,7 +57,7 @@ def operate(trace: Trace, op: str, *operands: Value) -> Value:
     first, last = operands[0], operands[-1]
     whole = all(isinstance(x, int) or dtype_of(trace, x).kind in "biu" for x in operands)
     if whole and op == "remainder" and isinstance(last, int) and last > 0 and last.bit_count() == 1:
-        return _integers(trace, "bitwise_and", first, last - 1)
+        return _integer_operation(trace, "bitwise_and", first, last - 1)
     if op in _DIVISIONS:
         fail_if(trace, _test(trace, "equal", last, 0), Fault.ZERO_DIVISION)
     if op in _SHIFTS and whole:
@@ -63,7 +65,7 @@ def operate(trace: Trace, op: str, *operands: Value) -> Value:
     if op == "pow" and (not whole or (isinstance(last, int) and last < 0)):
         return _power(trace, _as_float(trace, first), last)
     if whole and op in (*_MODULAR, "bitwise_left_shift", "pow", "abs", "floor_divide"):
-        return _integers(trace, op, *operands)
+        return _integer_operation(trace, op, *operands)
     result = apply(trace, op, *operands)
     if op == "abs" and dtype_of(trace, first).kind == "c":
         overflows = both(trace, _test(trace, "isfinite", first), _test(trace, "isinf", result))
@@ -100,8 +102,8 @@ def _power(trace: Trace, base: Value, exponent: Value) -> Value:
     return result
 
 
-def _integers(trace: Trace, op: str, *operands: Value) -> Number:
-    """The low 64 bits of the result, which says where the rest are missing."""
+def _integer_operation(trace: Trace, op: str, *operands: Value) -> Number:
+    """Computes the low 64 bits of an integer result. Its `wrapped` says when bits were lost."""
     unsigned = any(is_unsigned(trace, x) for x in operands)
     modular = len(operands) if op in _MODULAR else int(op in ("bitwise_left_shift", "pow"))
     parts = [_low_bits(trace, x, unsigned=unsigned) for x in operands[:modular]]
@@ -122,7 +124,7 @@ def _integers(trace: Trace, op: str, *operands: Value) -> Number:
 
 
 def _low_bits(trace: Trace, x: Value, *, unsigned: bool) -> tuple[Value, Condition]:
-    """An int64 or a uint64 with the same low bits, and where it has another value."""
+    """An int64 or a uint64 with the low bits of x, and the condition that it differs from x."""
     if not isinstance(x, Number):
         least = 0 if unsigned else -(2**63)
         low = x if least <= x < least + 2**64 else (x - least) % 2**64 + least
@@ -135,7 +137,7 @@ def _low_bits(trace: Trace, x: Value, *, unsigned: bool) -> tuple[Value, Conditi
 
 
 def _width_after(op: str, operands: tuple[Value, ...]) -> int:
-    """At most how many bits the result's magnitude has, which spares narrow operands the test."""
+    """A bound on the bits of the result's magnitude. A narrow result needs no overflow test."""
     widths = [x.width if isinstance(x, Number) else int(x).bit_length() for x in operands]
     last = operands[-1]
     if op in ("pow", "bitwise_left_shift"):
@@ -150,7 +152,7 @@ def _width_after(op: str, operands: tuple[Value, ...]) -> int:
 
 
 def _overflows(trace: Trace, op: str, operands: list[Value], result: Number) -> Condition:
-    """Wrapping changes a result by 2**64 or more, which even a rough float's estimate shows."""
+    """Whether the result has wrapped, in which case it is far from an estimate in floats."""
     floats = [_as_float(trace, x) for x in operands]
     if op == "bitwise_left_shift":
         op, floats[1] = "multiply", apply(trace, "exp2", floats[1])
@@ -160,7 +162,7 @@ def _overflows(trace: Trace, op: str, operands: list[Value], result: Number) -> 
 
 
 def round_decimals(trace: Trace, x: Value, decimals: int) -> Value:
-    """Python rounds the exact value, where NumPy rounds what scaling has made of it."""
+    """Rounds as Python does: by the exact value, not by the scaled one that NumPy uses."""
     if dtype_of(trace, x).kind != "f":
         return x if decimals >= 0 else _round_integer(trace, x, 10**-decimals)
     real, scale = trace.python_float or np.float64, 10.0 ** abs(decimals)
@@ -197,7 +199,7 @@ def check_range(trace: Trace, start: Value, stop: Value, step: Value) -> None:
 
 
 def check_fits(trace: Trace, x: Value, dtype: np.dtype[Any]) -> None:
-    """Comes before a real number becomes an integer of this dtype."""
+    """Records a fault unless the real number x fits the integer dtype."""
     found, limits = dtype_of(trace, x), np.iinfo(dtype)
     if trace.status is None or not isinstance(x, Number) or np.can_cast(found, dtype):
         return

@@ -1,4 +1,4 @@
-"""`print`, f-strings and the messages of assertions."""
+"""Traces `print`, f-strings and the messages of assertions."""
 
 from __future__ import annotations
 

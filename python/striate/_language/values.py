@@ -25,7 +25,7 @@ STATIC_NUMBERS = (int, float, complex, np.number, np.bool_)
 
 
 class Fault(enum.IntEnum):
-    """What Python would raise in a vectorized function. bindings/vectorized.cpp has the errors."""
+    """What Python would raise in a vectorized function. The bindings have the exceptions."""
 
     ZERO_DIVISION = 1
     DOMAIN = 2
@@ -45,8 +45,8 @@ class Trace:
     ) -> None:
         self.tracer = tracer
         self.is_kernel = is_kernel
-        # What stands for Python's float in a vectorized function, which tells Python's numbers from
-        # NumPy's as strictly as Python does. A kernel has None.
+        # The dtype of Python's float in a vectorized function, where Python's numbers follow
+        # Python's rules rather than NumPy's. It is None in a kernel.
         self.python_float = python_float
         # Whether the function can fail or print as it runs, which only a kernel can report.
         self.needs_reports = False
@@ -67,7 +67,7 @@ class Trace:
         self.tracer.fail(message)
 
     def may_report(self) -> bool:
-        """Comes before a check or a print, which is left out if this is False."""
+        """Notes that a check or a print is wanted, and says whether this trace can emit it."""
         self.needs_reports = True
         return self.is_kernel
 
@@ -131,7 +131,10 @@ class Traced:
 
 
 class Number(Traced):
-    """One of the tracer's numbers. A test of a union says what follows from each outcome."""
+    """One of the tracer's numbers.
+
+    If it is a test of a union, `if_true` and `if_false` say which alternatives each outcome leaves.
+    """
 
     __slots__ = ("handle", "if_false", "if_true", "width", "wrapped")
     description = "a number"
@@ -141,8 +144,9 @@ class Number(Traced):
         self.block = block
         self.if_true: Narrowing = ()
         self.if_false: Narrowing = ()
-        # For one of Python's integers: at most how many bits its magnitude has, and where only its
-        # low 64 bits are right. That is a fault once it is used, unless a mask has come first.
+        # These two apply to Python's integers. `width` bounds the bits of the magnitude. `wrapped`
+        # is the condition that only the low 64 bits are right, which is a fault once the number is
+        # used, unless it has been masked first.
         self.width = 64
         self.wrapped: Number | bool = False
 
@@ -215,6 +219,6 @@ def describe(value: Value) -> str:
 
 
 def like_tuple(model: object, elements: list[Value]) -> tuple[Value, ...]:
-    """Keeps the field names of a named tuple."""
+    """A tuple of the elements, which has the field names of `model` if that is a named tuple."""
     make: Callable[[list[Value]], tuple[Value, ...]] = getattr(model, "_make", tuple)
     return make(elements)

@@ -1,7 +1,7 @@
-"""The traces of a vectorized function.
+"""Traces a vectorized function, to find its results' dtypes or to compute them.
 
 NumPy's `vectorize` calls its function once on NumPy's scalars, to learn the dtypes of its results,
-and then on Python's numbers. So do these.
+and then on Python's numbers. These traces do the same.
 """
 
 from __future__ import annotations
@@ -27,13 +27,13 @@ _INT64 = np.iinfo(np.int64)
 
 def describe(tracer: Tracer, function: Any, call: Call) -> Dependencies:
     """Finds the function's `Results`. The tracer's one argument stands for every operand."""
-    trace = _begin(tracer, function, call, is_kernel=False, has_faults=True)
+    trace = _new_trace(tracer, function, call, is_kernel=False, has_faults=True)
     unknown = trace.number(tracer.argument(0)[1])
     operands = [cast(trace, unknown, x) for x in call.arguments if not isinstance(x, Static)]
-    runs = [_run(trace, function, call, each) for each in _as_python(trace, operands)]
+    runs = [_call_function(trace, function, call, each) for each in _as_python(trace, operands)]
     needs_reports = trace.needs_reports
     with trace.ignoring_faults():
-        samples = [] if call.otypes else _run(trace, function, call, operands)
+        samples = [] if call.otypes else _call_function(trace, function, call, operands)
     dtypes = call.otypes or [for_device(trace, dtype_of(trace, x)) for x in samples]
     if len(runs[0]) != len(dtypes):
         trace.fail(f"it gives {len(runs[0])} results, but otypes has {len(dtypes)}")
@@ -48,29 +48,29 @@ def describe(tracer: Tracer, function: Any, call: Call) -> Dependencies:
 def one_result(
     tracer: Tracer, function: Any, call: Call, results: Results, position: int
 ) -> Dependencies:
-    """As a function that fuses."""
-    trace = _begin(tracer, function, call, is_kernel=False, has_faults=results.has_faults)
-    operands = [trace.number(tracer.argument(index)[1]) for index in range(_count(call))]
+    """Traces the result at `position` as a scalar function, which can fuse with other work."""
+    trace = _new_trace(tracer, function, call, is_kernel=False, has_faults=results.has_faults)
+    operands = [trace.number(tracer.argument(index)[1]) for index in range(_operand_count(call))]
     tracer.set_result(handle(trace, _compute(trace, function, call, results, operands)[position]))
     return trace.dependencies
 
 
 def all_results(tracer: Tracer, function: Any, call: Call, results: Results) -> Dependencies:
-    """As a kernel, which takes the operands and then the outputs, with the shape of its range."""
-    trace = _begin(tracer, function, call, is_kernel=True, has_faults=results.has_faults)
+    """Traces a kernel that takes the operands and then the outputs, all shaped as its range."""
+    trace = _new_trace(tracer, function, call, is_kernel=True, has_faults=results.has_faults)
     index = tuple(trace.number(tracer.position("global_id", a)) for a in range(tracer.rank()))
 
     def element(position: int) -> Any:
         return NumberArray(trace, tracer.argument(position)[1]).select(index)
 
-    count = _count(call)
+    count = _operand_count(call)
     operands = [element(position).read() for position in range(count)]
     for position, value in enumerate(_compute(trace, function, call, results, operands), count):
         element(position).assign(value)
     return trace.dependencies
 
 
-def _begin(
+def _new_trace(
     tracer: Tracer, function: Any, call: Call, *, is_kernel: bool, has_faults: bool
 ) -> Trace:
     real = np.float64 if call.has_float64 else np.float32
@@ -84,12 +84,12 @@ def _begin(
     return trace
 
 
-def _count(call: Call) -> int:
+def _operand_count(call: Call) -> int:
     return sum(not isinstance(argument, Static) for argument in call.arguments)
 
 
 def _as_python(trace: Trace, operands: list[Value]) -> list[list[Value]]:
-    """The operands as Python's numbers. With uint64s there is a second list, for when they fit."""
+    """Lists of the operands as Python's numbers. If any are uint64, a second has those as int64."""
     plain = [as_python(trace, x) for x in operands]
     if not any(_is_uint64(trace, x) for x in plain):
         return [plain]
@@ -108,7 +108,7 @@ def _compute(
     tracer, slot = trace.tracer, Slot(trace, trace.key(function))
 
     def run(numbers: list[Value]) -> tuple[Value, ...]:
-        return _all_converted(trace, _run(trace, function, call, numbers), results.each)
+        return _all_converted(trace, _call_function(trace, function, call, numbers), results.each)
 
     def run_if(condition: Value, numbers: list[Value]) -> None:
         tracer.begin_if(handle(trace, condition))
@@ -124,7 +124,8 @@ def _compute(
     plain, *signed = _as_python(trace, operands)
     if not signed:
         return *run(plain), *status()
-    # Int64s can be negative, so they come first. Uint64s serve where those are too small.
+    # The version with int64s is tried first, since only it allows negative values. The one with
+    # uint64s runs where an operand is too large for it, or where it overflows.
     tests = (apply(trace, "greater", x, _INT64.max) for x in operands if _is_uint64(trace, x))
     large = some(trace, tests)
     run_if(negate(trace, large), signed[0])
@@ -133,7 +134,9 @@ def _compute(
     return *slot.get(), *status()
 
 
-def _run(trace: Trace, function: Any, call: Call, operands: Iterable[Value]) -> list[Value]:
+def _call_function(
+    trace: Trace, function: Any, call: Call, operands: Iterable[Value]
+) -> list[Value]:
     rest = iter(operands)
     values = [
         adopt(trace, x.value, "an excluded argument") if isinstance(x, Static) else next(rest)
@@ -149,7 +152,8 @@ def _result(trace: Trace, dtype: np.dtype[Any], *values: Value) -> Result:
     found = [dtype_of(trace, value) for value in values]
     if found[0].kind == "c" and dtype.kind not in "bc":
         trace.fail(f"cannot convert a complex result to {dtype}: use its real part or abs")
-    # The check takes int64s, which have no room for a uint64. The status covers that one.
+    # The range check works on int64s, which cannot hold a uint64. A fault in the status covers that
+    # dtype instead.
     if dtype.kind not in "iu" or dtype == np.uint64:
         return Result(dtype, False)
     return Result(dtype, not all(np.can_cast(each, dtype) for each in found))
@@ -160,7 +164,10 @@ def _all_converted(trace: Trace, values: list[Value], each: Iterable[Result]) ->
 
 
 def _converted(trace: Trace, value: Value, result: Result) -> Value:
-    """In the result's dtype, or as the int64 that is checked. Its extremes stand for the rest."""
+    """Converts a value to the result's dtype, or to the int64 whose range is checked later.
+
+    The largest int64 stands for any value that is out of range, and the smallest for NaN.
+    """
     value = trace.number(handle(trace, value))
     if result.dtype == np.uint64:
         strict.check_fits(trace, value, result.dtype)

@@ -17,13 +17,13 @@ from .._types import (
 )
 
 _MOST_AXES = 32
-# Less than any array or generator takes as an object.
+# A lower bound on the size of the Python object of an array or a generator.
 _OBJECT_BYTES = 64
 _Choice = TypeVar("_Choice")
 
 
 class _Ufuncs:
-    """The table's functions, as attributes."""
+    """A namespace that has each ufunc as an attribute."""
 
     def __getattr__(self, name: str) -> ufunc:
         raise AttributeError(name)
@@ -42,7 +42,7 @@ def to_array(obj: Any, dtype: DTypeLike | None = None, device: DeviceLike | None
 
 
 def device_among(*objects: Any) -> Device | None:
-    """Where the first array is. A list counts as its first item, since it may be long."""
+    """The device of the first array, or None. Only the first item of a list is looked at."""
     for obj in objects:
         # The bound stops at a list that holds itself.
         for _ in range(_MOST_AXES):
@@ -55,12 +55,12 @@ def device_among(*objects: Any) -> Device | None:
 
 
 def to_array_beside(obj: Any, *others: Any) -> ndarray:
-    """Host data joins the call's other arguments, on their device."""
+    """Converts an operand. Host data goes to the device of the call's other arguments."""
     return to_array(obj, device=device_among(obj, *others))
 
 
 def to_arrays(*objects: Any) -> list[ndarray]:
-    """Host data joins the arrays among them, on their device."""
+    """Converts the operands. Host data goes to the device of the arrays among them."""
     for x in objects:
         if type(x) is not ndarray or x.ndim == 0:
             device = device_among(*objects)
@@ -69,7 +69,7 @@ def to_arrays(*objects: Any) -> list[ndarray]:
 
 
 def items_of(sequence: Any) -> list[Any]:
-    """Several operands in one argument. Iterating over a data frame would give its labels."""
+    """The operands in a sequence of them. Iterating over a data frame would give its labels."""
     if _core.has_protocols(sequence):
         return [sequence[position] for position in range(len(sequence))]
     return list(sequence)
@@ -111,7 +111,7 @@ def copy_rule(function: str, copy: object) -> bool | None:
 
 
 def to_host(obj: Any, dtype: DTypeLike | None = None) -> np.ndarray[Any, Any]:
-    """For an argument that decides a shape, which the host must know."""
+    """Brings an argument to the host, for one that decides a shape."""
     _core.require_plain(obj)
     return np.asarray(_core.to_numpy(obj) if isinstance(obj, ndarray) else obj, dtype)
 
@@ -124,7 +124,7 @@ def shape_of(obj: Any) -> tuple[int, ...]:
 
 
 def object_count(function: str, count: SupportsIndex) -> int:
-    """The number of objects that a call returns, unless the host could never hold them."""
+    """Checks the number of objects that a call is to return, which must fit on the host."""
     count = operator.index(count)
     if count * _OBJECT_BYTES > Device("cpu").memory_bytes:
         raise MemoryError(f"{function}: the host has no room for {count} results")
@@ -153,7 +153,7 @@ def choice(function: str, what: str, given: object, choices: Mapping[Any, _Choic
 
 
 def flat_or_axis(x: ndarray, axis: SupportsIndex | None) -> tuple[ndarray, int]:
-    """No axis means the only one of the flattened array. A 0-d array counts as having one."""
+    """An array and its axis. None means the flattened array's, and a 0-d array counts as 1-d."""
     if axis is None or x.ndim == 0:
         x = x.reshape(-1)
     return x, normalize_axis_index(0 if axis is None else operator.index(axis), x.ndim)

@@ -24,7 +24,7 @@ def packbits(
     **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Eight elements to a byte along the axis, padded with zeros. Each non-zero one is a 1."""
-    return _core.packbits(*flat_or_axis(to_array(a), axis), _is_little("packbits", bitorder))
+    return _core.packbits(*flat_or_axis(to_array(a), axis), _is_little_endian("packbits", bitorder))
 
 
 @scheduled
@@ -38,7 +38,7 @@ def unpackbits(
 ) -> ndarray:
     """The bits of each byte along the axis: `count` of them, or if negative all but so many."""
     x, axis = flat_or_axis(to_array(a), axis)
-    return _core.unpackbits(x, axis, _is_little("unpackbits", bitorder), count)
+    return _core.unpackbits(x, axis, _is_little_endian("unpackbits", bitorder), count)
 
 
 def binary_repr(num: SupportsIndex, width: int | None = None) -> str:
@@ -46,5 +46,5 @@ def binary_repr(num: SupportsIndex, width: int | None = None) -> str:
     return np.binary_repr(operator.index(num), width)
 
 
-def _is_little(function: str, bitorder: str) -> bool:
+def _is_little_endian(function: str, bitorder: str) -> bool:
     return choice(function, "bitorder", bitorder, {"big": False, "little": True})

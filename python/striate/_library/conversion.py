@@ -1,4 +1,4 @@
-"""Other ways to make an array from what is at hand."""
+"""Making arrays from buffers, iterables and other objects, and with a required layout."""
 
 from __future__ import annotations
 
@@ -151,7 +151,7 @@ def frombuffer(
 
 
 def over_host_memory(host: np.ndarray[Any, Any], device: DeviceLike | None) -> ndarray:
-    """An array through which a write reaches the host's memory, or is refused."""
+    """An array of host data. A write to it either reaches that data or is refused."""
     device = Device(device)
     # Nothing can change a `bytes`, and work on a copy fuses.
     if device == Device("cpu") and not isinstance(host.base, bytes):

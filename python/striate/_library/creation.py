@@ -208,7 +208,7 @@ def empty_like(
     """As `empty`, with the shape, dtype, order, device and kind of memory of x by default."""
     if (element := _core.compound_type(x, dtype)) is not None:
         return _compounds.create_like(_core.empty, x, element, shape, device, order, memory)
-    return _core.empty_like(_model(x, shape, order), dtype, device, order, memory)
+    return _core.empty_like(_prototype(x, shape, order), dtype, device, order, memory)
 
 
 @scheduled
@@ -226,7 +226,7 @@ def zeros_like(
     """As `zeros`, with the shape, dtype, order, device and kind of memory of `a` by default."""
     if (element := _core.compound_type(a, dtype)) is not None:
         return _compounds.create_like(_core.zeros, a, element, shape, device, order, memory)
-    return _core.zeros_like(_model(a, shape, order), dtype, device, order, memory)
+    return _core.zeros_like(_prototype(a, shape, order), dtype, device, order, memory)
 
 
 @scheduled
@@ -242,7 +242,7 @@ def ones_like(
     **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `ones`, with the shape, dtype, order, device and kind of memory of `a` by default."""
-    return _core.ones_like(_model(a, shape, order), dtype, device, order, memory)
+    return _core.ones_like(_prototype(a, shape, order), dtype, device, order, memory)
 
 
 @scheduled
@@ -259,7 +259,7 @@ def full_like(
     **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """As `full`, with the shape, dtype, order, device and kind of memory of `a` by default."""
-    return _core.full_like(_model(a, shape, order), fill_value, dtype, device, order, memory)
+    return _core.full_like(_prototype(a, shape, order), fill_value, dtype, device, order, memory)
 
 
 @scheduled
@@ -340,10 +340,10 @@ def linspace(
 
 
 def in_other_order(x: ArrayLike, dtype: np.dtype[Any], order: Order) -> ndarray:
-    """x, cast on its device and then swapped. It is a NumPy array that stands in for ours."""
+    """Casts to a dtype of the other byte order. No device holds that, so it gives a NumPy array."""
     native = _core.astype(x, dtype.newbyteorder("="), None, order, False)
     return cast(ndarray, _core.to_numpy(native).astype(dtype))
 
 
-def _model(x: ArrayLike, shape: ShapeLike | None, order: Order) -> ArrayLike:
+def _prototype(x: ArrayLike, shape: ShapeLike | None, order: Order) -> ArrayLike:
     return x if shape is None else _core.model_with_shape(x, shape, order)

@@ -62,7 +62,7 @@ def cumulative_sum(
     **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The running sums along the axis. With `include_initial` they start with 0."""
-    return _running("cumulative_sum", op.add, to_array(x), axis, dtype, out, include_initial)
+    return _cumulative("cumulative_sum", op.add, to_array(x), axis, dtype, out, include_initial)
 
 
 @scheduled
@@ -77,7 +77,9 @@ def cumulative_prod(
     **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The running products along the axis. With `include_initial` they start with 1."""
-    return _running("cumulative_prod", op.multiply, to_array(x), axis, dtype, out, include_initial)
+    return _cumulative(
+        "cumulative_prod", op.multiply, to_array(x), axis, dtype, out, include_initial
+    )
 
 
 @scheduled
@@ -92,7 +94,7 @@ def cumlogsumexp(
     **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The logarithms of the running sums of exp(x), without overflow."""
-    return _running("cumlogsumexp", op.logaddexp, to_array(x), axis, dtype, out, include_initial)
+    return _cumulative("cumlogsumexp", op.logaddexp, to_array(x), axis, dtype, out, include_initial)
 
 
 @scheduled
@@ -125,7 +127,7 @@ def reduce_hypot(
     return op.hypot.reduce(x, axis, dtype, out, keepdims)
 
 
-def _running(
+def _cumulative(
     function: str,
     step: ufunc,
     x: ndarray,

@@ -27,10 +27,10 @@ def flat_key(function: str, x: ndarray, indices: Any) -> tuple[ndarray, Any]:
             if not -x.size <= extreme < x.size:
                 raise IndexError(message.format(extreme))
     checked = _core.checked_indices(to_array(indices, device=x.device), x.size, message)
-    return x, _digits(checked, x.shape)
+    return x, _unravel(checked, x.shape)
 
 
-def _digits(position: Any, shape: tuple[int, ...]) -> tuple[Any, ...]:
+def _unravel(position: Any, shape: tuple[int, ...]) -> tuple[Any, ...]:
     """The index of a flat position. For a negative one, the first axis counts from its end."""
     index = []
     for length in shape[:0:-1]:
@@ -39,7 +39,7 @@ def _digits(position: Any, shape: tuple[int, ...]) -> tuple[Any, ...]:
     return (position, *reversed(index)) if shape else ()
 
 
-def _sole(key: Any) -> Any:
+def _single_index(key: Any) -> Any:
     """The one index that a flat iterator takes."""
     if isinstance(key, tuple):
         if len(key) > 1:
@@ -62,7 +62,7 @@ class flatiter:
     @property
     def coords(self) -> tuple[int, ...]:
         """The index of the next element."""
-        return _digits(self.index, self.base.shape) if len(self) > 0 else (0,) * self.base.ndim
+        return _unravel(self.index, self.base.shape) if len(self) > 0 else (0,) * self.base.ndim
 
     def copy(self) -> ndarray:
         """The elements along one axis."""
@@ -87,21 +87,21 @@ class flatiter:
         if self.index >= len(self):
             raise StopIteration
         self.index += 1
-        return self.base[_digits(self.index - 1, self.base.shape)]
+        return self.base[_unravel(self.index - 1, self.base.shape)]
 
     def __getitem__(self, key: Any) -> ndarray:
-        key = _sole(key)
+        key = _single_index(key)
         if isinstance(key, slice):
             return self.base.reshape(-1)[key].copy()
         if type(key) is int:
-            return self.base[self._unravel(key)]
+            return self.base[self._checked_index(key)]
         view, index = self._locate(key)
         return deliver("flat", _core.gather("flat", view, index), None)
 
     def __setitem__(self, key: Any, value: ArrayLike) -> None:
-        key = _sole(key)
+        key = _single_index(key)
         if type(key) is int:
-            self.base[self._unravel(key)] = value
+            self.base[self._checked_index(key)] = value
             return
         if isinstance(key, slice):
             key = _core.arange(*key.indices(len(self)), None, self.base.device, None)
@@ -110,10 +110,10 @@ class flatiter:
         if values.size > 0:
             _core.scatter("flat", view, index, resize(values, shape_of(index[0])))
 
-    def _unravel(self, position: int) -> tuple[int, ...]:
+    def _checked_index(self, position: int) -> tuple[int, ...]:
         if not -len(self) <= position < len(self):
             raise IndexError(f"flat: index {position} is out of bounds for size {len(self)}")
-        return _digits(position, self.base.shape)
+        return _unravel(position, self.base.shape)
 
     def _locate(self, key: Any) -> tuple[ndarray, Any]:
         if (

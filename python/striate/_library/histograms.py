@@ -61,7 +61,7 @@ def histogram_bin_edges(
     """The edges that `histogram` would use."""
     return _edges(
         "histogram",
-        _samples(to_array_beside(a, bins)),
+        _bools_as_integers(to_array_beside(a, bins)),
         bins,
         range,
         weights is not None,
@@ -81,7 +81,7 @@ def histogram(
 
     `bins` is a number of equal bins over the range, the edges, or the name of one of NumPy's rules.
     """
-    x = _samples(to_array_beside(a, bins, weights))
+    x = _bools_as_integers(to_array_beside(a, bins, weights))
     edges = _edges("histogram", x, bins, range, weights is not None)
     masses = None if weights is None else to_array(weights, device=x.device)
     counts = _core.histogram(x, edges, masses, shape_of(bins) == (), bool(density))
@@ -141,7 +141,7 @@ def histogram2d(
     return counts, first, second
 
 
-def _samples(x: ndarray) -> ndarray:
+def _bools_as_integers(x: ndarray) -> ndarray:
     return x.astype(np.uint8) if x.dtype == bool else x
 
 

@@ -99,7 +99,7 @@ def tril_indices(
     **scheduling: Unpack[Scheduling],
 ) -> tuple[ndarray, ...]:
     """The indices on and below the diagonal k of an n by m matrix."""
-    return tuple(_core.nonzero(_lower(n, m, operator.index(k), device)))
+    return tuple(_core.nonzero(_lower_triangle_mask(n, m, operator.index(k), device)))
 
 
 @scheduled
@@ -112,7 +112,7 @@ def triu_indices(
     **scheduling: Unpack[Scheduling],
 ) -> tuple[ndarray, ...]:
     """The indices on and above the diagonal k of an n by m matrix."""
-    return tuple(_core.nonzero(~_lower(n, m, operator.index(k) - 1, device)))
+    return tuple(_core.nonzero(~_lower_triangle_mask(n, m, operator.index(k) - 1, device)))
 
 
 @scheduled
@@ -176,7 +176,9 @@ def unravel_index(
     return _core.unravel_index(indices, to_shape(shape), order or "C")
 
 
-def _lower(n: SupportsIndex, m: SupportsIndex | None, k: int, device: DeviceLike | None) -> ndarray:
+def _lower_triangle_mask(
+    n: SupportsIndex, m: SupportsIndex | None, k: int, device: DeviceLike | None
+) -> ndarray:
     return _core.tri(
         operator.index(n), operator.index(n if m is None else m), k, bool, device, None, None
     )

@@ -42,7 +42,7 @@ def eye(
     return _core.eye(
         rows,
         columns,
-        _offset(k),
+        _clamped_offset(k),
         dtype,
         device_for(device, like),
         order,
@@ -81,7 +81,7 @@ def tri(
     return _core.tri(
         rows,
         columns,
-        _offset(k),
+        _clamped_offset(k),
         dtype,
         device_for(device, like),
         None,
@@ -92,13 +92,13 @@ def tri(
 @scheduled
 def tril(m: ArrayLike, k: SupportsIndex = 0, **scheduling: Unpack[Scheduling]) -> ndarray:
     """A copy with zeros above the diagonal k of the last two axes."""
-    return _core.tril(m, _offset(k))
+    return _core.tril(m, _clamped_offset(k))
 
 
 @scheduled
 def triu(m: ArrayLike, k: SupportsIndex = 0, **scheduling: Unpack[Scheduling]) -> ndarray:
     """A copy with zeros below the diagonal k of the last two axes."""
-    return _core.triu(m, _offset(k))
+    return _core.triu(m, _clamped_offset(k))
 
 
 @scheduled
@@ -110,7 +110,7 @@ def diagonal(
     **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """A read-only view of a diagonal of two axes, as its last axis."""
-    view = _core.diagonal(a, _offset(offset), operator.index(axis1), operator.index(axis2))
+    view = _core.diagonal(a, _clamped_offset(offset), operator.index(axis1), operator.index(axis2))
     return _core.broadcast_to(view, view.shape)
 
 
@@ -158,6 +158,6 @@ def vander(
     return _core.vander(base, base.size if N is None else N, bool(increasing))
 
 
-def _offset(k: SupportsIndex) -> int:
-    """All diagonals that lie further out than this are as empty."""
+def _clamped_offset(k: SupportsIndex) -> int:
+    """Limits k to what C++ can add safely. A diagonal that far out is empty either way."""
     return max(min(operator.index(k), 2**62), -(2**62))

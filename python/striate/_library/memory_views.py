@@ -79,7 +79,10 @@ def may_share_memory(a: ArrayLike, b: ArrayLike, /, max_work: int = 0) -> bool:
 
 
 def _stand_ins(a: Any, b: Any) -> tuple[Any, Any] | None:
-    """NumPy arrays that lie as these do, and are never read. None if their memories are apart."""
+    """NumPy arrays with the addresses and strides of a and b, for NumPy's test of overlap.
+
+    They must never be read. It gives None if a and b lie in separate memories.
+    """
     homes, arrays = [], []
     for x in (a, b):
         if not isinstance(x, ndarray):

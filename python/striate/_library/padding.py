@@ -49,7 +49,7 @@ def pad(
     widths = _pairs(pad_width, x.ndim).tolist()
     if callable(mode):
         padded = _core.pad(x, widths, _pairs(0, x.ndim), _core.pad_modes["constant"])
-        return _by_function(padded, widths, mode, kwargs)
+        return _pad_with_function(padded, widths, mode, kwargs)
 
     keyword = choice("pad", "mode", mode, _KEYWORDS)
     if unknown := kwargs.keys() - {keyword}:
@@ -69,7 +69,7 @@ def _pairs(given: Any, ndim: int) -> np.ndarray[Any, Any]:
     return np.broadcast_to(to_host(given), (ndim, 2))
 
 
-def _by_function(
+def _pad_with_function(
     padded: ndarray,
     widths: list[list[int]],
     function: Callable[..., object],

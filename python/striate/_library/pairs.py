@@ -34,7 +34,7 @@ def divmod(
     quotient, remainder = (
         f(x1, x2, dtype=dtype, casting=casting) for f in (op.floor_divide, op.remainder)
     )
-    return _place("divmod", (quotient, remainder), (out1, out2), out, where, casting, order)
+    return _store_pair("divmod", (quotient, remainder), (out1, out2), out, where, casting, order)
 
 
 @scheduled
@@ -52,7 +52,9 @@ def modf(
     **scheduling: Unpack[Scheduling],
 ) -> _Pair:
     """The fractional and the whole part, both with the sign of x."""
-    return _place("modf", _core.modf(to_array(x, dtype)), (out1, out2), out, where, casting, order)
+    return _store_pair(
+        "modf", _core.modf(to_array(x, dtype)), (out1, out2), out, where, casting, order
+    )
 
 
 @scheduled
@@ -69,10 +71,10 @@ def frexp(
     **scheduling: Unpack[Scheduling],
 ) -> _Pair:
     """A mantissa from 0.5 up to 1 in size, and the exponent of two that scales it to x."""
-    return _place("frexp", _core.frexp(to_array(x)), (out1, out2), out, where, casting, order)
+    return _store_pair("frexp", _core.frexp(to_array(x)), (out1, out2), out, where, casting, order)
 
 
-def _place(
+def _store_pair(
     function: str,
     results: _Pair,
     given: _Outs,

@@ -33,7 +33,7 @@ geterr = np.geterr
 
 def errstate(**modes: str | None) -> np.errstate:
     """NumPy's own, for host data. Arrays never report such errors, so "raise" is refused."""
-    return np.errstate(**_silent("errstate", modes))
+    return np.errstate(**_require_silent_modes("errstate", modes))
 
 
 def seterr(
@@ -45,7 +45,7 @@ def seterr(
 ) -> Any:
     """As `errstate`, for good. It gives the earlier settings."""
     modes = {"all": all, "divide": divide, "over": over, "under": under, "invalid": invalid}
-    return np.seterr(**_silent("seterr", modes))
+    return np.seterr(**_require_silent_modes("seterr", modes))
 
 
 def array2string(a: ArrayLike, *args: Any, **keywords: Any) -> str:
@@ -83,7 +83,7 @@ def array_str(
         return _str(to_array(a))
 
 
-def _silent(function: str, modes: dict[str, str | None]) -> dict[str, Any]:
+def _require_silent_modes(function: str, modes: dict[str, str | None]) -> dict[str, Any]:
     for kind, mode in modes.items():
         if mode not in (None, "ignore", "warn"):
             raise ValueError(

@@ -47,7 +47,7 @@ def sort(
     **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """A copy that is sorted along the axis, or flattened and sorted."""
-    return _core.sort(*_prepare("sort", a, axis, kind, order), bool(descending))
+    return _core.sort(*_array_and_axis("sort", a, axis, kind, order), bool(descending))
 
 
 @scheduled
@@ -63,7 +63,7 @@ def argsort(
 ) -> ndarray:
     """The positions that would sort the array along the axis."""
     x, axis = flat_or_axis(to_array(a), axis)
-    return _core.argsort(*_prepare("argsort", x, axis, kind, order), bool(descending))
+    return _core.argsort(*_array_and_axis("argsort", x, axis, kind, order), bool(descending))
 
 
 @scheduled
@@ -84,7 +84,7 @@ def partition(
     **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """A copy with the elements of these ranks in place, and the others on their right sides."""
-    x, axis = _prepare("partition", a, axis, kind, order)
+    x, axis = _array_and_axis("partition", a, axis, kind, order)
     return _core.select_ranks(x, to_shape(kth), axis)
 
 
@@ -98,7 +98,7 @@ def argpartition(
     **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The positions that would partition the array along the axis."""
-    x, axis = _prepare("argpartition", *flat_or_axis(to_array(a), axis), kind, order)
+    x, axis = _array_and_axis("argpartition", *flat_or_axis(to_array(a), axis), kind, order)
     return _core.argselect_ranks(x, to_shape(kth), axis)
 
 
@@ -137,7 +137,7 @@ def digitize(
     return _core.digitize(values, edges, bool(right))
 
 
-def _prepare(
+def _array_and_axis(
     function: str, a: ArrayLike, axis: SupportsIndex | None, kind: str | None, order: None
 ) -> tuple[ndarray, int]:
     # NumPy reads only the first letter.

@@ -106,7 +106,7 @@ def genfromtxt(
 
 
 def _upload(table: Any, device: DeviceLike | None) -> Any:
-    """Unpacking records gives a list of their fields."""
+    """Moves a table to the device, or each field if NumPy has unpacked records into a list."""
     if isinstance(table, list):
         return [upload_numbers(field, device) for field in table]
     return upload_numbers(table, device)

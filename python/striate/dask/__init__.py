@@ -12,7 +12,8 @@ else:
     _HOMES = {"Worker": "._worker", "local_cluster": "._cluster"}
 
     def __getattr__(name):
-        # Dask loads `_sizes` halfway through its own import, when nothing may import it back.
+        # These are imported on first use. Dask loads `_sizes`, and so this package, halfway through
+        # its own import, when Dask cannot be imported in turn.
         if name in _HOMES:
             return getattr(import_module(_HOMES[name], __name__), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

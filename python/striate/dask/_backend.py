@@ -71,7 +71,7 @@ class Backend(ArrayBackendEntrypoint):
 
     @staticmethod
     def arange(*args: Any, **keywords: Any) -> Any:
-        # Dask's name for it ignores `like`.
+        # Dask's name for the result ignores `like`, so it would equal that of a NumPy array.
         return renamed(_create(da.arange, "like", args, keywords))
 
 

@@ -1,4 +1,4 @@
-"""A cluster on this host."""
+"""Starts a Dask cluster on this host, with a worker for each device."""
 
 import logging
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ def local_cluster(devices: Iterable[DeviceLike] | None = None, **options: Any) -
     `options` go to each `distributed.Nanny` and its `Worker`: `memory_limit`, `device_limit`,
     `nthreads` and so on. By default the workers share the host's memory and cores equally.
     """
-    chosen = _choose(devices)
+    chosen = _worker_devices(devices)
     register_chunks()
     cores = max(1, st.Device("cpu").compute_units // len(chosen))
     shared = {"host": _LOOPBACK, "nthreads": 1, "memory_limit": MEMORY_LIMIT // len(chosen)}
@@ -45,7 +45,7 @@ def local_cluster(devices: Iterable[DeviceLike] | None = None, **options: Any) -
     )
 
 
-def _choose(devices: Iterable[DeviceLike] | None) -> list[st.Device]:
+def _worker_devices(devices: Iterable[DeviceLike] | None) -> list[st.Device]:
     if devices is None:
         default = st.Device()
         return list(st.devices(f"{default.backend}:{default.type}"))

@@ -1,4 +1,4 @@
-"""Names for striate's chunks where Dask would give them those of NumPy's.
+"""Renames Dask arrays of striate chunks that would share a name with arrays of NumPy chunks.
 
 Dask keeps one task for each name, so either library's chunks would stand in for the other's.
 """

@@ -57,7 +57,7 @@ class Store(MutableMapping[Key, object]):
             return self.device[key]
         result = self.host[key]
         if isinstance(result, _Spilled):
-            result = self[key] = _replace(result.result, _HostCopy, _upload)
+            result = self[key] = _convert_items(result.result, _HostCopy, _upload)
         return result
 
     def __delitem__(self, key: Key) -> None:
@@ -89,7 +89,7 @@ class Store(MutableMapping[Key, object]):
         return size
 
     def _spill(self, key: Key, result: object) -> None:
-        self.host[key] = _Spilled(_replace(result, st.ndarray, _download))
+        self.host[key] = _Spilled(_convert_items(result, st.ndarray, _download))
 
 
 def _device_bytes(result: Any) -> int:
@@ -100,11 +100,11 @@ def _device_bytes(result: Any) -> int:
     return sum(map(_device_bytes, result.values())) if type(result) is dict else 0
 
 
-def _replace(result: Any, kind: type, convert: Callable[[Any], object]) -> object:
+def _convert_items(result: Any, kind: type, convert: Callable[[Any], object]) -> object:
     if isinstance(result, kind):
         return convert(result)
     if type(result) in (list, tuple):
-        return type(result)(_replace(item, kind, convert) for item in result)
+        return type(result)(_convert_items(item, kind, convert) for item in result)
     if type(result) is dict:
-        return {name: _replace(item, kind, convert) for name, item in result.items()}
+        return {name: _convert_items(item, kind, convert) for name, item in result.items()}
     return result

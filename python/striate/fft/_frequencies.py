@@ -20,7 +20,7 @@ def fftfreq(
     **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The frequency of each term of `fft`, for `n` points that lie `d` apart."""
-    return _core.fft.fftfreq(_points("fftfreq", n), d, dtype, device)
+    return _core.fft.fftfreq(_require_integer("fftfreq", n), d, dtype, device)
 
 
 @scheduled
@@ -33,7 +33,7 @@ def rfftfreq(
     **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The frequency of each term of `rfft`, for `n` points that lie `d` apart."""
-    return _core.fft.rfftfreq(_points("rfftfreq", n), d, dtype, device)
+    return _core.fft.rfftfreq(_require_integer("rfftfreq", n), d, dtype, device)
 
 
 @scheduled
@@ -48,7 +48,7 @@ def ifftshift(x: ArrayLike, axes: Axes | None = None, **scheduling: Unpack[Sched
     return _core.fft.ifftshift(to_array(x), axes)
 
 
-def _points(function: str, n: SupportsIndex) -> SupportsIndex:
+def _require_integer(function: str, n: SupportsIndex) -> SupportsIndex:
     if not isinstance(n, SupportsIndex):
         raise ValueError(f"{function}: n must be an integer, not {n!r}")
     return n

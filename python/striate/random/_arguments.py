@@ -23,7 +23,7 @@ Size: TypeAlias = ShapeLike | None
 
 
 def parameter(obj: Any) -> _Parameter:
-    """What is on the host stays there, so that a bad value raises at the call."""
+    """Converts a distribution's parameter. Host data stays there, so a bad value raises at once."""
     if isinstance(obj, float | ndarray):
         return obj
     if type(obj) is int and -(2**63) <= obj < 2**63:
@@ -57,7 +57,8 @@ def _is_on_accelerator(obj: Any) -> bool:
 
 
 def _integers(exact: np.ndarray[Any, Any]) -> _Parameter:
-    # A long double is exact up to 2^64. Rounding must not bring the next integer back to that.
+    # A long double is exact up to 2^64. It would round 2^64 + 1 down to that, which is a valid
+    # bound, so that one number is moved up.
     values = [
         np.longdouble(item + (item == 2**64 + 1) if abs(item) < 2**65 else float(item))
         for item in exact.flat
@@ -68,7 +69,7 @@ def _integers(exact: np.ndarray[Any, Any]) -> _Parameter:
 def draw_integers(
     engine: Engine, low: Any, high: Any, size: Size, dtype: DTypeLike, endpoint: bool
 ) -> ndarray:
-    """One bound alone is the upper one."""
+    """Draws integers. If `high` is None, they go from 0 up to `low`."""
     if high is None:
         low, high = 0, low
     return engine.integers(parameter(low), parameter(high), size, dtype, bool(endpoint))
@@ -77,7 +78,7 @@ def draw_integers(
 def draw_choice(
     engine: Engine, a: Any, size: Size, replace: bool, p: ArrayLike | None, axis: SupportsIndex
 ) -> ndarray:
-    """A single integer stands for a range."""
+    """Draws from the elements of `a`, or from `range(a)` if it is an integer."""
     chances = None if p is None else parameter(p)
     if np.isscalar(a) or getattr(a, "ndim", None) == 0:
         try:
@@ -94,7 +95,7 @@ def draw_choice(
 
 
 def draw_permutation(engine: Engine, x: Any, axis: SupportsIndex) -> ndarray:
-    """A single integer stands for a range."""
+    """Permutes the elements of x, or `range(x)` if it is an integer."""
     if isinstance(x, int | np.integer) or (
         isinstance(x, ndarray) and x.ndim == 0 and x.dtype.kind in "iu"
     ):
@@ -107,7 +108,10 @@ def draw_permutation(engine: Engine, x: Any, axis: SupportsIndex) -> ndarray:
 
 
 def _other_than_numbers(items: Any) -> np.ndarray[Any, Any] | None:
-    """Text and objects, as NumPy's array. They stay on the host, and the device draws positions."""
+    """A NumPy array of the items if they are text or objects, and otherwise None.
+
+    Such items stay on the host, and the device draws positions among them.
+    """
     if not isinstance(items, list | tuple | np.ndarray) or device_among(items) is not None:
         return None
     host = to_host(items)
@@ -115,7 +119,7 @@ def _other_than_numbers(items: Any) -> np.ndarray[Any, Any] | None:
 
 
 def shuffle_in_place(engine: Engine, x: Any, axis: SupportsIndex) -> None:
-    """A sequence on the host is put in an order that the device draws."""
+    """Shuffles x. For a sequence on the host, the device draws the new order."""
     if isinstance(x, ndarray):
         engine.shuffle(x, axis)
     elif isinstance(x, np.ndarray):

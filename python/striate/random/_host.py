@@ -1,4 +1,4 @@
-"""Draws from NumPy's bit generators. NumPy makes them on the host, so they are its numbers."""
+"""Draws with NumPy's bit generators. NumPy makes them on the host, so the numbers are NumPy's."""
 
 from __future__ import annotations
 
@@ -63,6 +63,6 @@ def _download(argument: Any) -> Any:
     host = argument.to_numpy()
     if _core.is_value(argument):
         return host[()]
-    # So NumPy refuses a read-only `out` before it draws.
+    # The copy keeps the flag, so that NumPy refuses a read-only `out` before it draws.
     host.flags.writeable = argument.flags.writeable
     return host

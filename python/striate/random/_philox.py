@@ -1,4 +1,4 @@
-"""Seeds and saved states."""
+"""The `Philox` bit generator: how seeds become its state, and how that is saved and restored."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Philox:
 
     __module__ = "striate.random"
 
-    # A sequence's children are the generator's, so the two must number them together.
+    # The seed sequence, if it was given one. Both can spawn, so they share the count of children.
     _sequence: np.random.SeedSequence | None = None
 
     def __init__(self, seed: Seed = None) -> None:
@@ -84,7 +84,7 @@ class Philox:
 
 
 def is_numpys(seed: object, *classes: str) -> bool:
-    """Whether it is of one of these classes of `numpy.random`, which is slow to import."""
+    """Whether the seed is of one of these classes of `numpy.random`, without importing that."""
     module = sys.modules.get("numpy.random")
     return module is not None and any(isinstance(seed, getattr(module, each)) for each in classes)
 
