@@ -3,6 +3,7 @@
 #include <structmember.h>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <string_view>
 #include <vector>
@@ -143,20 +144,24 @@ bool is_keyword(nb::handle keyword, std::string_view name) {
          PyUnicode_CompareWithASCIIString(keyword.ptr(), name.data()) == 0;
 }
 
-/// Calls the function with its positional arguments, and the `count` keywords that are neither
-/// `queue` nor `depends`.
-nb::object call_with_other_keywords(PyObject* function, PyObject* const* arguments,
-                                    Py_ssize_t positional, PyObject* keywords, Py_ssize_t count) {
-  const nb::object names = checked(PyTuple_New(count));
-  std::vector<PyObject*> values(positional + count);
-  std::copy_n(arguments, positional, values.begin());
-  for (Py_ssize_t from = 0, to = 0; to < count; ++from) {
-    PyObject* name = PyTuple_GET_ITEM(keywords, from);
-    if (is_keyword(name, "queue") || is_keyword(name, "depends")) continue;
-    PyTuple_SET_ITEM(names.ptr(), to, Py_NewRef(name));
+/// Calls the function without the one or two keywords whose positions are in `skipped`.
+nb::object call_without(PyObject* function, PyObject* const* arguments, Py_ssize_t positional,
+                        PyObject* keywords, std::span<const Py_ssize_t> skipped) {
+  const Py_ssize_t named = PyTuple_GET_SIZE(keywords);
+  const Py_ssize_t kept = named - std::ssize(skipped);
+  const nb::object names = checked(PyTuple_New(kept));
+  // Nearly every call fits on the stack.
+  std::array<PyObject*, 16> few{};
+  std::vector<PyObject*> many;
+  if (positional + kept > std::ssize(few)) many.resize(positional + kept);
+  PyObject** values = many.empty() ? few.data() : many.data();
+  std::copy_n(arguments, positional, values);
+  for (Py_ssize_t from = 0, to = 0; from < named; ++from) {
+    if (from == skipped.front() || from == skipped.back()) continue;
+    PyTuple_SET_ITEM(names.ptr(), to, Py_NewRef(PyTuple_GET_ITEM(keywords, from)));
     values[positional + to++] = arguments[positional + from];
   }
-  return checked(PyObject_Vectorcall(function, values.data(), positional, names.ptr()));
+  return checked(PyObject_Vectorcall(function, values, positional, names.ptr()));
 }
 
 }  // namespace
@@ -190,15 +195,19 @@ PyObject* call_scheduled(PyObject* function, PyObject* const* arguments,
     const Py_ssize_t positional = PyVectorcall_NARGS(count_and_flags);
     const Py_ssize_t named = PyTuple_GET_SIZE(keywords);
     Scheduling scheduling;
-    Py_ssize_t others = 0;
+    // The keywords of a call are distinct, so at most two are accepted.
+    std::array<Py_ssize_t, 2> accepted{};
+    Py_ssize_t count = 0;
     for (Py_ssize_t i = 0; i < named; ++i) {
-      if (!scheduling.accept(PyTuple_GET_ITEM(keywords, i), arguments[positional + i])) ++others;
+      if (scheduling.accept(PyTuple_GET_ITEM(keywords, i), arguments[positional + i]))
+        accepted.at(count++) = i;
     }
     const auto forward = [&] {
-      if (others != 0 && others != named)
-        return call_with_other_keywords(function, arguments, positional, keywords, others);
+      if (count != 0 && count != named)
+        return call_without(function, arguments, positional, keywords,
+                            std::span(accepted).first(count));
       return checked(PyObject_Vectorcall(function, arguments, count_and_flags,
-                                         others != 0 ? keywords : nullptr));
+                                         count == 0 ? keywords : nullptr));
     };
     return scheduling.run(forward).release().ptr();
   });

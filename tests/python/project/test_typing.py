@@ -101,6 +101,7 @@ def test_the_placeholder_takes_those_keywords_and_no_others():
     function, queue = abbreviated(), st.Queue("cpu")
     assert function(1, 2, queue=queue) == (1, (2,), 1)
     assert function(1, queue=queue, b=3, depends=()) == (1, (), 3)
+    assert function(*range(40), depends=(), b=3) == (0, tuple(range(1, 40)), 3)
     assert function(1, b=3) == (1, (), 3)
     for name in ("queu", "scheduling"):
         with pytest.raises(TypeError, match=f"f.. got an unexpected keyword argument '{name}'"):
