@@ -1,1 +1,1 @@
-"""Speed measurements. Run `benchmarks.yardstick` or `benchmarks.transfers` with `python -m`."""
+"""Speed measurements. docs/performance.md gives the command for each."""

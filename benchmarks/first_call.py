@@ -34,6 +34,13 @@ def checksum(results: HostArrays) -> int:
     return total
 
 
+def empty_caches(folder: str) -> dict[str, str]:
+    """The environment variables that keep a process from finding compiled kernels on disk."""
+    folders = dict.fromkeys(("STRIATE_CACHE_DIR", "CUPY_CACHE_DIR", "POCL_CACHE_DIR"), folder)
+    # NVIDIA's compilers have a disk cache of their own.
+    return folders | {"CUDA_CACHE_DISABLE": "1"}
+
+
 @contextmanager
 def prepared(name: str, settings: Settings) -> Iterator[Callable[[], FirstCall]]:
     """Has a process make the inputs meanwhile, and gives the function that has it measure."""
@@ -42,8 +49,7 @@ def prepared(name: str, settings: Settings) -> Iterator[Callable[[], FirstCall]]
         subprocess.Popen(
             [sys.executable, "-m", __name__, name, settings.device, str(settings.size)],
             cwd=Path(__file__).parents[1],
-            # NVIDIA's compilers have a disk cache of their own.
-            env=os.environ | {"STRIATE_CACHE_DIR": cache, "CUDA_CACHE_DISABLE": "1"},
+            env=os.environ | empty_caches(cache),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

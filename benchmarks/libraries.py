@@ -32,6 +32,9 @@ class Library(ABC):
         """The program as a function of this library's arrays."""
         return partial(program.run, self.module)
 
+    def make_default(self) -> None:  # noqa: B027
+        """Has calls such as `zeros` make their arrays on this device, for the whole process."""
+
     def copy(self, array: Array) -> Array:
         return array.copy()
 
@@ -55,6 +58,9 @@ class Striate(Library):
     def __init__(self, device: str) -> None:
         super().__init__(device)
         self.device = self.module.Device(device)
+
+    def make_default(self) -> None:
+        self.module.set_default_device(self.device)
 
     def upload(self, array: NDArray[Any]) -> Array:
         return self.module.asarray(array, device=self.device)
@@ -87,7 +93,7 @@ class NumPy(Library):
     label = "NumPy"
 
     def upload(self, array: NDArray[Any]) -> Array:
-        return array.copy()
+        return array.copy(order="K")
 
     def download(self, array: Array) -> NDArray[Any]:
         return np.asarray(array)

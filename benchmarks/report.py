@@ -71,11 +71,7 @@ def heading(machine: dict[str, Any], settings: Settings, peers: Sequence[str]) -
 
 def table_row(row: Row, peers: Sequence[str]) -> str:
     cells = [row.program, milliseconds(row, Striate.label)]
-    for peer in peers:
-        ratio = _ratio(row, peer)
-        cells.append(
-            milliseconds(row, peer) + ("" if ratio is None else f" ({_factor(ratio, peer)})")
-        )
+    cells += [peer_cell(row, peer) for peer in peers]
     if (first := row.first_call) is None:
         return table_line(cells + [""] * (1 + len(FIRST_CALL_COLUMNS)))
     cells.append(f"{row.floor_seconds / row.seconds[Striate.label]:.0%}")
@@ -116,6 +112,12 @@ def milliseconds(row: Row, label: str) -> str:
     if label in row.seconds:
         return figure(1000 * row.seconds[label])
     return "failed" if label in row.failures else "skipped"
+
+
+def peer_cell(row: Row, peer: str) -> str:
+    """The peer's time, and its ratio to striate's in brackets."""
+    ratio = _ratio(row, peer)
+    return milliseconds(row, peer) + ("" if ratio is None else f" ({_factor(ratio, peer)})")
 
 
 def figure(value: float) -> str:

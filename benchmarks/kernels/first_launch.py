@@ -9,10 +9,10 @@ from pathlib import Path
 
 from examples.kernels import saxpy
 
+from benchmarks.first_call import empty_caches
 from benchmarks.kernels.launchers import PEERS, Launcher, StriateLauncher
 
 LENGTH = 256
-CACHES = ("STRIATE_CACHE_DIR", "CUPY_CACHE_DIR", "POCL_CACHE_DIR")
 
 
 def seconds(launcher: Launcher, device: str) -> float:
@@ -21,8 +21,7 @@ def seconds(launcher: Launcher, device: str) -> float:
         process = subprocess.run(
             [sys.executable, "-m", __name__, launcher.option, device],
             cwd=Path(__file__).parents[2],
-            # NVIDIA's compilers have a disk cache of their own.
-            env=os.environ | dict.fromkeys(CACHES, cache) | {"CUDA_CACHE_DISABLE": "1"},
+            env=os.environ | empty_caches(cache),
             stdout=subprocess.PIPE,
             text=True,
             check=True,

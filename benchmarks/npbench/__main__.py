@@ -1,0 +1,5 @@
+import sys
+
+from benchmarks.npbench.table import main
+
+sys.exit(main())

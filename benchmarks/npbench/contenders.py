@@ -1,0 +1,27 @@
+"""The libraries that run NPBench's programs, and the form of a program that each one runs.
+
+To add one, give it a `Library`, which moves its arrays and waits for them, and an entry in `PEERS`.
+A library with forms of its own needs a `load` such as `program.function("numba_np")`. The entry is
+pickled for the process that times it, so both must be defined at the top level of a module.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from benchmarks.libraries import CuPy, Library, NumPy, Striate
+from benchmarks.npbench.checkout import Program
+
+
+def with_import_changed(program: Program, library: Library) -> Callable[..., Any]:
+    return program.function("numpy", numpy_as=library.package)
+
+
+@dataclass(frozen=True)
+class Contender:
+    library: type[Library]
+    load: Callable[[Program, Library], Callable[..., Any]] = with_import_changed
+
+
+STRIATE = Contender(Striate)
+PEERS = {"cupy": Contender(CuPy), "numpy": Contender(NumPy)}
