@@ -17,6 +17,9 @@ from benchmarks.reference import WrongResult, as_tuple
 # In a chaotic program, rounding errors grow until no two libraries agree. So its check uses a
 # shorter run, in which these arguments are capped.
 CHAOTIC = {"nbody": {"Nt": 100}}
+# These stencils get inputs that they leave as they are, so a library that did nothing would pass.
+# Noise is added to those inputs, which changes no operation.
+STATIONARY = ("heat_3d", "seidel_2d")
 
 # What a call leaves behind, under names such as "result 0" and "argument A".
 Outputs = dict[str, NDArray[Any]]
@@ -74,6 +77,10 @@ class Reference:
     def __init__(self, program: Program, preset: str) -> None:
         self.arguments = program.arguments(preset)
         self.arrays = [name for name, x in self.arguments.items() if isinstance(x, np.ndarray)]
+        if program.name in STATIONARY:
+            rng = np.random.default_rng(0)
+            for name in self.arrays:
+                self.arguments[name] += rng.random(self.arguments[name].shape)
         # The arguments in which a checked call differs from a timed one.
         self.shortened = {
             name: most

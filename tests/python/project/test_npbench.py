@@ -182,6 +182,17 @@ def test_chaotic_program_is_timed_whole_and_checked_in_part(checkout, run):
     assert (checkout / "steps").read_text().split() == ["250", "100", "250", "100"]
 
 
+def test_doing_nothing_is_wrong_for_a_stencil_that_starts_at_rest(checkout):
+    program = write_program(checkout, "heat_3d", "x[1:-1] = (x[:-2] + x[2:]) / 2")
+    (program.folder / "small.py").write_text(
+        "import numpy as np\ndef initialize(N): return np.arange(9.0), np.ones(9), 0"
+    )
+    reference = Reference(program, "S")
+    untouched = {f"argument {name}": reference.arguments[name] for name in reference.arrays}
+    with pytest.raises(WrongResult, match=r"argument x is .* from NumPy's"):
+        reference.check(untouched)
+
+
 @pytest.mark.parametrize(
     "imports",
     [
