@@ -14,12 +14,13 @@ Peer = TypeVar("Peer", bound=Library)
 
 
 def parser(
-    module: str, description: str | None, *, repeats: int, writes_json: bool = True
+    module: str, description: str | None, *, repeats: int | None, writes_json: bool = True
 ) -> argparse.ArgumentParser:
     result = argparse.ArgumentParser(prog=f"python -m benchmarks.{module}", description=description)
     add = result.add_argument
     add("--device", type=device, default="cpu", metavar="FILTER", help="default: %(default)s")
-    add("--repeats", type=count(1), default=repeats, help="timed calls; default: %(default)s")
+    if repeats is not None:
+        add("--repeats", type=count(1), default=repeats, help="timed calls; default: %(default)s")
     if writes_json:
         add("--json", type=new_file, metavar="FILE", help="also write the measurements here")
     return result

@@ -11,6 +11,7 @@ from benchmarks import (
     loops,
     primitives,
     report,
+    resident,
     startup,
     transfers,
     yardstick,
@@ -233,6 +234,15 @@ def test_every_loop_is_right_and_a_wrong_one_is_caught(monkeypatch, capsys):
     wrong = Loop(lambda xp, x: x + (xp is st) * 1e-6, LOOPS["vibrate"].inputs)
     monkeypatch.setitem(LOOPS, "vibrate", wrong)
     assert loops.main([*arguments, "--cases", "vibrate"]) == 1
+
+
+def test_resident_memory_is_reported_and_a_wrong_sum_is_caught(monkeypatch, capsys):
+    assert resident.main(["--turns", "1500", "10"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert [line.split(":")[0] for line in lines] == ["10 turns", "1,500 turns"]
+    monkeypatch.setattr(st, "zeros", st.ones)
+    assert resident.main(["--turns", "10"]) == 1
+    assert "striate's sum is 1090, not 45" in capsys.readouterr().err
 
 
 def test_startup_gives_both_times(capsys):
