@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "ir/collectives.h"
 #include "ir/scalar/number.h"
 #include "kernels/launch/reports.h"
 #include "kernels/tracer/signature.h"
@@ -216,7 +217,7 @@ struct State {
   int fault_slot = -1;
   /// The first word: see `Signature`.
   Value launch_word;
-  std::map<std::pair<DType, int>, int> scratch;
+  ir::Exchange exchange;
 
   std::vector<Condition> conditions;
   std::vector<Sender> senders;
