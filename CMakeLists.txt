@@ -31,7 +31,7 @@ add_library(striate STATIC ${sources})
 add_library(striate::striate ALIAS striate)
 target_compile_features(striate PUBLIC cxx_std_20)
 target_include_directories(striate PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-                                   PRIVATE ${XXHASH_INCLUDE_DIRS})
+                                   PRIVATE ${XXHASH_INCLUDE_DIRS} ${OPENCL_INCLUDE_DIR})
 target_link_libraries(striate PRIVATE $<BUILD_INTERFACE:striate_options> fmt::fmt PkgConfig::SLEEF
                                       PkgConfig::HIGHWAY Threads::Threads ${CMAKE_DL_LIBS})
 # The Python module exports the library to other extensions. Its own calls stay direct.

@@ -94,8 +94,9 @@ def test_gathers_searches_and_checks(dtype):
 @pytest.mark.parametrize("dtype", ["int8", "float16", "float32", "uint64", "float64"])
 def test_ufuncs_beyond_the_array_api(dtype):
     x = st.asarray(np.ones(100, dtype))
-    names = ["cbrt", "exp2", "i0", "rsqrt", "spacing", "deg2rad", *st.scipy.special.__all__]
-    results = [getattr(st, name)(x) for name in names] + [*st.frexp(x), st.ldexp(x, 3)]
+    names = ["cbrt", "exp2", "i0", "rsqrt", "spacing", "deg2rad", "lgamma"]
+    names += st.scipy.special.__all__
+    results = [getattr(st, name)(x) for name in names] + [*st.frexp(x), *st.modf(x), st.ldexp(x, 3)]
     results += [f(x, x) for f in (st.fmax, st.heaviside, st.logaddexp2, st.float_power)]
     assert_compiles(results + ([st.lcm(x, x), st.bitwise_count(x)] if x.dtype.kind in "iu" else []))
 

@@ -67,7 +67,7 @@ def test_ufunc_stores_into_our_arrays_and_never_into_numpys():
     assert host.tolist() == [1, 1, 1]
 
 
-@pytest.mark.parametrize("function", [np.isnat, np.datetime_as_string, scipy.special.gamma])
+@pytest.mark.parametrize("function", [np.isnat, np.datetime_as_string, scipy.special.j0])
 def test_function_that_we_lack_is_a_type_error(function):
     with pytest.raises(TypeError):
         function(st.ones(3))
