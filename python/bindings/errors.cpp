@@ -5,6 +5,7 @@
 #include "core/interrupt.h"
 #include "runtime/errors/checks.h"
 #include "striate/error.h"
+#include "striate/files.h"
 
 namespace striate::python {
 namespace {
@@ -55,6 +56,8 @@ void set_python_error(const std::exception_ptr& error) noexcept {
     raise(PyExc_MemoryError, caught);
   } catch (const BufferError& caught) {
     raise(PyExc_BufferError, caught);
+  } catch (const OSError& caught) {
+    raise(PyExc_OSError, caught);
   } catch (const AssertionError& caught) {
     raise(PyExc_AssertionError, caught);
   } catch (const CheckError& caught) {
