@@ -6,13 +6,13 @@ import operator
 import string
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from .. import _core
-from .._core import Queue, deliver, ndarray, scheduled
-from .._types import Casting, Depends, DTypeLike, Order, Out
+from .._core import deliver, ndarray, scheduled
+from .._types import Casting, DTypeLike, Order, Out, Scheduling
 from .arguments import to_arrays
 
 __all__ = ["einsum", "einsum_path"]
@@ -28,8 +28,7 @@ def einsum(
     dtype: DTypeLike | None = None,
     order: Order = "K",
     casting: Casting = "safe",
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Sums products over the labels that the output lacks: `einsum("ij,jk->ik", a, b)`.
 

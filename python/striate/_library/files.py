@@ -6,14 +6,14 @@ import contextlib
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import IO, Any, Literal, Self, TypeAlias
+from typing import IO, Any, Literal, Self, TypeAlias, Unpack
 
 import numpy as np
 from numpy.lib import format as npy
 
 from .. import _core
 from .._core import Device, Queue, ndarray, scheduled
-from .._types import ArrayLike, Depends, DeviceLike, DTypeLike
+from .._types import ArrayLike, Depends, DeviceLike, DTypeLike, Scheduling
 from .arguments import device_for
 from .creation import to_numpy
 from .host_data import fits_devices, upload_numbers
@@ -30,12 +30,7 @@ _ZIP_PREFIXES = (b"PK\x03\x04", b"PK\x05\x06")
 
 @scheduled
 def save(
-    file: File,
-    arr: ArrayLike,
-    allow_pickle: bool = True,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    file: File, arr: ArrayLike, allow_pickle: bool = True, **scheduling: Unpack[Scheduling]
 ) -> None:
     """Writes an array as a .npy file."""
     np.save(file, host_copy("save", arr), allow_pickle=False)
@@ -77,8 +72,7 @@ def load(
     *,
     max_header_size: int = 10000,
     device: DeviceLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> Any:
     """The array in a .npy file, streamed to the device, or the arrays in a .npz file by name.
 
@@ -167,8 +161,7 @@ def fromfile(
     *,
     device: DeviceLike | None = None,
     like: object = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> Any:
     """The elements in a raw binary file, or in a text file if there is a separator."""
     return upload_numbers(np.fromfile(file, dtype, count, sep, offset), device_for(device, like))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, Unpack
 
 import numpy as np
 
 from .. import _core
 from .._core import Device, Queue, ndarray, scheduled
-from .._types import ArrayLike, Depends, DeviceLike, DTypeLike, ShapeLike
+from .._types import ArrayLike, Depends, DeviceLike, DTypeLike, Scheduling, ShapeLike
 from .arguments import (
     choice,
     common_dtype,
@@ -38,8 +38,7 @@ def logspace(
     axis: SupportsIndex = 0,
     *,
     device: DeviceLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Powers of the base, whose exponents are evenly spaced from start to stop."""
     if not issubclass(type(base), int | float):
@@ -61,8 +60,7 @@ def geomspace(
     axis: SupportsIndex = 0,
     *,
     device: DeviceLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Samples from start to stop, each a constant multiple of the one before."""
     ends = [x.to_device(device or x.device) for x in to_arrays(start, stop)]
@@ -78,8 +76,7 @@ def meshgrid(
     copy: bool = True,
     sparse: bool = False,
     indexing: str = "xy",
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> tuple[ndarray, ...]:
     """The coordinates of every point of a grid. With "xy" the first two axes are swapped."""
     chosen = choice("meshgrid", "indexing", indexing, _core.indexings)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Iterator
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, Unpack
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from .. import _core
-from .._core import Queue, ndarray, scheduled
-from .._types import ArrayLike, Axes, Casting, Depends, DTypeLike, Out, ShapeLike
+from .._core import ndarray, scheduled
+from .._types import ArrayLike, Axes, Casting, DTypeLike, Out, Scheduling, ShapeLike
 from .arguments import (
     flat_or_axis,
     items_of,
@@ -51,8 +51,7 @@ def concat(
     *,
     dtype: DTypeLike | None = None,
     casting: Casting = "same_kind",
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Joins arrays along an axis that they have, or flattened if it is None."""
     given = arrays if type(arrays) is list else items_of(arrays)
@@ -73,8 +72,7 @@ def stack(
     *,
     dtype: DTypeLike | None = None,
     casting: Casting = "same_kind",
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Joins arrays of one shape along a new axis."""
     return _core.stack(to_arrays(*arrays), operator.index(axis), out, dtype, casting)
@@ -86,8 +84,7 @@ def vstack(
     *,
     dtype: DTypeLike | None = None,
     casting: Casting = "same_kind",
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Joins arrays along their first axis. One of a single axis counts as a row."""
     return concat(map(atleast_2d, to_arrays(*tup)), dtype=dtype, casting=casting)
@@ -99,8 +96,7 @@ def hstack(
     *,
     dtype: DTypeLike | None = None,
     casting: Casting = "same_kind",
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Joins arrays along their second axis, or their only one."""
     parts = [atleast_1d(x) for x in to_arrays(*tup)]
@@ -108,17 +104,13 @@ def hstack(
 
 
 @scheduled
-def dstack(
-    tup: Iterable[ArrayLike], *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def dstack(tup: Iterable[ArrayLike], **scheduling: Unpack[Scheduling]) -> ndarray:
     """Joins arrays along their third axis, as `atleast_3d` gives it."""
     return concat(map(atleast_3d, to_arrays(*tup)), 2)
 
 
 @scheduled
-def column_stack(
-    tup: Iterable[ArrayLike], *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def column_stack(tup: Iterable[ArrayLike], **scheduling: Unpack[Scheduling]) -> ndarray:
     """Joins arrays along their second axis. One of a single axis counts as a column."""
     return concat([x.reshape(-1, 1) if x.ndim < 2 else x for x in to_arrays(*tup)], 1)
 
@@ -128,16 +120,14 @@ def append(
     arr: ArrayLike,
     values: ArrayLike,
     axis: SupportsIndex | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """A copy with the values at the end of the axis; with None, both are flattened."""
     return concat(to_arrays(arr, values), axis)
 
 
 @scheduled
-def block(arrays: Any, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def block(arrays: Any, **scheduling: Unpack[Scheduling]) -> ndarray:
     """Joins nested lists of blocks: the innermost along the last axis, and so on outwards."""
     leaves = list(_leaves(arrays, 0))
     if len(depths := {depth for depth, _ in leaves}) > 1:
@@ -153,9 +143,7 @@ def block(arrays: Any, *, queue: Queue | None = None, depends: Depends = ()) -> 
 
 
 @scheduled
-def tile(
-    A: ArrayLike, reps: ShapeLike, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def tile(A: ArrayLike, reps: ShapeLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The whole array, repeated this often along each axis, counted from the last."""
     return _core.tile(A, reps)
 
@@ -165,9 +153,7 @@ def repeat(
     a: ArrayLike,
     repeats: ArrayLike,
     axis: SupportsIndex | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Each element, or each slice along the axis, repeated by a count or by its own."""
     x, axis = flat_or_axis(to_array_beside(a, repeats), axis)
@@ -175,21 +161,14 @@ def repeat(
 
 
 @scheduled
-def resize(
-    a: ArrayLike, new_shape: ShapeLike, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def resize(a: ArrayLike, new_shape: ShapeLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """A new array of this shape, filled with the elements over and over."""
     return _core.resize(a, to_shape(new_shape))
 
 
 @scheduled
 def roll(
-    a: ArrayLike,
-    shift: ShapeLike,
-    axis: Axes | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    a: ArrayLike, shift: ShapeLike, axis: Axes | None = None, **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """Shifts the elements along the axes, or along the flattened array, with wrap-around."""
     x = to_array(a)

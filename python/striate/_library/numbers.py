@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from typing import Unpack
 
 import numpy as np
 
 from .. import _core
-from .._core import Queue, deliver, ndarray, scheduled
-from .._types import ArrayLike, Depends, Out
+from .._core import deliver, ndarray, scheduled
+from .._types import ArrayLike, Out, Scheduling
 from .arguments import is_weak, op, to_array, to_arrays
 
 __all__ = [
@@ -30,31 +31,25 @@ __all__ = [
 
 
 @scheduled
-def fix(
-    x: ArrayLike, out: Out = None, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def fix(x: ArrayLike, out: Out = None, **scheduling: Unpack[Scheduling]) -> ndarray:
     """x rounded towards zero."""
     return op.trunc(x, out=out)
 
 
 @scheduled
-def angle(
-    z: ArrayLike, deg: bool = False, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def angle(z: ArrayLike, deg: bool = False, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The angle of a complex number, in radians or in degrees."""
     return _core.angle(z, bool(deg))
 
 
 @scheduled
-def sinc(x: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def sinc(x: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """sin(pi x) / (pi x), which is 1 at zero."""
     return _core.sinc(x)
 
 
 @scheduled
-def proj(
-    x: ArrayLike, /, out: Out = None, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def proj(x: ArrayLike, /, out: Out = None, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The projection on to the Riemann sphere, where all infinities are one."""
     return deliver("proj", _core.proj(x), out)
 
@@ -66,9 +61,7 @@ def nan_to_num(
     nan: ArrayLike = 0.0,
     posinf: ArrayLike | None = None,
     neginf: ArrayLike | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Replaces NaN by zero, and infinities by the largest finite numbers, or as given."""
     result = to_array(x).copy("K") if copy else to_array(x)
@@ -82,9 +75,7 @@ def nan_to_num(
 
 
 @scheduled
-def real_if_close(
-    a: ArrayLike, tol: float = 100, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def real_if_close(a: ArrayLike, tol: float = 100, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The real parts, if all imaginary ones are below `tol`; above 1 it counts epsilons."""
     x = to_array(a)
     if x.dtype.kind != "c":
@@ -93,29 +84,25 @@ def real_if_close(
 
 
 @scheduled
-def isposinf(
-    x: ArrayLike, out: Out = None, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def isposinf(x: ArrayLike, out: Out = None, **scheduling: Unpack[Scheduling]) -> ndarray:
     """Whether x is positive infinity."""
     return op.equal(_real("isposinf", x), math.inf, out=out)
 
 
 @scheduled
-def isneginf(
-    x: ArrayLike, out: Out = None, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def isneginf(x: ArrayLike, out: Out = None, **scheduling: Unpack[Scheduling]) -> ndarray:
     """Whether x is negative infinity."""
     return op.equal(_real("isneginf", x), -math.inf, out=out)
 
 
 @scheduled
-def iscomplex(x: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def iscomplex(x: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """Whether each element has an imaginary part other than zero."""
     return to_array(x).imag != 0
 
 
 @scheduled
-def isreal(x: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def isreal(x: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """Whether each element has an imaginary part of zero."""
     return to_array(x).imag == 0
 
@@ -127,9 +114,7 @@ def isclose(
     rtol: ArrayLike = 1e-05,
     atol: ArrayLike = 1e-08,
     equal_nan: bool = False,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """Whether abs(a - b) <= atol + rtol * abs(b), for each pair of elements."""
     return _core.isclose(*_closeness_operands(a, b, rtol, atol), bool(equal_nan))
@@ -142,9 +127,7 @@ def allclose(
     rtol: ArrayLike = 1e-05,
     atol: ArrayLike = 1e-08,
     equal_nan: bool = False,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> bool:
     """Whether `isclose` holds everywhere."""
     return _core.allclose(*_closeness_operands(a, b, rtol, atol), bool(equal_nan))
@@ -155,9 +138,7 @@ def array_equal(
     a1: ArrayLike | None,
     a2: ArrayLike | None,
     equal_nan: bool = False,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> bool:
     """Whether the arrays have the same shape and elements."""
     if a1 is None or a2 is None:
@@ -170,7 +151,7 @@ def array_equal(
 
 @scheduled
 def array_equiv(
-    a1: ArrayLike | None, a2: ArrayLike | None, *, queue: Queue | None = None, depends: Depends = ()
+    a1: ArrayLike | None, a2: ArrayLike | None, **scheduling: Unpack[Scheduling]
 ) -> bool:
     """Whether the arrays broadcast, and then have the same elements."""
     if a1 is None or a2 is None:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from typing import SupportsIndex
+from typing import SupportsIndex, Unpack
 
 import numpy as np
 
 from .. import _core
-from .._core import Queue, deliver, ndarray, scheduled
-from .._types import ArrayLike, Axes, Casting, Depends, DTypeLike, Order, Out
+from .._core import deliver, ndarray, scheduled
+from .._types import ArrayLike, Axes, Casting, DTypeLike, Order, Out, Scheduling
 from .arguments import choice, op, to_arrays, to_shape
 
 __all__ = [
@@ -41,8 +41,7 @@ def matmul(
     casting: Casting = "same_kind",
     order: Order = "K",
     dtype: DTypeLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The matrix product, with the axes before the last two broadcast.
 
@@ -72,8 +71,7 @@ def vecdot(
     keepdims: bool = False,
     casting: Casting = "same_kind",
     dtype: DTypeLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The sum of conj(x1) * x2 along an axis, by default the last, with the others broadcast.
 
@@ -104,8 +102,7 @@ def matvec(
     axes: list[Axes] | None = None,
     casting: Casting = "same_kind",
     dtype: DTypeLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The product of each matrix and each vector. `axes` is as in `matmul`."""
     operands = _require_axes("matvec", x1, 2, x2, 1)
@@ -124,8 +121,7 @@ def vecmat(
     axes: list[Axes] | None = None,
     casting: Casting = "same_kind",
     dtype: DTypeLike | None = None,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The product of the conjugate of each vector and each matrix. `axes` is as in `matmul`."""
     operands = _require_axes("vecmat", x1, 1, x2, 2)
@@ -137,14 +133,7 @@ def vecmat(
 
 
 @scheduled
-def dot(
-    a: ArrayLike,
-    b: ArrayLike,
-    out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
-) -> ndarray:
+def dot(a: ArrayLike, b: ArrayLike, out: Out = None, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The sum of products over the last axis of a, and the last but one of b or its only one."""
     if type(a) is ndarray and type(b) is ndarray and out is None and a.ndim == 1 == b.ndim:
         return a @ b
@@ -153,17 +142,13 @@ def dot(
 
 
 @scheduled
-def vdot(
-    a: ArrayLike, b: ArrayLike, /, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def vdot(a: ArrayLike, b: ArrayLike, /, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The sum of conj(a) * b, with both flattened."""
     return vecdot(*(x.reshape(-1) for x in to_arrays(a, b)))
 
 
 @scheduled
-def inner(
-    a: ArrayLike, b: ArrayLike, /, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def inner(a: ArrayLike, b: ArrayLike, /, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The sum of products over the last axis of each."""
     x, y = to_arrays(a, b)
     return (
@@ -174,14 +159,7 @@ def inner(
 
 
 @scheduled
-def outer(
-    a: ArrayLike,
-    b: ArrayLike,
-    out: Out = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
-) -> ndarray:
+def outer(a: ArrayLike, b: ArrayLike, out: Out = None, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The matrix of the products of each pair, with both flattened."""
     x, y = to_arrays(a, b)
     return op.multiply(x.reshape(-1, 1), y.reshape(-1), out=out)
@@ -192,9 +170,7 @@ def tensordot(
     a: ArrayLike,
     b: ArrayLike,
     axes: SupportsIndex | Sequence[Axes] = 2,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The sum of products over pairs of axes: those listed, or the last of a and the first of b."""
     if np.iterable(axes):
@@ -207,9 +183,7 @@ def tensordot(
 
 
 @scheduled
-def kron(
-    a: ArrayLike, b: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()
-) -> ndarray:
+def kron(a: ArrayLike, b: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """The Kronecker product: a copy of b for each element of a, scaled by it."""
     return _core.kron(*to_arrays(a, b))
 
@@ -222,9 +196,7 @@ def cross(
     axisb: SupportsIndex = -1,
     axisc: SupportsIndex = -1,
     axis: SupportsIndex | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> ndarray:
     """The cross products of vectors of three elements."""
     if axis is not None:
@@ -236,12 +208,7 @@ def cross(
 
 @scheduled
 def correlate(
-    a: ArrayLike,
-    v: ArrayLike,
-    mode: str = "valid",
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    a: ArrayLike, v: ArrayLike, mode: str = "valid", **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """The sum of a[n + k] * conj(v[n]) for each shift k, by the mode 'valid', 'same' or 'full'."""
     x, y = to_arrays(a, v)
@@ -250,12 +217,7 @@ def correlate(
 
 @scheduled
 def convolve(
-    a: ArrayLike,
-    v: ArrayLike,
-    mode: str = "full",
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    a: ArrayLike, v: ArrayLike, mode: str = "full", **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """The convolution of two sequences, by the mode 'full', 'same' or 'valid'."""
     x, y = (each.reshape(-1) if each.ndim == 0 else each for each in to_arrays(a, v))

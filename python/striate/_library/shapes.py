@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, Unpack
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .. import _core
-from .._core import Queue, ndarray, scheduled
-from .._types import ArrayLike, Axes, Depends
+from .._core import ndarray, scheduled
+from .._types import ArrayLike, Axes, Scheduling
 from .arguments import choice, object_count, shape_of, to_array, to_arrays, to_host, to_shape
 
 __all__ = [
@@ -62,43 +62,38 @@ def isfortran(a: ndarray) -> bool:
 
 
 @scheduled
-def atleast_1d(*arys: ArrayLike, queue: Queue | None = None, depends: Depends = ()) -> Any:
+def atleast_1d(*arys: ArrayLike, **scheduling: Unpack[Scheduling]) -> Any:
     """Each array with one axis or more: a tuple of them, unless there is just one."""
     return _each(arys, lambda x: x[(None,) * (1 - x.ndim)])
 
 
 @scheduled
-def atleast_2d(*arys: ArrayLike, queue: Queue | None = None, depends: Depends = ()) -> Any:
+def atleast_2d(*arys: ArrayLike, **scheduling: Unpack[Scheduling]) -> Any:
     """As `atleast_1d`, with new axes in front."""
     return _each(arys, lambda x: x[(None,) * (2 - x.ndim)], 2)
 
 
 @scheduled
-def atleast_3d(*arys: ArrayLike, queue: Queue | None = None, depends: Depends = ()) -> Any:
+def atleast_3d(*arys: ArrayLike, **scheduling: Unpack[Scheduling]) -> Any:
     """As `atleast_2d`, and then with a new axis at the end."""
     return _each(arys, lambda x: x[(None,) * (2 - x.ndim)][..., None], 3)
 
 
 @scheduled
-def fliplr(m: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def fliplr(m: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """A view with the second axis reversed."""
     return _core.flip(m, 1)
 
 
 @scheduled
-def flipud(m: ArrayLike, *, queue: Queue | None = None, depends: Depends = ()) -> ndarray:
+def flipud(m: ArrayLike, **scheduling: Unpack[Scheduling]) -> ndarray:
     """A view with the first axis reversed."""
     return _core.flip(m, 0)
 
 
 @scheduled
 def rot90(
-    m: ArrayLike,
-    k: float = 1,
-    axes: Sequence[int] = (0, 1),
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    m: ArrayLike, k: float = 1, axes: Sequence[int] = (0, 1), **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """A view turned k times by a right angle, from the first of the axes towards the second."""
     x = to_array(m)
@@ -113,12 +108,7 @@ def rot90(
 
 @scheduled
 def rollaxis(
-    a: ArrayLike,
-    axis: SupportsIndex,
-    start: SupportsIndex = 0,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    a: ArrayLike, axis: SupportsIndex, start: SupportsIndex = 0, **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """A view in which the axis stands before the one that is now at `start`."""
     x = to_array(a)
@@ -134,9 +124,7 @@ def array_split(
     ary: ArrayLike,
     indices_or_sections: ArrayLike,
     axis: SupportsIndex = 0,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> list[ndarray]:
     """Views between these indices of the axis, or this many that are as equal as can be."""
     return _core.array_split(*_split_arguments(ary, indices_or_sections, axis))
@@ -147,9 +135,7 @@ def split(
     ary: ArrayLike,
     indices_or_sections: ArrayLike,
     axis: SupportsIndex = 0,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    **scheduling: Unpack[Scheduling],
 ) -> list[ndarray]:
     """As `array_split`, but a number of sections must divide the axis."""
     return _core.split(*_split_arguments(ary, indices_or_sections, axis))
@@ -157,11 +143,7 @@ def split(
 
 @scheduled
 def hsplit(
-    ary: ArrayLike,
-    indices_or_sections: ArrayLike,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    ary: ArrayLike, indices_or_sections: ArrayLike, **scheduling: Unpack[Scheduling]
 ) -> list[ndarray]:
     """`split` along the second axis, or the only one."""
     return split(_with_axes("hsplit", ary, 1), indices_or_sections, min(ndim(ary) - 1, 1))
@@ -169,11 +151,7 @@ def hsplit(
 
 @scheduled
 def vsplit(
-    ary: ArrayLike,
-    indices_or_sections: ArrayLike,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    ary: ArrayLike, indices_or_sections: ArrayLike, **scheduling: Unpack[Scheduling]
 ) -> list[ndarray]:
     """`split` along the first axis of two or more."""
     return split(_with_axes("vsplit", ary, 2), indices_or_sections, 0)
@@ -181,11 +159,7 @@ def vsplit(
 
 @scheduled
 def dsplit(
-    ary: ArrayLike,
-    indices_or_sections: ArrayLike,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    ary: ArrayLike, indices_or_sections: ArrayLike, **scheduling: Unpack[Scheduling]
 ) -> list[ndarray]:
     """`split` along the third axis."""
     return split(_with_axes("dsplit", ary, 3), indices_or_sections, 2)
@@ -193,7 +167,7 @@ def dsplit(
 
 @scheduled
 def unstack(
-    x: ArrayLike, /, *, axis: SupportsIndex = 0, queue: Queue | None = None, depends: Depends = ()
+    x: ArrayLike, /, *, axis: SupportsIndex = 0, **scheduling: Unpack[Scheduling]
 ) -> tuple[ndarray, ...]:
     """The slices along an axis."""
     slices = _core.moveaxis(_with_axes("unstack", x, 1), axis, 0)
@@ -203,12 +177,7 @@ def unstack(
 
 @scheduled
 def trim_zeros(
-    filt: ArrayLike,
-    trim: str = "fb",
-    axis: Axes | None = None,
-    *,
-    queue: Queue | None = None,
-    depends: Depends = (),
+    filt: ArrayLike, trim: str = "fb", axis: Axes | None = None, **scheduling: Unpack[Scheduling]
 ) -> ndarray:
     """A view without the slices of zeros at the front ('f') or the back ('b') of the axes."""
     ends = choice(

@@ -124,5 +124,5 @@ def test_every_scheduled_function_shows_the_keywords_to_people_and_to_checkers()
         written = inspect.unwrap(function).__annotations__
         if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
             assert {"queue", "depends"} <= written.keys(), function
-        elif "scheduling" in written:
+        else:
             assert written["scheduling"] in ("Unpack[Scheduling]", Unpack[Scheduling]), function
