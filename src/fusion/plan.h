@@ -27,7 +27,7 @@ struct Launch {
   std::string_view reason;
   /// Those that it reads and writes.
   std::int64_t bytes = 0;
-  /// That of its last node.
+  /// During a profile, where in the program the last of its nodes was recorded.
   int origin = 0;
 };
 

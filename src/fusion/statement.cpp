@@ -257,8 +257,7 @@ class StatementBuilder {
 }  // namespace
 
 std::vector<Statement> build_statements(const Tape& tape, const Dependences& dependences,
-                                        const device::Target& target) {
-  std::vector<bool> inlinable = find_inlinable(tape, dependences, target);
+                                        std::vector<bool> inlinable, const device::Target& target) {
   std::vector<bool> loaded(tape.nodes.size());
   std::vector<Statement> statements;
   // Backwards, so that a node is reached after everything that may need it stored.

@@ -25,8 +25,9 @@ struct Statement {
   std::vector<int> sources;
 };
 
-/// In program order. Run one after another they have the effect of the whole tape.
+/// Inlines the nodes that are `inlinable` where it can. The statements are in program order, and
+/// run one after another they have the effect of the whole tape.
 std::vector<Statement> build_statements(const Tape& tape, const Dependences& dependences,
-                                        const device::Target& target);
+                                        std::vector<bool> inlinable, const device::Target& target);
 
 }  // namespace striate::fusion
