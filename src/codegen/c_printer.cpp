@@ -19,9 +19,23 @@ bool uses_float64(const ir::Kernel& kernel) {
 }
 
 std::string_view CPrinter::type_name(DType type) {
-  constexpr std::string_view names[] = {"b1",  "i8",  "i16", "i32", "i64", "u8",
-                                        "u16", "u32", "u64", "f16", "f32", "f64"};
-  return names[static_cast<int>(type)];
+  switch (type) {
+    case DType::Bool: return "b1";
+    case DType::Int8: return "i8";
+    case DType::Int16: return "i16";
+    case DType::Int32: return "i32";
+    case DType::Int64: return "i64";
+    case DType::UInt8: return "u8";
+    case DType::UInt16: return "u16";
+    case DType::UInt32: return "u32";
+    case DType::UInt64: return "u64";
+    case DType::Float16: return "f16";
+    case DType::Float32: return "f32";
+    case DType::Float64: return "f64";
+    case DType::Complex64:
+    case DType::Complex128: break;
+  }
+  return {};
 }
 
 void CPrinter::print_types(std::string_view boolean) {
@@ -145,7 +159,9 @@ std::string CPrinter::expression(const ir::Instruction& instruction) const {
     case Code::Convert: return fmt::format("({}){}", type_name(type), x(0));
     case Code::Bitcast: {
       const DType from = operand_type(instruction);
-      if (std::max(from, type) >= DType::Float32) return reinterpret(x(0), from, type);
+      // A Float16 is held as its bits, so C needs only a cast for it.
+      const auto is_c_float = [](DType each) { return is_float(each) && each != DType::Float16; };
+      if (is_c_float(from) || is_c_float(type)) return reinterpret(x(0), from, type);
       return fmt::format("({}){}", type_name(type), x(0));
     }
     case Code::Read: return x(0);

@@ -61,6 +61,20 @@ constexpr std::string_view kGridBarrier = R"(__device__ inline void grid_barrier
 }
 )";
 
+std::string_view atomic_name(ir::AtomicKind kind) {
+  switch (kind) {
+    case ir::AtomicKind::Add: return "Add";
+    case ir::AtomicKind::Min: return "Min";
+    case ir::AtomicKind::Max: return "Max";
+    case ir::AtomicKind::And: return "And";
+    case ir::AtomicKind::Or: return "Or";
+    case ir::AtomicKind::Xor: return "Xor";
+    case ir::AtomicKind::Exchange: return "Exch";
+    case ir::AtomicKind::CompareExchange: return "CAS";
+  }
+  return {};
+}
+
 class CudaPrinter final : public GpuPrinter {
  public:
   using GpuPrinter::GpuPrinter;
@@ -144,10 +158,9 @@ class CudaPrinter final : public GpuPrinter {
     // Over PCIe an atomic writes back what it read, which would undo a store of the host's.
     if (only_reads(atomic))
       return fmt::format("*(volatile {}*)&{}", type_name(atomic_word(atomic)), element(atomic));
-    constexpr std::string_view names[] = {"Add", "Min", "Max", "And", "Or", "Xor", "Exch", "CAS"};
     // There are no overloads for `long`.
     const DType word = atomic_word(atomic);
-    return fmt::format("atomic{}(({}{}*)&{}, {})", names[static_cast<int>(atomic.atomic)],
+    return fmt::format("atomic{}(({}{}*)&{}, {})", atomic_name(atomic.atomic),
                        is_signed(word) ? "" : "unsigned ",
                        itemsize(word) == 8 ? "long long" : "int", element(atomic), values);
   }

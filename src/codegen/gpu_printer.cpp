@@ -141,7 +141,7 @@ void GpuPrinter::print(ir::Id id) {
     }
     case Code::For:
       // The schedules unroll where that pays; more would only cost compile time.
-      if (!kernel_.by_user) line("#pragma unroll 1");
+      if (!kernel_.may_unroll) line("#pragma unroll 1");
       return CPrinter::print(id);
     default: return CPrinter::print(id);
   }

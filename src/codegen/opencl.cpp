@@ -83,9 +83,47 @@ ir::Scope widest_fence(const ir::Kernel& kernel) {
 
 /// OpenCL's own name of a type, which its vector types and `as_` operators are named after.
 std::string_view builtin_type(DType type) {
-  constexpr std::string_view names[] = {"bool",   "char", "short", "int",    "long",  "uchar",
-                                        "ushort", "uint", "ulong", "ushort", "float", "double"};
-  return names[static_cast<int>(type)];
+  switch (type) {
+    case DType::Bool: return "bool";
+    case DType::Int8: return "char";
+    case DType::Int16: return "short";
+    case DType::Int32: return "int";
+    case DType::Int64: return "long";
+    case DType::UInt8: return "uchar";
+    case DType::UInt16: return "ushort";
+    case DType::UInt32: return "uint";
+    case DType::UInt64: return "ulong";
+    case DType::Float16: return "ushort";
+    case DType::Float32: return "float";
+    case DType::Float64: return "double";
+    case DType::Complex64:
+    case DType::Complex128: break;
+  }
+  return {};
+}
+
+/// As OpenCL C 1.2 spells it.
+std::string_view atomic_name(ir::AtomicKind kind) {
+  switch (kind) {
+    case ir::AtomicKind::Add: return "add";
+    case ir::AtomicKind::Min: return "min";
+    case ir::AtomicKind::Max: return "max";
+    case ir::AtomicKind::And: return "and";
+    case ir::AtomicKind::Or: return "or";
+    case ir::AtomicKind::Xor: return "xor";
+    case ir::AtomicKind::Exchange: return "xchg";
+    case ir::AtomicKind::CompareExchange: return "cmpxchg";
+  }
+  return {};
+}
+
+std::string_view ptx_level(ir::Scope scope) {
+  switch (scope) {
+    case ir::Scope::Group: return "cta";
+    case ir::Scope::Device: return "gl";
+    case ir::Scope::System: return "sys";
+  }
+  return {};
 }
 
 class OpenclPrinter final : public GpuPrinter {
@@ -172,10 +210,8 @@ class OpenclPrinter final : public GpuPrinter {
   }
 
   static std::string atomic_function(const ir::Instruction& atomic) {
-    constexpr std::string_view names[] = {"add", "min", "max",  "and",
-                                          "or",  "xor", "xchg", "cmpxchg"};
     return fmt::format("{}_{}", itemsize(atomic.type) == 8 ? "atom" : "atomic",
-                       names[static_cast<int>(atomic.atomic)]);
+                       atomic_name(atomic.atomic));
   }
   std::string atomic_pointer(const ir::Instruction& atomic) const {
     return fmt::format("volatile {} {}*", is_local(atomic) ? "__local" : "__global",
@@ -196,15 +232,15 @@ class OpenclPrinter final : public GpuPrinter {
 
   /// Fences synchronise only through atomics whose scope is as wide, and those of 1.2 have none.
   std::string scoped_atomic_call(const ir::Instruction& atomic, const std::string& values) const {
-    constexpr std::string_view names[] = {"fetch_add", "fetch_min", "fetch_max", "fetch_and",
-                                          "fetch_or",  "fetch_xor", "exchange"};
     const std::string pointer = fmt::format("(volatile __global atomic_{}*)&{}",
                                             builtin_type(atomic_word(atomic)), element(atomic));
     if (atomic.atomic == ir::AtomicKind::CompareExchange)
       return fmt::format("compare_exchange{}({}, {})", 8 * itemsize(atomic.type), pointer, values);
-    return fmt::format("atomic_{}_explicit({}, {}, memory_order_relaxed, {})",
-                       names[static_cast<int>(atomic.atomic)], pointer, values,
-                       scope_name(widest_));
+    const std::string operation = atomic.atomic == ir::AtomicKind::Exchange
+                                      ? "exchange"
+                                      : fmt::format("fetch_{}", atomic_name(atomic.atomic));
+    return fmt::format("atomic_{}_explicit({}, {}, memory_order_relaxed, {})", operation, pointer,
+                       values, scope_name(widest_));
   }
 
   /// A device without the widest scope shares no memory with the host while a kernel runs.
@@ -215,10 +251,8 @@ class OpenclPrinter final : public GpuPrinter {
   }
 
   void print_fence(ir::Scope scope) {
-    constexpr std::string_view levels[] = {"cta", "gl", "sys"};
     if (dialect_.fences == Fences::Ptx)
-      return line(R"(__asm__ volatile("membar.{};" ::: "memory");)",
-                  levels[static_cast<int>(scope)]);
+      return line(R"(__asm__ volatile("membar.{};" ::: "memory");)", ptx_level(scope));
     if (dialect_.fences == Fences::Processor) return line("__sync_synchronize();");
     if (!scoped_) return line("mem_fence({});", kBothSpaces);
     line("atomic_work_item_fence({}, memory_order_seq_cst, {});", kBothSpaces, scope_name(scope));
@@ -258,7 +292,7 @@ class OpenclPrinter final : public GpuPrinter {
   /// that an item's id in the second dimension is 0.
   void print_private_loop(ir::Id id) {
     const ir::Instruction& loop = kernel_[id];
-    if (!kernel_.by_user) line("#pragma unroll 1");
+    if (!kernel_.may_unroll) line("#pragma unroll 1");
     open("for ({0} {1} = {2} + ({0})get_local_id(1); {1} < {3}; {1} += {4})", type_name(loop.type),
          name(id), operand(loop, 0), operand(loop, 1), operand(loop, 2));
     print_block(loop.body);

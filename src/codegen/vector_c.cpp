@@ -2,6 +2,7 @@
 
 #include "codegen/printer.h"
 #include "codegen/vector_c_printer.h"
+#include "ir/traits.h"
 #include "striate/op.h"
 
 namespace striate::codegen {
@@ -21,7 +22,7 @@ bool is_tiny_loop(const ir::Kernel& kernel, const ir::Instruction& loop) {
     if (code == Code::LoadLanes) {
       return instruction.operands[3] == ir::kNone && is_contiguous(kernel, instruction);
     }
-    return code < Code::Math || code == Code::Read || code == Code::Assign ||
+    return is_cheap(code) || code == Code::Read || code == Code::Assign ||
            (code == Code::Load && !instruction.varying);
   };
   return std::ranges::all_of(loop.operands, is_constant) && loop.body.size() <= kTinyBody &&
@@ -145,7 +146,7 @@ void VectorPrinter::print_lanes(const ir::Instruction& loop) {
 }
 
 void VectorPrinter::print_for(ir::Id id) {
-  if (kernel_.by_user && is_tiny_loop(kernel_, kernel_[id]))
+  if (kernel_.may_unroll && is_tiny_loop(kernel_, kernel_[id]))
     line("#pragma GCC unroll {}", kUnrolledTurns);
   ++open_loops_;
   CPrinter::print(id);
@@ -178,7 +179,8 @@ bool VectorPrinter::is_call(const ir::Instruction& instruction) const {
     case Code::Math:
     case Code::Popcount:
     case Code::Clz: return true;
-    default: return code >= Code::Sqrt && code <= Code::Fma && !has_instruction(instruction);
+    case Code::Abs: return false;
+    default: return traits(code).domain == ir::Domain::Floats && !has_instruction(instruction);
   }
 }
 

@@ -1,6 +1,7 @@
 // Arithmetic, conversions and votes on vectors.
 
 #include "codegen/vector_c_printer.h"
+#include "ir/traits.h"
 
 namespace striate::codegen {
 
@@ -26,7 +27,7 @@ VectorPrinter::Parts VectorPrinter::vector_expression(const ir::Instruction& ins
     const auto pick = [&](int i) { return operands[i][part]; };
     return same_type_expression(instruction, each(std::ssize(operands), pick));
   });
-  const bool compares = instruction.code >= Code::Equal && instruction.code <= Code::LessEqual;
+  const bool compares = traits(instruction.code).category == ir::Category::Comparison;
   if (!compares || from == DType::Bool) return result;
   return convert(result, signed_type(itemsize(from)), shape_.mask_type);
 }
@@ -50,10 +51,10 @@ std::string VectorPrinter::same_type_expression(const ir::Instruction& instructi
     case Code::Bitcast: return fmt::format("({}){}", vector(type), x);
     default: break;
   }
-  if (code >= Code::Sqrt)
+  if (traits(code).domain == ir::Domain::Floats)
     return fmt::format("{}({})", float_instruction(code, type), join(operands));
   std::string result = fmt::format("{} {} {}", x, symbol(code), operands[1]);
-  if (code < Code::Equal) return result;
+  if (traits(code).category != ir::Category::Comparison) return result;
   const DType compared = operand_type(instruction);
   if (compared != DType::Bool) {
     return fmt::format("({})({})", vector(signed_type(itemsize(compared))), result);

@@ -87,7 +87,9 @@ std::string VectorPrinter::step_between_groups(std::int64_t id, int depth) const
   if (depth == kIndexDepth) return "";
   const auto step = [&](int i) { return step_between_groups(instruction.operands[i], depth + 1); };
   if (code == Code::Convert) return step(0);
-  if (code < Code::Add || code > Code::Mul || !is_integer(instruction.type)) return "";
+  if ((code != Code::Add && code != Code::Sub && code != Code::Mul) ||
+      !is_integer(instruction.type))
+    return "";
   Parts terms;
   for (int i = 0; i < 2; ++i) {
     std::string term = step(i);
@@ -102,7 +104,7 @@ std::string VectorPrinter::step_between_groups(std::int64_t id, int depth) const
 /// processor's own prefetcher cannot follow. So each access fetches what it will need in the next
 /// group. A prefetch never faults.
 void VectorPrinter::print_prefetches(const ir::Instruction& instruction) {
-  if (!kernel_.by_user || open_loops_ == 0 || !is_passed(instruction) ||
+  if (!kernel_.prefetches || open_loops_ == 0 || !is_passed(instruction) ||
       !is_contiguous(kernel_, instruction))
     return;
   const std::string step = step_between_groups(instruction.operands[0]);

@@ -74,7 +74,7 @@ bool is_contiguous(const ir::Kernel& kernel, const ir::Instruction& access) {
 
 LaneShape choose_lane_shape(const ir::Kernel& kernel, const ir::Instruction& loop,
                             int vector_bytes) {
-  Census census{.has_bits = kernel.by_user};
+  Census census{.has_bits = kernel.wide_indices};
   census.add(kernel, loop.body, 1);
   // A few 64-bit values, such as indices, are no reason to leave the other vectors half empty.
   const bool mixed = census.has_bits || census.has_narrowed_products;

@@ -64,7 +64,43 @@ std::optional<DType> working_type(Rule rule, std::span<const OperandType> operan
   }
 }
 
-bool gives_bool(Rule rule) { return rule >= Rule::Compare && rule <= Rule::Logical; }
+bool gives_bool(Rule rule) {
+  switch (rule) {
+    case Rule::Compare:
+    case Rule::Test:
+    case Rule::FloatTest:
+    case Rule::Logical: return true;
+    case Rule::Any:
+    case Rule::NoBool:
+    case Rule::Number:
+    case Rule::RealNumber:
+    case Rule::Integer:
+    case Rule::Whole:
+    case Rule::Count:
+    case Rule::Bits:
+    case Rule::Real:
+    case Rule::Quotient:
+    case Rule::Special:
+    case Rule::Double:
+    case Rule::Scale:
+    case Rule::Inexact:
+    case Rule::Float:
+    case Rule::Magnitude:
+    case Rule::Choice: break;
+  }
+  return false;
+}
+
+/// Whether it can forbid a cast of an operand that promotion has chosen.
+bool is_strict(Casting casting) {
+  switch (casting) {
+    case Casting::No:
+    case Casting::Safe: return true;
+    case Casting::SameKind:
+    case Casting::Unsafe: break;
+  }
+  return false;
+}
 
 [[noreturn]] void refuse(Op op, std::span<const OperandType> operands,
                          std::optional<DType> wanted) {
@@ -133,7 +169,7 @@ Signature resolve(Op op, std::span<const OperandType> operands, std::optional<DT
     }
   }
   if (wanted && signature.result != *wanted) refuse(op, operands, wanted);
-  for (std::size_t i = 0; casting < Casting::SameKind && i < operands.size(); ++i) {
+  for (std::size_t i = 0; is_strict(casting) && i < operands.size(); ++i) {
     const auto [dtype, weak] = operands[i];
     if (weak || rule == Rule::Logical || can_cast(dtype, signature.operands[i], casting)) continue;
     fail<TypeError>("{}: cannot cast operand {} from {} to {} with casting rule '{}'", name(op), i,

@@ -27,11 +27,11 @@ enum class Rule : std::uint8_t {
   Inexact,     // bool and integers become the smallest float that holds them
   Float,       // likewise, and no complex
   Magnitude,   // the result is real
-  Compare,     // the result is bool, here and in the next three
-  Test,
-  FloatTest,  // operands as for Float
-  Logical,    // operands become bool
-  Choice,     // a bool, then two promoted operands
+  Compare,     // the result is bool
+  Test,        // likewise
+  FloatTest,   // likewise, with operands as for Float
+  Logical,     // likewise, and operands become bool
+  Choice,      // a bool, then two promoted operands
 };
 
 /// Of a user's function; the library's own operations have five at most.

@@ -38,7 +38,18 @@ struct Rows {
   bool is_one_run() const { return height == 1 || (to_pitch == width && from_pitch == width); }
 };
 
-/// What the schedules know about a device.
+/// What happens while one item of a user's kernel waits in a loop for another.
+enum class ForwardProgress : std::uint8_t {
+  /// The device runs the other items, as far as the library knows.
+  Independent,
+  /// The back end runs the items in turn, so the kernel must be made resumable.
+  ByTurns,
+  /// An item runs to its end or its barrier before the next starts, so the wait may never end.
+  None,
+};
+
+/// What a device can do, and what it needs. The layers above the back ends ask this, and never
+/// test a back end's name or a device's type.
 struct Target {
   /// Whether it runs groups of items, rather than threads with lane loops.
   bool simt = false;
@@ -58,6 +69,32 @@ struct Target {
   bool float_atomics = true;
   /// Whether a kernel may reach memory by its address, without being passed the buffer.
   bool addresses = true;
+
+  // Users' kernels.
+
+  ForwardProgress forward_progress = ForwardProgress::Independent;
+  /// Whether their items must become lane loops.
+  bool items_as_lanes = false;
+  /// Whether they run in the race checker.
+  bool checks_races = false;
+  /// Whether a block that holds a barrier must also end with one. Otherwise PoCL can send a whole
+  /// group the way of its first item, at a branch that ends such a block.
+  bool needs_closing_barriers = false;
+  /// Whether those given as source text expect a default group that divides their range, as is the
+  /// custom in OpenCL C and not in CUDA C.
+  bool groups_divide_range = false;
+
+  // Memory and streams.
+
+  /// Whether the device is the host's processor, so that its memory is the host's.
+  bool on_host_processor = false;
+  /// Whether a kernel's atomics work on memory of the kind `Host`.
+  bool host_memory_atomics = true;
+  /// Whether it can use device memory that another library has allocated.
+  bool foreign_memory = true;
+  /// Whether other libraries have streams on it, which a queue can wrap, and whose work on shared
+  /// arrays may still be in flight.
+  bool foreign_streams = false;
 
   friend bool operator==(const Target&, const Target&) = default;
 };
@@ -213,6 +250,8 @@ class Backend {
 
   virtual const DeviceInfo& info() const = 0;
   virtual Target target() const = 0;
+  /// The target of users' kernels, where the back end runs those in another way than the library's.
+  virtual Target user_target() const { return target(); }
   /// Whether streams do their work on the calling thread, and the host reaches all its memory.
   virtual bool is_host() const { return false; }
   virtual ImmediateMode immediate_mode() const { return ImmediateMode::Never; }

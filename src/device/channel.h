@@ -61,7 +61,8 @@ class Fence {
 /// and its waits may throw Interrupted. Thread-safe, and never destroyed.
 class Channel {
  public:
-  /// A slow task keeps a thread busy. A blocked one may take any length of time.
+  /// A scale, from the shortest task to the longest, so paces may be compared. A slow task keeps a
+  /// thread busy. A blocked one may take any length of time.
   enum class Pace : std::uint8_t { Quick, Slow, Blocked };
   using Work = std::function<void(Stream&)>;
 

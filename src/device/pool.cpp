@@ -71,7 +71,7 @@ Pool::Pool(Backend& backend, MemoryKind kind, std::chrono::milliseconds period)
     : backend_(backend),
       kind_(kind),
       memory_bytes_(backend.info().memory_bytes),
-      on_host_(backend.info().type == "cpu"),
+      on_host_(backend.target().on_host_processor),
       period_length_(period) {
   const std::lock_guard lock(mutex);
   all_pools().push_back(this);

@@ -37,7 +37,6 @@ struct Term {
     Constant,
     Imaginary,
     Reinterpret,
-    // These are in the order of the kinds of node.
     Cast,
     Apply,
     Call,
@@ -67,9 +66,19 @@ struct Term {
   friend bool operator==(const Term&, const Term&) = default;
 };
 
-/// For a Copy, that of a cast.
+/// The kind of term that computes a node. A Copy is a cast.
 inline Term::Kind term_kind(const Node& node) {
-  return static_cast<Term::Kind>(static_cast<int>(Term::Kind::Cast) + static_cast<int>(node.kind));
+  switch (node.kind) {
+    case Node::Kind::Apply: return Term::Kind::Apply;
+    case Node::Kind::Call: return Term::Kind::Call;
+    case Node::Kind::Reduce: return Term::Kind::Reduce;
+    case Node::Kind::Locate: return Term::Kind::Locate;
+    case Node::Kind::Gather: return Term::Kind::Gather;
+    case Node::Kind::Search: return Term::Kind::Search;
+    case Node::Kind::Check: return Term::Kind::Check;
+    case Node::Kind::Copy: break;
+  }
+  return Term::Kind::Cast;
 }
 
 struct Output {

@@ -3,6 +3,23 @@
 #include <fmt/core.h>
 
 namespace striate::fusion {
+namespace {
+
+/// As NumPy spells it.
+std::string_view function_name(Reduction reduction) {
+  switch (reduction) {
+    case Reduction::Sum: return "sum";
+    case Reduction::Product: return "prod";
+    case Reduction::Min: return "min";
+    case Reduction::Max: return "max";
+    case Reduction::ArgMin: return "argmin";
+    case Reduction::ArgMax: return "argmax";
+    case Reduction::Deviation: return "var";
+  }
+  return {};
+}
+
+}  // namespace
 
 bool Spec::moves(int pattern, int loop) const {
   for (int axis = loops[loop].first; axis <= loops[loop].inner(); ++axis) {
@@ -46,14 +63,12 @@ std::string_view Spec::describe() const {
 }
 
 std::vector<std::string> Spec::operations() const {
-  constexpr std::string_view reductions[] = {"sum",    "prod",   "min", "max",
-                                             "argmin", "argmax", "var"};
   std::vector<std::string> names;
   for (const Term& term : terms) {
     using enum Term::Kind;
     if (term.kind == Apply) names.emplace_back(name(term.op));
     if (term.kind == Call) names.push_back(functions[term.source]->body.name);
-    if (term.kind == Reduce) names.emplace_back(reductions[static_cast<int>(term.reduction)]);
+    if (term.kind == Reduce) names.emplace_back(function_name(term.reduction));
     if (term.kind == Gather) names.emplace_back("gather");
     if (term.kind == Search) names.emplace_back("searchsorted");
     if (term.kind == Cast) names.push_back(fmt::format("astype({})", name(term.dtype)));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "core/constant.h"
@@ -21,7 +22,30 @@ enum class Reduction : std::uint8_t {
 };
 
 constexpr bool gives_position(Reduction reduction) {
-  return reduction == Reduction::ArgMin || reduction == Reduction::ArgMax;
+  switch (reduction) {
+    case Reduction::ArgMin:
+    case Reduction::ArgMax: return true;
+    case Reduction::Sum:
+    case Reduction::Product:
+    case Reduction::Min:
+    case Reduction::Max:
+    case Reduction::Deviation: break;
+  }
+  return false;
+}
+
+/// The operation that joins the results of two parts, if one does.
+constexpr std::optional<Op> joining_op(Reduction reduction) {
+  switch (reduction) {
+    case Reduction::Sum: return Op::Add;
+    case Reduction::Product: return Op::Multiply;
+    case Reduction::Min: return Op::Minimum;
+    case Reduction::Max: return Op::Maximum;
+    case Reduction::ArgMin:
+    case Reduction::ArgMax:
+    case Reduction::Deviation: break;
+  }
+  return std::nullopt;
 }
 
 struct Input {
@@ -38,7 +62,17 @@ struct Input {
   DType type = DType::Bool;
   std::int16_t id = 0;
 
-  bool has_view() const { return kind == Kind::View || kind >= Kind::Table; }
+  bool has_view() const {
+    switch (kind) {
+      case Kind::View:
+      case Kind::Table:
+      case Kind::Reach: return true;
+      case Kind::None:
+      case Kind::Constant:
+      case Kind::Position: break;
+    }
+    return false;
+  }
 };
 
 /// One recorded operation. An input view is the output view itself, or is disjoint from it.

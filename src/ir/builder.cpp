@@ -2,7 +2,7 @@
 
 #include "core/constant.h"
 #include "core/error.h"
-#include "ir/passes/passes.h"
+#include "ir/lower.h"
 
 namespace striate::ir {
 
@@ -192,10 +192,10 @@ void Builder::exit_if(Value condition) {
   append_here({.code = Code::Exit, .operands = {condition.id}});
 }
 
-Kernel Builder::finish() && {
+Kernel Builder::finish() && { return lower(std::move(*this).release()).kernel; }
+
+Kernel Builder::release() && {
   kernel_.body = std::move(blocks_[0].body);
-  remove_dead_code(kernel_);
-  verify(kernel_);
   return std::move(kernel_);
 }
 
@@ -244,8 +244,9 @@ Value Builder::read_memory(int buffer, Instruction instruction) {
   instruction.type = kernel_.buffers[buffer].type;
   instruction.attribute = buffer;
   instruction.varying = kernel_.buffers[buffer].per_item;
-  return buffer < kernel_.passed_buffers && !kernel_.by_user ? share(std::move(instruction))
-                                                             : append_here(std::move(instruction));
+  return buffer < kernel_.passed_buffers && !kernel_.ordered_accesses
+             ? share(std::move(instruction))
+             : append_here(std::move(instruction));
 }
 
 void Builder::write_memory(int buffer, Instruction instruction) {

@@ -53,8 +53,8 @@ class Builder {
   }
   Value pure(Code code, DType type, std::span<const Value> operands, std::uint64_t attribute);
 
-  /// A load from a passed buffer counts as pure, unless the kernel is by a user: it must not follow
-  /// a store to the same element.
+  /// A load from a passed buffer counts as pure, and must not follow a store to the same element,
+  /// unless the kernel has `ordered_accesses`.
   Value load(int buffer, Value index, Value mask = {});
   void store(int buffer, Value index, Value value, Value mask = {});
   std::vector<Value> load_vector(int buffer, Value index, int width, Value mask);
@@ -99,8 +99,10 @@ class Builder {
 
   const Instruction& operator[](Value value) const { return kernel_[value.id]; }
 
-  /// Runs the passes and the verifier.
+  /// The kernel, ready for a back end: it has been through `lower` (ir/lower.h) with no options.
   Kernel finish() &&;
+  /// The kernel as it was built, for a pass, or for a caller that has options for `lower`.
+  Kernel release() &&;
 
  private:
   Value append(Instruction instruction, int depth);

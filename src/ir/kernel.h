@@ -17,6 +17,7 @@ namespace striate::ir {
 using Id = std::int32_t;
 inline constexpr Id kNone = -1;
 
+/// What an instruction does. Passes ask ir/traits.h what sort of code they have.
 enum class Code : std::uint8_t {
   Constant,  // `attribute` holds the bits
   Argument,  // launch word number `attribute`
@@ -48,7 +49,7 @@ enum class Code : std::uint8_t {
   Not,
   Popcount,  // these two take UInt32 and UInt64
   Clz,       // of 0, the width
-  Abs,       // this and the five below take floats only
+  Abs,       // floats only, as are the square root, the roundings and Fma
   Sqrt,
   Floor,
   Ceil,
@@ -106,6 +107,7 @@ inline constexpr std::uint64_t kNoWrap = 1;
 /// bits.
 enum class AtomicKind : std::uint8_t { Add, Min, Max, And, Or, Xor, Exchange, CompareExchange };
 
+/// A scale: each scope contains those before it, so scopes may be compared.
 enum class Scope : std::uint8_t { Group, Device, System };
 
 /// What a Fold computes. The order of its additions depends on the count alone.
@@ -121,8 +123,16 @@ enum class FoldKind : std::uint8_t {
 
 /// Floats are added and multiplied in double precision.
 constexpr DType fold_type(FoldKind kind, DType element) {
-  if (kind >= FoldKind::ArgMin) return DType::Int64;
-  return kind <= FoldKind::Product && is_float(element) ? DType::Float64 : element;
+  switch (kind) {
+    case FoldKind::Sum:
+    case FoldKind::Squares:
+    case FoldKind::Product: return is_float(element) ? DType::Float64 : element;
+    case FoldKind::ArgMin:
+    case FoldKind::ArgMax: return DType::Int64;
+    case FoldKind::Min:
+    case FoldKind::Max: break;
+  }
+  return element;
 }
 
 struct Instruction {
@@ -154,8 +164,35 @@ struct Buffer {
   std::string label = {};
 };
 
+/// What a kernel's author says about it. A pass that rebuilds a kernel keeps them all.
+struct Properties {
+  /// Whether passed buffers may overlap.
+  bool aliased = false;
+  /// Whether a load from a passed buffer may follow a store to the same element. If not, equal
+  /// loads are shared and hoisted, and the interpreter reads and writes arrays in place.
+  bool ordered_accesses = false;
+  /// Whether division, roots and math functions may be the device's quick, less exact ones.
+  bool fast_math = false;
+  /// Whether the device's compiler may unroll its loops. The schedules unroll their own.
+  bool may_unroll = false;
+
+  // These matter only on a CPU.
+
+  /// Whether the race checker runs it, one item at a time.
+  bool checked = false;
+  /// Whether it may have masks, short lane loops or none, so that it should be compiled early.
+  bool interprets_slowly = false;
+  /// Whether to work on several vectors of a lane loop at once, to hide latency.
+  bool interleaves = true;
+  /// Whether loops should prefetch for the next group, because they hop between short rows.
+  bool prefetches = false;
+  /// Whether it may have 64-bit indices beside narrower data. The number of lanes then suits most
+  /// of its values, rather than the widest.
+  bool wide_indices = false;
+};
+
 /// A kernel runs once for each group of a launch, in no order.
-struct Kernel {
+struct Kernel : Properties {
   std::string name;
   /// Items in a group, each of which runs the body: the form for GPUs. With 0, one thread runs the
   /// body for the group and `Lanes` loops supply the parallelism: the form for CPUs.
@@ -171,17 +208,6 @@ struct Kernel {
   std::vector<Instruction> instructions;
   std::vector<Id> body;
 
-  /// Whether a user wrote it. Its loops are then the compiler's to unroll, and its loads may follow
-  /// stores to the same element.
-  bool by_user = false;
-  /// Whether it may have masks, short lane loops or none, so that a CPU should compile it early.
-  bool interprets_slowly = false;
-  /// Whether a CPU should work on several vectors of a lane loop at once, to hide latency.
-  bool interleaves = true;
-  /// Whether passed buffers may overlap.
-  bool aliased = false;
-  /// Whether division, roots and math functions may be the device's quick, less exact ones.
-  bool fast_math = false;
   /// Items whose ids differ only in the last axis of the group: a divisor of `group_size`.
   int row_length = 0;
   /// "file:line" of the user's code. Never printed in source text.

@@ -514,7 +514,7 @@ class CudaText : public test::Sandbox {
 TEST_F(CudaText, HasTheInstructionsOfUsersKernels) {
   using ir::AtomicKind;
   ir::Builder builder("all", 40);
-  builder.kernel().by_user = builder.kernel().fast_math = true;
+  builder.kernel().ordered_accesses = builder.kernel().fast_math = true;
   const DType types[] = {DType::Int32,  DType::UInt32,  DType::Int64,
                          DType::UInt64, DType::Float32, DType::Float64};
   for (const DType type : types) builder.buffer(type);

@@ -67,7 +67,21 @@ class CpuBackend final : public device::Backend {
       : pool_(pool), tier_(current_tier()), info_(describe_machine(pool.size())) {}
 
   const DeviceInfo& info() const override { return info_; }
-  device::Target target() const override { return {tier_ == Tier::Simt, kSaturatingGroups}; }
+  device::Target target() const override {
+    return {.simt = tier_ == Tier::Simt,
+            .saturating_groups = kSaturatingGroups,
+            .on_host_processor = true};
+  }
+  /// Users' kernels become lane loops in every tier, except that the race checker needs their
+  /// items.
+  device::Target user_target() const override {
+    device::Target user = target();
+    user.shuffles = false;
+    user.forward_progress = device::ForwardProgress::ByTurns;
+    user.checks_races = setting("STRIATE_CHECK") == "1";
+    user.items_as_lanes = !user.checks_races;
+    return user;
+  }
   bool is_host() const override { return true; }
   device::ImmediateMode immediate_mode() const override {
     const Tier tier = tier_;
@@ -141,7 +155,5 @@ device::Backend& backend() {
 }
 
 void set_tier(std::string_view tier) { current_tier() = parse_tier(tier); }
-
-bool checking() { return setting("STRIATE_CHECK") == "1"; }
 
 }  // namespace striate::cpu

@@ -16,8 +16,4 @@ device::Backend& backend();
 /// - "simt" interprets the GPU schedules, to test them with no GPU.
 void set_tier(std::string_view tier);
 
-/// Whether `STRIATE_CHECK` is 1. Users' kernels are then built with items, and run one item at a
-/// time by an evaluator that throws CheckError for races and for reads of unwritten local memory.
-bool checking();
-
 }  // namespace striate::cpu

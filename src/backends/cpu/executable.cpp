@@ -54,7 +54,7 @@ std::string source_of(const ir::Kernel& kernel) {
 
 Executable::Executable(ir::Kernel source) : native_(std::make_shared<Native>(std::move(source))) {
   const ir::Kernel& kernel = native_->kernel;
-  if (kernel.by_user && kernel.group_size > 0) return;
+  if (kernel.checked) return;
   thread_bytes_ = program_.emplace(kernel).bytes;
   resumable_ = ir::resume_buffers(kernel).has_value();
   calls_.resize(kernel.instructions.size());

@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/settings.h"
 #include "device/process/threads.h"
+#include "ir/traits.h"
 
 namespace striate::cpu {
 namespace {
@@ -52,7 +53,7 @@ BlockFunction block_function(const ir::Kernel& kernel, ir::Id id, Uniform unifor
     case Code::Fold:
       return blocks.fold(instruction.fold, kernel.buffers[instruction.attribute].type);
     default:
-      if (instruction.code < Code::Add || instruction.code > Code::Select) return nullptr;
+      if (!is_arithmetic(instruction.code)) return nullptr;
       return blocks.arithmetic(instruction.code, kernel[instruction.operands.back()].type, uniform);
   }
 }

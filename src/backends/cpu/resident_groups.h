@@ -32,7 +32,8 @@ class ResidentGroups {
 
  private:
   struct Group;
-  /// What a run of a group, or of all of a thread's, has achieved.
+  /// What a run of a group, or of all of a thread's, has achieved. It is a scale, from the least
+  /// to the most, so its values may be compared.
   enum class Progress : std::uint8_t { None, Barrier, Some, Finished };
 
   bool start(std::vector<Group>& groups, std::vector<Group>& spare);

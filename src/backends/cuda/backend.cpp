@@ -86,7 +86,8 @@ class CudaBackend final : public device::Backend {
     return {.simt = true,
             .saturating_groups = kGroupsPerMultiprocessor * info_.compute_units,
             // Maxwell has no atomicAdd of doubles.
-            .float_atomics = !info_.architecture.starts_with("sm_5")};
+            .float_atomics = !info_.architecture.starts_with("sm_5"),
+            .foreign_streams = true};
   }
   std::optional<std::int64_t> free_memory() const override { return cuda::free_memory(context_); }
 

@@ -33,12 +33,20 @@ int data_type(DType dtype) {
 }
 
 std::string routine_name(const Factorisation& job) {
-  if (job.kind == Kind::Eigh) return "cusolverDnXsyevd";
-  if (job.kind == Kind::Eig) return "cusolverDnXgeev";
-  const char* const names[] = {
-      "getrf", "getrs", "potrf", "geqrf", is_complex(job.dtype) ? "ungqr" : "orgqr", "", "gesvd"};
-  return fmt::format("cusolverDn{}{}", device::blas_letter(job.dtype),
-                     names[static_cast<int>(job.kind)]);
+  const auto typed = [&](std::string_view routine) {
+    return fmt::format("cusolverDn{}{}", device::blas_letter(job.dtype), routine);
+  };
+  switch (job.kind) {
+    case Kind::Lu: return typed("getrf");
+    case Kind::LuSolve: return typed("getrs");
+    case Kind::Cholesky: return typed("potrf");
+    case Kind::Qr: return typed("geqrf");
+    case Kind::FormQ: return typed(is_complex(job.dtype) ? "ungqr" : "orgqr");
+    case Kind::Eigh: return "cusolverDnXsyevd";
+    case Kind::Svd: return typed("gesvd");
+    case Kind::Eig: return "cusolverDnXgeev";
+  }
+  return {};
 }
 
 struct Workspace {

@@ -163,8 +163,8 @@ Nvrtc::Output Nvrtc::run(const std::string& source, const std::string& name,
             "nvrtcCreateProgram");
   const std::unique_ptr<nvrtcProgram, nvrtcResult (*)(nvrtcProgram*)> owner(
       &program, api.nvrtcDestroyProgram);
-  const bool by_user = !name.empty();
-  if (by_user)
+  const bool is_users_text = !name.empty();
+  if (is_users_text)
     api.check(api.nvrtcAddNameExpression(program, name.c_str()), "nvrtcAddNameExpression");
 
   std::vector<const char*> texts;
@@ -174,7 +174,7 @@ Nvrtc::Output Nvrtc::run(const std::string& source, const std::string& name,
       api.nvrtcCompileProgram(program, static_cast<int>(texts.size()), texts.data());
   if (result != 0) {
     const std::string log = api.fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog);
-    if (by_user) {
+    if (is_users_text) {
       const bool lacks_header = log.find("open source file") != std::string::npos;
       fail<KernelError>("{}: compiling it as CUDA C failed:\n{}{}", name, log.c_str(),
                         lacks_header ? kHeaderAdvice : "");
@@ -182,14 +182,14 @@ Nvrtc::Output Nvrtc::run(const std::string& source, const std::string& name,
     fail<DeviceError>("CUDA: compiling a kernel failed with {}:\n{}",
                       api.nvrtcGetErrorString(result), log.c_str());
   }
-  if (!by_user && emits_cubin_ && options.back() != kUnoptimised &&
+  if (!is_users_text && emits_cubin_ && options.back() != kUnoptimised &&
       codegen::may_lose_sign(api.fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX))) {
     std::vector<std::string> careful = options;
     careful.emplace_back(kUnoptimised);
     return run(source, name, careful);
   }
   const char* symbol = "";
-  if (by_user)
+  if (is_users_text)
     api.check(api.nvrtcGetLoweredName(program, name.c_str(), &symbol), "nvrtcGetLoweredName");
   return {emits_cubin_ ? api.fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN)
                        : api.fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX),

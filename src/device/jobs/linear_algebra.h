@@ -32,7 +32,7 @@ struct Gemm {
   double terms() const { return static_cast<double>(rows) * columns * depth; }
 };
 
-/// One of LAPACK's routines for each of a batch of finite matrices, or any for the first five.
+/// One of LAPACK's routines for each of a batch of matrices, which are finite if it `is_spectral`.
 struct Factorisation {
   /// With their buffers. Pivots are Int32 and count from 1.
   enum class Kind : std::uint8_t {
@@ -50,7 +50,7 @@ struct Factorisation {
   int rows;
   int columns;
   std::int64_t batch;
-  /// For the last three. Without them, their buffers have one element and are not touched.
+  /// For a spectral job. Without them, their buffers have one element and are not touched.
   bool vectors = false;
   /// For Svd: whether u is square.
   bool full = false;
@@ -60,6 +60,21 @@ struct Factorisation {
   /// Each buffer is packed, with this many bytes for each of the batch. The status is LAPACK's
   /// `info`, as an Int32.
   Dims strides = {};
+
+  /// Whether it finds eigenvalues or singular values.
+  bool is_spectral() const {
+    switch (kind) {
+      case Kind::Eigh:
+      case Kind::Svd:
+      case Kind::Eig: return true;
+      case Kind::Lu:
+      case Kind::LuSolve:
+      case Kind::Cholesky:
+      case Kind::Qr:
+      case Kind::FormQ: break;
+    }
+    return false;
+  }
 
   /// The addresses of the operands for one of the batch.
   std::array<void*, 5> operands(std::span<const Pointer> buffers, std::int64_t number) const {

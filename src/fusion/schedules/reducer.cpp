@@ -11,11 +11,25 @@ enum DeviationPart : std::uint8_t { kCount, kPivot, kMean, kSquares, kLost, kDev
 
 DType unfolded_dtype(DType input) { return is_complex(input) ? input : staged_type(input); }
 
+/// Whether it computes with the elements, rather than choosing one.
+bool rounds(Reduction reduction) {
+  switch (reduction) {
+    case Reduction::Sum:
+    case Reduction::Product:
+    case Reduction::Deviation: return true;
+    case Reduction::Min:
+    case Reduction::Max:
+    case Reduction::ArgMin:
+    case Reduction::ArgMax: break;
+  }
+  return false;
+}
+
 DType working_dtype(const Spec& spec, int id) {
   const Term& term = spec.terms[id];
   const DType input = spec.terms[term.operands[0]].dtype;
-  const bool adds = term.reduction <= Reduction::Product || term.reduction == Reduction::Deviation;
-  if (adds && is_inexact(input) && spec.schedule.folds && term.source == kReducedLoop) {
+  if (rounds(term.reduction) && is_inexact(input) && spec.schedule.folds &&
+      term.source == kReducedLoop) {
     return promote(input, DType::Float64);
   }
   return unfolded_dtype(input);
@@ -116,8 +130,7 @@ State Reducer::identity() const {
 }
 
 Number Reducer::combine(const Number& a, const Number& b) const {
-  constexpr Op ops[] = {Op::Add, Op::Multiply, Op::Minimum, Op::Maximum};
-  return call(ops[static_cast<int>(reduction_)], a, b);
+  return call(joining_op(reduction_).value(), a, b);
 }
 
 State Reducer::of(std::span<const Sample> samples) const {

@@ -1,12 +1,9 @@
 #include "ir/passes/passes.h"
 
+#include "ir/traits.h"
+
 namespace striate::ir {
 namespace {
-
-bool is_store(Code code) {
-  return code == Code::Store || code == Code::StoreVector || code == Code::StoreLanes ||
-         code == Code::Atomic;
-}
 
 /// One backward sweep. Returns whether anything in the block is needed.
 bool mark(const Kernel& kernel, const std::vector<Id>& block, std::vector<bool>& needed,
@@ -14,8 +11,8 @@ bool mark(const Kernel& kernel, const std::vector<Id>& block, std::vector<bool>&
   bool any = false;
   for (auto id = block.rbegin(); id != block.rend(); ++id) {
     const Instruction& instruction = kernel[*id];
-    if (mark(kernel, instruction.body, needed, changed) || is_store(instruction.code) ||
-        (instruction.code >= Code::Barrier && instruction.code <= Code::Fence) ||
+    if (mark(kernel, instruction.body, needed, changed) || writes_memory(instruction.code) ||
+        traits(instruction.code).category == Category::Sync ||
         (instruction.code == Code::Assign && needed[instruction.operands[0]])) {
       needed[*id] = true;
     }
@@ -48,7 +45,7 @@ void remove_dead_code(Kernel& kernel) {
   std::erase_if(kernel.body, dead);
   for (Instruction& instruction : kernel.instructions) {
     std::erase_if(instruction.body, dead);
-    if (is_store(instruction.code)) kernel.buffers[instruction.attribute].written = true;
+    if (writes_memory(instruction.code)) kernel.buffers[instruction.attribute].written = true;
   }
 }
 

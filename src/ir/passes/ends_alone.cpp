@@ -1,6 +1,7 @@
 // Runs the loop on symbols in place of numbers, once for each way in which its conditions can fall.
 
 #include "ir/passes/ends_alone.h"
+#include "ir/traits.h"
 
 #include <algorithm>
 #include <map>
@@ -57,7 +58,7 @@ class Path {
   /// Of what comes from before the loop, only the arithmetic is known.
   Symbol value(std::int64_t id) {
     if (const auto found = values_.find(id); found != values_.end()) return found->second;
-    return values_[id] = kernel_[id].code <= Code::Math ? computed(kernel_[id]) : unknown();
+    return values_[id] = is_pure(kernel_[id].code) ? computed(kernel_[id]) : unknown();
   }
 
   bool choose(Symbol condition) {

@@ -1,5 +1,7 @@
 #include "ir/passes/masker.h"
 
+#include "ir/traits.h"
+
 namespace striate::ir {
 namespace {
 
@@ -12,7 +14,7 @@ bool is_short_and_plain(const Kernel& kernel, const std::vector<Id>& block) {
   bool plain = true;
   walk(kernel, block, [&](Id id) {
     const Code code = kernel[id].code;
-    plain &= code < Code::Math || code == Code::Read || code == Code::If ||
+    plain &= is_cheap(code) || code == Code::Read || code == Code::If ||
              (code == Code::Assign && kernel[kernel[id].operands[0]].varying);
     ++count;
   });
@@ -121,7 +123,9 @@ void Masker::copy_pure(Id id) {
     return;
   }
   if (instruction.code == Code::Convert) ramps_[id] = ramps_[from[0]];
-  if (instruction.code < Code::Add || instruction.code > Code::Mul) return;
+  if (instruction.code != Code::Add && instruction.code != Code::Sub &&
+      instruction.code != Code::Mul)
+    return;
   const std::optional<Ramp> a = ramp(from[0]);
   const std::optional<Ramp> b = ramp(from[1]);
   if (!a || !b) return;

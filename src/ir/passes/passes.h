@@ -2,6 +2,7 @@
 
 #include "ir/kernel.h"
 
+/// The passes. ir/lower.cpp runs them, and shows their order.
 namespace striate::ir {
 
 /// Unlinks the instructions that no store depends on, and marks the buffers that are written.

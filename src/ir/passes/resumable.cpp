@@ -32,7 +32,7 @@ class Rewriter {
   Kernel rewrite() && {
     declare();
     stops_.by_group ? emit_by_group() : emit_by_item();
-    return std::move(target_).finish();
+    return std::move(target_).release();
   }
 
  private:

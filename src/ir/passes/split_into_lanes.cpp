@@ -2,6 +2,7 @@
 
 #include "ir/passes/masker.h"
 #include "ir/passes/passes.h"
+#include "ir/traits.h"
 
 namespace striate::ir {
 namespace {
@@ -38,16 +39,13 @@ class Splitter {
     } else {
       for_each_item([&] { masker_.copy(source_.body); });
     }
-    return std::move(target_).finish();
+    return std::move(target_).release();
   }
 
  private:
   void declare() {
     Kernel& kernel = target_.kernel();
-    kernel.by_user = source_.by_user;
-    kernel.interprets_slowly = source_.interprets_slowly;
-    kernel.aliased = source_.aliased;
-    kernel.fast_math = source_.fast_math;
+    static_cast<Properties&>(kernel) = static_cast<const Properties&>(source_);
     for (const Buffer& buffer : source_.buffers) {
       buffer.local_size == 0
           ? target_.buffer(buffer.type)
@@ -96,7 +94,8 @@ class Splitter {
     for (const Id id : block) {
       const Instruction& instruction = source_[id];
       const Code code = instruction.code;
-      const bool gives_value = code <= Code::Load || code == Code::Read || code == Code::Variable;
+      const bool gives_value =
+          is_pure(code) || code == Code::Load || code == Code::Read || code == Code::Variable;
       if (is_collective(id)) {
         close_region();
         segments.push_back({id, partition(instruction.body, repeats || code != Code::If)});
@@ -127,8 +126,8 @@ class Splitter {
     walk(source_, source_.body, [&](Id id) {
       const Instruction& instruction = source_[id];
       const Dims& operands = instruction.operands;
-      const bool cheap = instruction.code >= Code::Add && instruction.code < Code::Math &&
-                         !is_float(instruction.type);
+      const bool cheap =
+          is_cheap(instruction.code) && !operands.empty() && !is_float(instruction.type);
       if (cheap && std::all_of(operands.begin(), operands.end(),
                                [&](std::int64_t x) { return is_repeatable(x); })) {
         repeatable_.insert(id);

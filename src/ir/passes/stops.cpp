@@ -1,5 +1,7 @@
 #include "ir/passes/stops.h"
 
+#include "ir/traits.h"
+
 #include <algorithm>
 
 namespace striate::ir {
@@ -17,7 +19,7 @@ Stops::Stops(const Kernel& kernel, const Waits& waits, bool by_group)
 /// Computing it again keeps it uniform, or lets the split into lanes see that it steps evenly.
 bool Stops::is_fixed(const Instruction& instruction) const {
   const bool costly = instruction.varying && is_float(instruction.type);
-  return instruction.code <= Code::Math && !costly &&
+  return is_pure(instruction.code) && !costly &&
          std::ranges::all_of(instruction.operands,
                              [&](std::int64_t id) { return fixed.contains(id); });
 }

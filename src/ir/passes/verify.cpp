@@ -1,5 +1,6 @@
 #include "core/error.h"
 #include "ir/passes/passes.h"
+#include "ir/traits.h"
 
 namespace striate::ir {
 namespace {
@@ -28,16 +29,15 @@ class Verifier {
     const Code code = instruction.code;
     const auto type = [&](int i) { return kernel_[instruction.operands[i]].type; };
     ensure(!is_complex(instruction.type), "values are real");
-    if (code >= Code::Add && code <= Code::Rint) {
+    const Category category = traits(code).category;
+    const Domain domain = traits(code).domain;
+    if (category == Category::Unary || has_two_like_operands(code)) {
       ensure(type(0) != DType::Float16, "float16 is widened before arithmetic");
-      ensure(code > Code::LessEqual || type(0) == type(1), "operands have one type");
-      ensure(code < Code::Abs || is_float(type(0)), "rounding and roots take floats");
-      const bool bitwise = (code >= Code::And && code <= Code::Shr) || code == Code::Not;
-      ensure(!(bitwise || code == Code::Rem) || !is_float(type(0)), "bit operations take integers");
+      ensure(category == Category::Unary || type(0) == type(1), "operands have one type");
+      ensure(domain != Domain::Floats || is_float(type(0)), "rounding and roots take floats");
+      ensure(domain != Domain::Integers || !is_float(type(0)), "bit operations take integers");
     }
-    if (code >= Code::Load && code <= Code::Fold && code != Code::Extract) {
-      ensure(is_integer(type(0)), "indices are integers");
-    }
+    if (accesses_memory(code)) ensure(is_integer(type(0)), "indices are integers");
     switch (code) {
       case Code::Select:
         return ensure(type(0) == DType::Bool && type(1) == type(2), "select has matching arms");

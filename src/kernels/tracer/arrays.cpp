@@ -272,7 +272,7 @@ Number Tracer::load(View element) {
       both(info.valid, own ? state.mask() : both(state.scopes.back().mask, attended));
   // Items that have stopped hold no lock, so once atomics are in play their loads look like races.
   const bool misleads =
-      !own && state.alive.present() && !state.signals.empty() && state.is_checked();
+      !own && state.alive.present() && !state.signals.empty() && state.setting.target.checks_races;
   const auto part = [&](int which) {
     const Value index = address(info, which);
     const Value element = misleads ? load_checking_live_items(state, info.buffer, index, mask)

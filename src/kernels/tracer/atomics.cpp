@@ -6,25 +6,107 @@
 namespace striate::trace {
 namespace {
 
-Value updated(Atomic kind, Value old, Value value, Value expected) {
+using ir::AtomicKind;
+
+/// The instruction that does the work. A subtraction adds the negation, and a load exchanges 0 for
+/// 0.
+AtomicKind instruction_for(Atomic kind) {
   switch (kind) {
-    case Atomic::Add: return old + value;
-    case Atomic::Min: return min(old, value);
-    case Atomic::Max: return max(old, value);
-    case Atomic::And: return old & value;
-    case Atomic::Or: return old | value;
-    case Atomic::Xor: return old ^ value;
-    case Atomic::Exchange: return value;
-    default: {
-      const DType bits = unsigned_type(itemsize(old.type()));
-      return select(bitcast(old, bits) == bitcast(expected, bits), value, old);
-    }
+    case Atomic::Add:
+    case Atomic::Sub: return AtomicKind::Add;
+    case Atomic::Min: return AtomicKind::Min;
+    case Atomic::Max: return AtomicKind::Max;
+    case Atomic::And: return AtomicKind::And;
+    case Atomic::Or: return AtomicKind::Or;
+    case Atomic::Xor: return AtomicKind::Xor;
+    case Atomic::Exchange:
+    case Atomic::Store: return AtomicKind::Exchange;
+    case Atomic::CompareExchange:
+    case Atomic::Load: break;
   }
+  return AtomicKind::CompareExchange;
+}
+
+bool takes(AtomicKind kind, DType dtype) {
+  if (itemsize(dtype) < 4) return false;
+  switch (kind) {
+    case AtomicKind::And:
+    case AtomicKind::Or:
+    case AtomicKind::Xor: return is_integer(dtype);
+    case AtomicKind::Min:
+    case AtomicKind::Max:
+    case AtomicKind::Exchange:
+    case AtomicKind::CompareExchange: return !is_complex(dtype);
+    case AtomicKind::Add: break;
+  }
+  return true;
+}
+
+bool has_float_instruction(AtomicKind kind, const device::Target& target) {
+  switch (kind) {
+    case AtomicKind::Add: return target.float_atomics;
+    case AtomicKind::Exchange:
+    case AtomicKind::CompareExchange: return true;
+    case AtomicKind::Min:
+    case AtomicKind::Max:
+    case AtomicKind::And:
+    case AtomicKind::Or:
+    case AtomicKind::Xor: break;
+  }
+  return false;
+}
+
+/// Whether the update needs a fence before it.
+bool releases(MemoryOrder order) {
+  switch (order) {
+    case MemoryOrder::Release:
+    case MemoryOrder::AcqRel:
+    case MemoryOrder::SeqCst: return true;
+    case MemoryOrder::Relaxed:
+    case MemoryOrder::Acquire: break;
+  }
+  return false;
+}
+
+/// Whether it needs one after it.
+bool acquires(MemoryOrder order) {
+  switch (order) {
+    case MemoryOrder::Acquire:
+    case MemoryOrder::AcqRel:
+    case MemoryOrder::SeqCst: return true;
+    case MemoryOrder::Relaxed:
+    case MemoryOrder::Release: break;
+  }
+  return false;
+}
+
+ir::Scope fence_scope(MemoryScope scope) {
+  switch (scope) {
+    case MemoryScope::Group: return ir::Scope::Group;
+    case MemoryScope::Device: return ir::Scope::Device;
+    case MemoryScope::System: break;
+  }
+  return ir::Scope::System;
+}
+
+Value updated(AtomicKind kind, Value old, Value value, Value expected) {
+  switch (kind) {
+    case AtomicKind::Add: return old + value;
+    case AtomicKind::Min: return min(old, value);
+    case AtomicKind::Max: return max(old, value);
+    case AtomicKind::And: return old & value;
+    case AtomicKind::Or: return old | value;
+    case AtomicKind::Xor: return old ^ value;
+    case AtomicKind::Exchange: return value;
+    case AtomicKind::CompareExchange: break;
+  }
+  const DType bits = unsigned_type(itemsize(old.type()));
+  return select(bitcast(old, bits) == bitcast(expected, bits), value, old);
 }
 
 /// An update that the device has no instruction for.
-Value update_by_exchange(ir::Builder& builder, Atomic kind, int buffer, Value index, Value value,
-                         Value mask) {
+Value update_by_exchange(ir::Builder& builder, AtomicKind kind, int buffer, Value index,
+                         Value value, Value mask) {
   const DType bits = unsigned_type(itemsize(value.type()));
   const Value old = builder.variable(value.like(0), true);
   const Value pending =
@@ -32,7 +114,7 @@ Value update_by_exchange(ir::Builder& builder, Atomic kind, int buffer, Value in
   builder.begin_loop();
   builder.exit_if(~builder.read(pending));
   const Value guess = builder.read(old);
-  const Value seen = builder.atomic(ir::AtomicKind::CompareExchange, buffer, index,
+  const Value seen = builder.atomic(AtomicKind::CompareExchange, buffer, index,
                                     updated(kind, guess, value, {}), {}, guess);
   builder.assign(pending, bitcast(seen, bits) != bitcast(guess, bits));
   builder.assign(old, seen);
@@ -40,7 +122,7 @@ Value update_by_exchange(ir::Builder& builder, Atomic kind, int buffer, Value in
   return builder.read(old);
 }
 
-Value update(State& state, Atomic kind, int buffer, Value index, Value value, Value expected,
+Value update(State& state, AtomicKind kind, int buffer, Value index, Value value, Value expected,
              Value mask) {
   ir::Builder& builder = state.builder;
   if (builder.kernel().buffers[buffer].per_item) {
@@ -48,12 +130,9 @@ Value update(State& state, Atomic kind, int buffer, Value index, Value value, Va
     builder.store(buffer, index, updated(kind, old, value, expected), mask);
     return old;
   }
-  const bool native = !is_float(value.type()) || kind >= Atomic::Exchange ||
-                      (kind == Atomic::Add && state.setting.target.float_atomics);
-  if (!native) return update_by_exchange(builder, kind, buffer, index, value, mask);
-  // The IR's kinds are the same but for Sub.
-  const auto code = static_cast<ir::AtomicKind>(std::max(static_cast<int>(kind) - 1, 0));
-  return builder.atomic(code, buffer, index, value, mask, expected);
+  if (is_float(value.type()) && !has_float_instruction(kind, state.setting.target))
+    return update_by_exchange(builder, kind, buffer, index, value, mask);
+  return builder.atomic(kind, buffer, index, value, mask, expected);
 }
 
 }  // namespace
@@ -62,9 +141,8 @@ Number Tracer::atomic(Atomic kind, View element, Number value, std::optional<Num
                       MemoryOrder order, MemoryScope scope) {
   State& state = *state_;
   const ViewInfo info = element_of(state, element);
-  const bool bitwise = kind >= Atomic::And && kind <= Atomic::Xor;
-  if (itemsize(info.dtype) < 4 || (bitwise && !is_integer(info.dtype)) ||
-      (is_complex(info.dtype) && kind > Atomic::Sub)) {
+  const AtomicKind instruction = instruction_for(kind);
+  if (!takes(instruction, info.dtype)) {
     fail(fmt::format(
         "this atomic operation does not take {}: atomics need 32 or 64 bits, bitwise ones need "
         "integers, and complex numbers can only be added",
@@ -76,19 +154,16 @@ Number Tracer::atomic(Atomic kind, View element, Number value, std::optional<Num
   const ir::Number given = stored(state, value, info.dtype);
   const Value wanted = expected ? stored(state, *expected, info.dtype).re : Value{};
   const bool negates = kind == Atomic::Sub;
-  kind = negates                 ? Atomic::Add
-         : kind == Atomic::Load  ? Atomic::CompareExchange
-         : kind == Atomic::Store ? Atomic::Exchange
-                                 : kind;
 
-  if (order >= MemoryOrder::Release) fence(scope);
+  if (releases(order)) fence(scope);
   const Value mask = both(info.valid, state.mask());
   const auto part = [&](int which, Value x) {
-    return update(state, kind, info.buffer, address(info, which), negates ? -x : x, wanted, mask);
+    return update(state, instruction, info.buffer, address(info, which), negates ? -x : x, wanted,
+                  mask);
   };
   ir::Number old{info.dtype, part(0, given.re)};
   if (given.im.present()) old.im = part(1, given.im);
-  if (order != MemoryOrder::Relaxed && order != MemoryOrder::Release) fence(scope);
+  if (acquires(order)) fence(scope);
   state.signals.insert(old.re.id);
   state.signals_host |= scope == MemoryScope::System;
   return state.add(old);
@@ -96,7 +171,7 @@ Number Tracer::atomic(Atomic kind, View element, Number value, std::optional<Num
 
 void Tracer::fence(MemoryScope scope) {
   state_->require_kernel("a fence");
-  state_->builder.fence(static_cast<ir::Scope>(scope));
+  state_->builder.fence(fence_scope(scope));
   state_->signals.insert(state_->builder.kernel().instructions.size() - 1);
 }
 

@@ -2,7 +2,6 @@
 // and guards skip what follows. In a kernel whose items cooperate, a `return` by some of them
 // instead clears their `alive`, which masks their effects but lets them reach the barriers.
 
-#include "backends/cpu/cpu.h"
 #include "core/error.h"
 #include "kernels/tracer/state.h"
 
@@ -36,10 +35,7 @@ Scope pop(State& state, Kind kind) {
     Scope scope = std::move(state.scopes.back());
     state.scopes.pop_back();
     state.open_blocks[scope.block] = false;
-    // PoCL can send a whole group the way of its first item, at a branch that ends such a loop.
-    const DeviceInfo& device = state.setting.device;
-    if (scope.holds_barrier && device.backend == "opencl" && device.type == "cpu")
-      state.builder.barrier();
+    if (scope.holds_barrier && state.setting.target.needs_closing_barriers) state.builder.barrier();
     if (scope.opened) state.builder.end();
     scope.jumped = jumped |= scope.jumped;
     if (scope.kind == Kind::Guard) continue;
@@ -221,8 +217,6 @@ Number counter_of(State& state, Value value, const Limits& start, const Limits& 
 
 }  // namespace
 
-bool State::is_checked() const { return setting.device.backend == "cpu" && cpu::checking(); }
-
 Value State::mask() {
   return both(alive.present() ? builder.read(alive) : Value{}, scopes.back().mask);
 }
@@ -242,7 +236,7 @@ void State::open_kernel(Value in_range) {
     alive =
         builder.variable(in_range.present() ? in_range : builder.constant(DType::Bool, 1), true);
   }
-  if (facts.loses_items && is_checked())
+  if (facts.loses_items && setting.target.checks_races)
     attended = builder.variable(builder.constant(DType::Bool, 1), false);
   tracer.begin_call();
   scopes.back().opened = skips;

@@ -188,9 +188,12 @@ void State::relate(NumberInfo& condition, Op op, std::span<const Number> operand
       condition.if_true = x.if_false;
       condition.if_false = x.if_true;
       return;
-    default: break;
+    case Op::Less:
+    case Op::LessEqual:
+    case Op::Greater:
+    case Op::GreaterEqual: break;
+    default: return;
   }
-  if (op < Op::Less || op > Op::GreaterEqual) return;
   const bool swapped = op == Op::Greater || op == Op::GreaterEqual;
   const bool strict = op == Op::Less || op == Op::Greater;
   const Number low = operands[swapped ? 1 : 0];

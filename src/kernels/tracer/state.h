@@ -255,8 +255,6 @@ struct State {
   bool is_below(const Limits& x, const Limits& extent);
 
   // control.cpp
-  /// Whether the kernel is for the CPU's checked mode.
-  bool is_checked() const;
   /// False for items that must have no effect here; absent if there are none.
   Value mask();
   bool diverges(std::size_t from = 0) const;
@@ -277,8 +275,8 @@ struct State {
   // waiting.cpp
   /// At the top of a `while` loop: ends it, with a fault, if it waits for what will never come.
   void watch_loop(Value turns);
-  /// Makes the waits of a finished kernel safe on its device. It may learn facts.
-  void provide_for_waits(ir::Kernel& kernel);
+  /// Learns which loops of the traced kernel the next trace must watch.
+  void find_loops_to_watch(const ir::Kernel& traced);
 
   // messages.cpp
   std::string place() const;

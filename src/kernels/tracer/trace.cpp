@@ -212,7 +212,13 @@ State::State(const Setting& setting, Facts& facts)
       builder(setting.is_function ? setting.name : ir::symbol_for(setting.name),
               static_cast<int>(element_count(setting.signature.group))) {
   ir::Kernel& kernel = builder.kernel();
-  kernel.by_user = kernel.interprets_slowly = true;
+  // No schedule has arranged a user's loops and accesses, and its integers have 64 bits.
+  kernel.ordered_accesses = true;
+  kernel.may_unroll = true;
+  kernel.interprets_slowly = true;
+  kernel.prefetches = true;
+  kernel.wide_indices = true;
+  kernel.checked = setting.target.checks_races;
   kernel.aliased = setting.signature.aliased;
   kernel.fast_math = setting.options.fastmath;
   kernel.row_length =
@@ -251,11 +257,22 @@ Traced trace(const Setting& setting, const std::function<void(Tracer&)>& body) {
     if (facts.changed) continue;
     if (setting.is_function && !state.result)
       state.fail("a vectorized function must return a number");
-    ir::Kernel kernel = std::move(state.builder).finish();
-    state.provide_for_waits(kernel);
+    ir::Kernel kernel = std::move(state.builder).release();
+    state.find_loops_to_watch(kernel);
     if (facts.changed) continue;
-    return {std::move(kernel), std::move(state.conditions), std::move(state.senders),
-            facts.cooperative, state.has_grid_barrier,      state.result};
+    ir::LowerOptions lowering{
+        .items_take_turns = setting.target.forward_progress == device::ForwardProgress::ByTurns,
+        .signals = std::move(state.signals),
+        // A function's arguments are its parameters.
+        .drop_unused_arguments = !setting.is_function,
+        .items_as_lanes = setting.target.items_as_lanes};
+    return {std::move(kernel),
+            std::move(lowering),
+            std::move(state.conditions),
+            std::move(state.senders),
+            facts.cooperative,
+            state.has_grid_barrier,
+            state.result};
   }
   fail<KernelError>("kernel '{}': the types of its variables do not settle", setting.name);
 }

@@ -1,11 +1,14 @@
 #pragma once
 
+#include "ir/lower.h"
 #include "kernels/tracer/state.h"
 
 namespace striate::trace {
 
 struct Traced {
+  /// As it was built. `ir::lower`, with these options, makes it ready for its device.
   ir::Kernel kernel;
+  ir::LowerOptions lowering;
   std::vector<Condition> conditions;
   std::vector<Sender> senders;
   bool cooperative;

@@ -1,7 +1,8 @@
-// Kernels whose items wait for each other. CUDA schedules its threads independently, so it needs
-// nothing. The CPU makes the items take turns. OpenCL promises no progress, and on a CPU it runs
-// an item to its end or its barrier before the next, so there a wait that cannot end is a fault.
+// Kernels whose items wait for each other, on a device that gives no forward progress. There a wait
+// that cannot end is a fault. Where items take turns, `ir::lower` makes the kernel resumable
+// instead.
 
+#include "ir/lower.h"
 #include "ir/passes/waits.h"
 #include "kernels/tracer/state.h"
 
@@ -40,16 +41,13 @@ void State::watch_loop(Value turns) {
   builder.exit_if(builder.read(gives_up));
 }
 
-void State::provide_for_waits(ir::Kernel& kernel) {
-  if (setting.device.type != "cpu") return;
-  const ir::Waits waits = ir::find_waits(kernel, signals);
-  if (setting.device.backend == "cpu") {
-    // The checked mode must see the kernel's own barriers, and no others.
-    if (!waits.empty()) kernel = ir::make_resumable(kernel, waits, !is_checked());
+void State::find_loops_to_watch(const ir::Kernel& traced) {
+  if (setting.target.forward_progress != device::ForwardProgress::None || signals_host ||
+      open_ended_loops.empty())
     return;
-  }
-  if (signals_host) return;
-  for (const auto& [loop, polls] : waits) {
+  // Dead code must not make a loop look like a wait.
+  const ir::Kernel kernel = ir::lower(traced).kernel;
+  for (const auto& [loop, polls] : ir::find_waits(kernel, signals)) {
     const auto number = open_ended_loops.find(loop);
     // An item cannot leave a loop with a barrier by itself.
     if (number == open_ended_loops.end() || reaches(kernel, kernel[loop].body, Code::Barrier) ||

@@ -92,6 +92,26 @@ void cholesky_panel(Item item, View stack, View status) {
   });
 }
 
+bool is_upper(Triangle triangle) {
+  switch (triangle) {
+    case Triangle::Upper:
+    case Triangle::UnitUpper: return true;
+    case Triangle::Lower:
+    case Triangle::UnitLower: break;
+  }
+  return false;
+}
+
+bool has_unit_diagonal(Triangle triangle) {
+  switch (triangle) {
+    case Triangle::UnitLower:
+    case Triangle::UnitUpper: return true;
+    case Triangle::Lower:
+    case Triangle::Upper: break;
+  }
+  return false;
+}
+
 }  // namespace
 
 void swap_rows(const Array& b, const Array& pivots, bool reverse) {
@@ -99,10 +119,10 @@ void swap_rows(const Array& b, const Array& pivots, bool reverse) {
 }
 
 void solve_triangular(const Array& a, Triangle triangle, const Array& b) {
-  const bool upper = triangle >= Triangle::Upper;
+  const bool upper = is_upper(triangle);
   const std::int64_t n = rows_of(a);
   if (n <= kSubstituted) {
-    const bool unit = triangle == Triangle::UnitLower || triangle == Triangle::UnitUpper;
+    const bool unit = has_unit_diagonal(triangle);
     kernel_of<substitute>("substitute").launch({b.shape()[0], columns_of(b)}, a, b, upper, unit);
     return;
   }

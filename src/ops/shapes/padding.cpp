@@ -13,7 +13,41 @@
 namespace striate {
 namespace {
 
-bool is_statistic(PadMode mode) { return mode >= PadMode::Maximum && mode <= PadMode::Minimum; }
+bool is_statistic(PadMode mode) {
+  switch (mode) {
+    case PadMode::Maximum:
+    case PadMode::Mean:
+    case PadMode::Median:
+    case PadMode::Minimum: return true;
+    case PadMode::Constant:
+    case PadMode::Edge:
+    case PadMode::LinearRamp:
+    case PadMode::Wrap:
+    case PadMode::Reflect:
+    case PadMode::Symmetric:
+    case PadMode::OddReflect:
+    case PadMode::OddSymmetric: break;
+  }
+  return false;
+}
+
+bool is_odd(PadMode mode) {
+  switch (mode) {
+    case PadMode::OddReflect:
+    case PadMode::OddSymmetric: return true;
+    case PadMode::Constant:
+    case PadMode::Edge:
+    case PadMode::LinearRamp:
+    case PadMode::Maximum:
+    case PadMode::Mean:
+    case PadMode::Median:
+    case PadMode::Minimum:
+    case PadMode::Wrap:
+    case PadMode::Reflect:
+    case PadMode::Symmetric: break;
+  }
+  return false;
+}
 
 void check(const Margin& margin, PadMode mode) {
   if (margin.width < 0) fail<ValueError>("pad: the width {} is negative", margin.width);
@@ -32,7 +66,7 @@ Array reflection(const Array& x, std::int64_t width, PadMode mode) {
   const Array place = distance % period;
   const Array mirrored = place >= length;
   Array values = gather(x, {where(mirrored, period - repeats_edge - place, place)});
-  if (mode < PadMode::OddReflect) return values;
+  if (!is_odd(mode)) return values;
 
   const Shape column = ops::along(0, width, x.ndim());
   const Array turns = reshape(floor_divide(distance, period), column);

@@ -137,7 +137,7 @@ void set_memory_limit(Device device, std::optional<std::int64_t> nbytes) {
 std::optional<std::int64_t> memory_limit(Device device) { return device.state().pool().limit(); }
 
 void set_allocator(Device device, Allocator allocator) {
-  if (allocator && device.info().backend == "opencl") {
+  if (allocator && !device.state().backend().target().foreign_memory) {
     fail<DeviceError>("set_allocator: {} can only use memory of its own context", device.filter());
   }
   const BlockingRegion blocking;

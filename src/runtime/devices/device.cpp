@@ -137,8 +137,12 @@ std::vector<DeviceState*> runtime::known_devices() {
 DeviceState& runtime::cpu_device_state() { return *find_devices(kCpu).states[0]; }
 
 std::string_view name(MemoryKind kind) {
-  constexpr std::string_view names[] = {"device", "shared", "host"};
-  return names[static_cast<int>(kind)];
+  switch (kind) {
+    case MemoryKind::Device: return "device";
+    case MemoryKind::Shared: return "shared";
+    case MemoryKind::Host: return "host";
+  }
+  return {};
 }
 
 bool DeviceInfo::has(std::string_view capability) const {

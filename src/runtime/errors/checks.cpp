@@ -52,9 +52,9 @@ std::atomic<bool> reported = false;
 }  // namespace
 
 MemoryKind kind_for_reports(const DeviceState& device) {
-  // Users' kernels report by atomics, which OpenCL does not promise on a GPU's host memory.
-  const DeviceInfo& info = device.backend().info();
-  const bool pinned = info.has("host_memory") && (info.backend != "opencl" || info.type == "cpu");
+  // Users' kernels report by atomics.
+  const device::Backend& backend = device.backend();
+  const bool pinned = backend.info().has("host_memory") && backend.target().host_memory_atomics;
   return pinned ? MemoryKind::Host : MemoryKind::Device;
 }
 

@@ -76,15 +76,16 @@ void end_borrow(Storage& storage) {
 }
 
 bool used_by_streams(const Storage& storage) {
-  return storage.device->backend().info().backend == "cuda" && storage.kind != MemoryKind::Host;
+  return storage.device->backend().target().foreign_streams && storage.kind != MemoryKind::Host;
 }
 
 Array import(ForeignMemory memory, bool borrow) {
   DeviceState& device = memory.device.state();
-  // An OpenCL device that is the processor itself takes the host's addresses.
-  const bool host_addresses = memory.device.info().type == "cpu" &&
-                              device.backend().has_addresses() && memory.kind == MemoryKind::Shared;
-  if (memory.device.info().backend == "opencl" && !host_addresses) {
+  const device::Target target = device.backend().target();
+  // A device that is the processor itself takes the host's addresses.
+  const bool host_addresses = target.on_host_processor && device.backend().has_addresses() &&
+                              memory.kind == MemoryKind::Shared;
+  if (!target.foreign_memory && !host_addresses) {
     fail<BufferError>("cannot share foreign memory with {}; copy it", device.filter());
   }
   LayoutRef layout = layout_of(memory);

@@ -68,7 +68,7 @@ Queue::Queue(Device device)
                                        nullptr)) {}
 
 Queue Queue::wrap(Device device, std::uintptr_t stream, std::shared_ptr<void> owner) {
-  if (device.info().backend != "cuda") {
+  if (!device.state().backend().target().foreign_streams) {
     fail<ValueError>("only a CUDA device can wrap a foreign stream, and {} is none",
                      device.filter());
   }

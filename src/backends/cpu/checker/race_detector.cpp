@@ -74,9 +74,11 @@ void RaceDetector::access(std::int64_t item, ir::Id id, std::int64_t element) {
 void RaceDetector::record(Cell& cell, const Access& access, std::int64_t element) {
   const Kind kind = kind_of(kernel_[access.id]);
   const auto writes = [](Kind which) { return which == kWrite || which == kAtomicWrite; };
+  const auto is_atomic = [](Kind which) { return which == kAtomicRead || which == kAtomicWrite; };
   for (const Kind other : {kWrite, kAtomicWrite, kRead, kAtomicRead}) {
     const Access& earlier = cell[other];
-    const bool conflicts = (writes(kind) || writes(other)) && std::min(kind, other) < kAtomicRead;
+    const bool conflicts =
+        (writes(kind) || writes(other)) && !(is_atomic(kind) && is_atomic(other));
     if (conflicts && earlier.present() &&
         !ordering_.ordered(earlier.item, earlier.time, access.item)) {
       return report_race(earlier, access, element);

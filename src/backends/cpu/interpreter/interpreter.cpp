@@ -31,7 +31,7 @@ class Interpreter {
       if (step->kind == Kind::Call) {
         step->function(out(*step), in(*step, 0), in(*step, 1), in(*step, 2),
                        step->varying ? count_ : 1);
-      } else if (step->kind < Kind::Loop) {
+      } else if (!step->is_control()) {
         move(*step);
       } else if (jumps(*step)) {
         step = steps + step->offset;

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/isa.h"
 #include "core/error.h"
+#include "ir/traits.h"
 
 namespace striate::cpu {
 namespace {
@@ -75,7 +76,7 @@ class Flattener {
   void add_call(ir::Id id) {
     const ir::Instruction& instruction = kernel_[id];
     Bytecode step = plain(Kind::Call, id);
-    const bool binary = instruction.code <= Code::LessEqual;
+    const bool binary = has_two_like_operands(instruction.code);
     Uniform uniform = Uniform::Neither;
     if (step.varying && binary) {
       if (!kernel_[step.in[0]].varying) uniform = Uniform::First;
@@ -236,8 +237,8 @@ class Flattener {
 
 Program::Program(const ir::Kernel& kernel) : block(kernel.group_size) {
   const Flattener flattener(kernel, *this);
-  // A user's buffers may overlap.
-  if (!kernel.by_user) bypass_registers(steps, kernel, static_cast<int>(flattener.sizes().size()));
+  if (!kernel.ordered_accesses)
+    bypass_registers(steps, kernel, static_cast<int>(flattener.sizes().size()));
   allocate_registers(*this, flattener.sizes());
   for (std::size_t id = 0; id < kernel.instructions.size(); ++id) {
     const ir::Instruction& instruction = kernel.instructions[id];

@@ -63,6 +63,41 @@ struct Bytecode {
   int buffer = 0;
   int offset = 0;
   BlockFunction function = nullptr;
+
+  /// Whether it is control flow, whose `offset` is a step.
+  bool is_control() const {
+    switch (kind) {
+      case Kind::Loop:
+      case Kind::Repeat:
+      case Kind::Lanes:
+      case Kind::NextBlock:
+      case Kind::Label:
+      case Kind::Again:
+      case Kind::Skip:
+      case Kind::Exit: return true;
+      case Kind::Call:
+      case Kind::Copy:
+      case Kind::Spread:
+      case Kind::Iota:
+      case Kind::Load:
+      case Kind::Store:
+      case Kind::Fold:
+      case Kind::Any:
+      case Kind::Fence:
+      case Kind::LoadLanes:
+      case Kind::ViewLanes:
+      case Kind::StoreLanes:
+      case Kind::LoadMasked:
+      case Kind::StoreMasked:
+      case Kind::Atomic:
+      case Kind::Gather:
+      case Kind::Scatter:
+      case Kind::Shuffle:
+      case Kind::ShuffleFrom:
+      case Kind::Match: break;
+    }
+    return false;
+  }
 };
 
 /// A kernel as the interpreter runs it. Registers are numbered as the instructions are, with

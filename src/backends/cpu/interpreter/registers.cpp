@@ -43,6 +43,41 @@ std::vector<Life> find_lives(const std::vector<Bytecode>& steps, std::size_t reg
   return lives;
 }
 
+/// Whether it reads or writes an element of its buffer for each lane.
+bool accesses_lanes(Kind kind) {
+  switch (kind) {
+    case Kind::LoadLanes:
+    case Kind::ViewLanes:
+    case Kind::StoreLanes:
+    case Kind::LoadMasked:
+    case Kind::StoreMasked:
+    case Kind::Atomic:
+    case Kind::Gather:
+    case Kind::Scatter: return true;
+    case Kind::Call:
+    case Kind::Copy:
+    case Kind::Spread:
+    case Kind::Iota:
+    case Kind::Load:
+    case Kind::Store:
+    case Kind::Fold:
+    case Kind::Any:
+    case Kind::Fence:
+    case Kind::Shuffle:
+    case Kind::ShuffleFrom:
+    case Kind::Match:
+    case Kind::Loop:
+    case Kind::Repeat:
+    case Kind::Lanes:
+    case Kind::NextBlock:
+    case Kind::Label:
+    case Kind::Again:
+    case Kind::Skip:
+    case Kind::Exit: break;
+  }
+  return false;
+}
+
 }  // namespace
 
 void bypass_registers(std::vector<Bytecode>& steps, const ir::Kernel& kernel, int register_count) {
@@ -74,8 +109,7 @@ void bypass_registers(std::vector<Bytecode>& steps, const ir::Kernel& kernel, in
     if (steps[made].kind != Kind::Call || views[made] >= 0 || lives[store.in[0]].first > made)
       continue;
     const auto interferes = [&](const Bytecode& step) {
-      return step.kind >= Kind::Loop ||
-             (step.kind >= Kind::LoadLanes && step.buffer == store.buffer);
+      return step.is_control() || (accesses_lanes(step.kind) && step.buffer == store.buffer);
     };
     const auto still_viewed = [&](const Bytecode& step) {
       return step.kind == Kind::ViewLanes && step.buffer == store.buffer &&
@@ -98,7 +132,7 @@ void bypass_registers(std::vector<Bytecode>& steps, const ir::Kernel& kernel, in
     if (!dropped[time]) result.push_back(steps[time]);
   }
   for (Bytecode& step : result) {
-    if (step.kind >= Kind::Loop) step.offset = moved[step.offset];
+    if (step.is_control()) step.offset = moved[step.offset];
   }
   steps = std::move(result);
 }

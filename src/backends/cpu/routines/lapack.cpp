@@ -42,7 +42,7 @@ class Routine {
     const std::int64_t n = job.columns;
     if (job.kind == Kind::Qr || job.kind == Kind::FormQ)
       lengths_.work = std::max(n, std::min(kQrBlock * (n + 2 * kQrBlock), kAmpleWork));
-    if (job.kind < Kind::Eigh) return;
+    if (!job.is_spectral()) return;
 
     // With lengths of -1, it only writes those that it wants.
     std::array<double, 2> work{};

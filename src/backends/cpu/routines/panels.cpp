@@ -246,12 +246,13 @@ class Sweep {
 
 std::optional<Method> by_panels(const Factorisation& job) {
   const double depth = job.kind == Kind::LuSolve ? job.rows : std::min(job.rows, job.columns);
-  if (job.kind >= Kind::Eigh || depth * job.rows * job.columns < kLeastTerms) return {};
+  if (job.is_spectral() || depth * job.rows * job.columns < kLeastTerms) return {};
   const auto run = [job](const Method::Operands& operands, std::byte* workspace, BlasTurn& turn,
                          int threads) {
     return Sweep(job, operands, workspace, turn, threads).run();
   };
-  if (job.kind < Kind::Qr) return Method{run};
+  // Only reflections need a workspace.
+  if (job.kind != Kind::Qr && job.kind != Kind::FormQ) return Method{run};
   return Method{run, Sweep::shared_elements(job) * itemsize(job.dtype),
                 Sweep::strip_elements(job) * itemsize(job.dtype)};
 }

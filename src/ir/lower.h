@@ -1,0 +1,35 @@
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "ir/kernel.h"
+
+/// The way from a builder to a back end. Every kernel takes it, and nothing else runs a pass.
+namespace striate::ir {
+
+/// The passes that only users' kernels need. The library's own are built in their device's form.
+struct LowerOptions {
+  /// Whether the device runs items in turn, so that one which waits must make way for the others.
+  bool items_take_turns = false;
+  /// The results of the user's atomics, and the user's fences, by which waits are recognised.
+  std::set<Id> signals = {};
+  /// Whether to drop the launch words that the kernel does not read.
+  bool drop_unused_arguments = false;
+  /// Whether to turn items into lane loops.
+  bool items_as_lanes = false;
+};
+
+struct Lowered {
+  Kernel kernel;
+  /// With `drop_unused_arguments`: the old number of each launch word that is left.
+  std::vector<int> used_arguments = {};
+  /// The local memory that the items of a group share. What lane loops add is not counted.
+  std::int64_t local_bytes = 0;
+};
+
+/// Runs the passes, and throws InternalError if the kernel breaks the rules of kernel.h. If
+/// `STRIATE_DUMP_IR` is 1, it prints the kernel to stderr as it comes and after each pass.
+Lowered lower(Kernel kernel, const LowerOptions& options = {});
+
+}  // namespace striate::ir
