@@ -18,8 +18,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(cmake/dependencies.cmake)
 
 # Contraction would round differently from NumPy, and differently on each instruction set.
+# Tables of traits are switches with no default, so that a new enumerator cannot be left out.
 add_library(striate_options INTERFACE)
-target_compile_options(striate_options INTERFACE -Wall -Wextra -ffp-contract=off)
+target_compile_options(striate_options INTERFACE -Wall -Wextra -Werror=switch -ffp-contract=off)
 target_include_directories(striate_options INTERFACE include src)
 target_link_libraries(striate_options INTERFACE fmt::fmt)
 

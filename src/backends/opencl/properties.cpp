@@ -190,6 +190,7 @@ class Inspector {
 
   void choose_target() {
     const DeviceInfo& info = found_.info;
+    const bool processor = info.type == "cpu";
     found_.target = {
         .simt = true,
         .saturating_groups = kGroupsPerComputeUnit * info.compute_units,
@@ -200,7 +201,16 @@ class Inspector {
         .words_per_buffer = found_.dialect.offsets ? 2 : 1,
         .shuffles = nvidia(),
         .float_atomics = false,
-        .addresses = false};
+        .addresses = false,
+        // OpenCL promises no progress, but only on a processor do items surely run one by one.
+        .forward_progress =
+            processor ? device::ForwardProgress::None : device::ForwardProgress::Independent,
+        .needs_closing_barriers = processor,
+        .groups_divide_range = true,
+        .on_host_processor = processor,
+        // OpenCL does not promise them on a GPU.
+        .host_memory_atomics = processor,
+        .foreign_memory = false};
   }
 
   void choose_compiler_options() {

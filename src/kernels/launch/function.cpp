@@ -34,7 +34,8 @@ struct TracedFunction::Cache {
     // A function has nothing in it that depends on the device.
     trace::Traced traced =
         trace::trace({name, options, signature, {}, {}, DeviceInfo(), true}, body);
-    fusion::FunctionRef function = fusion::make_function(std::move(traced.kernel));
+    fusion::FunctionRef function =
+        fusion::make_function(ir::lower(std::move(traced.kernel), traced.lowering).kernel);
     lock.lock();
     return variants.emplace_back(Variant{signature.arguments, std::move(function), *traced.result});
   }

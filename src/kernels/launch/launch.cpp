@@ -1,10 +1,9 @@
 #include "striate/launch.h"
 
-#include "backends/cpu/cpu.h"
 #include "core/error.h"
 #include "device/counters.h"
 #include "device/process/threads.h"
-#include "ir/passes/passes.h"
+#include "ir/lower.h"
 #include "kernels/launch/binding.h"
 #include "kernels/tracer/trace.h"
 #include "runtime/queue/kernel_task.h"
@@ -154,15 +153,16 @@ struct TracedKernel::Cache {
   /// Null if the kernel turns out to need a group that divides the range.
   std::shared_ptr<const Variant> compile(DeviceState& device, const Binding& binding) {
     device::Backend& backend = device.backend();
-    device::Target target = backend.target();
-    target.shuffles &= !backend.is_host();
+    const device::Target target = backend.user_target();
     trace::Traced traced = trace::trace(
         {name, options, binding.signature, binding.words, target, backend.info()}, body);
     if (traced.cooperative) cooperative = true;
     if (traced.cooperative && !options.masked && !binding.signature.divisible) return nullptr;
 
-    ir::Kernel& kernel = traced.kernel;
-    std::vector<int> used_words = ir::remove_unused_arguments(kernel);
+    auto [kernel, used_words, local_bytes] = [&] {
+      const BlockingRegion blocking;
+      return ir::lower(std::move(traced.kernel), traced.lowering);
+    }();
     if (!backend.is_host() &&
         std::ssize(used_words) + kernel.passed_buffers * target.words_per_buffer >
             target.argument_words) {
@@ -175,8 +175,8 @@ struct TracedKernel::Cache {
         Variant{&device, binding.signature, std::move(traced.conditions)});
     variant->used_words = std::move(used_words);
     variant->info.group = binding.signature.group;
+    variant->info.local_bytes = local_bytes;
     for (const ir::Buffer& buffer : kernel.buffers) {
-      if (!buffer.per_item) variant->info.local_bytes += buffer.local_size * itemsize(buffer.type);
       variant->written.push_back(buffer.written);
       variant->names.push_back(buffer.label);
     }
@@ -186,7 +186,6 @@ struct TracedKernel::Cache {
 
     const BlockingRegion blocking;
     variant->reports = &trace::Reports::of(device);
-    if (backend.is_host() && !cpu::checking()) kernel = ir::split_into_lanes(kernel);
     variant->info.source = backend.source(kernel);
     variant->executable = std::move(backend.build({std::move(kernel)})[0]);
     ++device::counters().compiles;
@@ -268,7 +267,7 @@ Event TracedKernel::launch(const Shape& range, std::span<const Argument> argumen
 }
 
 Array host_argument(const HostBuffer& buffer, DType dtype, Device device) {
-  if (device.info().type != "cpu") {
+  if (!device.state().backend().target().on_host_processor) {
     fail<ValueError>("a kernel on {} cannot use the host's memory; copy it there with asarray",
                      device.filter());
   }

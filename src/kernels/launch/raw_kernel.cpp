@@ -77,10 +77,9 @@ void check_shapes(const std::string& name, const Shape& range, const RawLaunchOp
   }
 }
 
-/// OpenCL's kernels are written for a default group that divides the range, and CUDA's are not.
 Shape default_group(const DeviceState& device, const Shape& range, int max_group_size) {
-  const bool divides = device.backend().info().backend == "opencl";
   std::int64_t items_left = std::min(max_group_size, kDefaultGroupSize);
+  const bool divides = device.backend().target().groups_divide_range;
   Shape group = range;
   for (int axis = range.size() - 1; axis >= 0; --axis) {
     if (range.size() == kMostAxes && axis == 0)

@@ -48,7 +48,7 @@ std::optional<Op> exact_power(const Operand& exponent, DType dtype) {
   if (exponent.array() != nullptr || is_complex(dtype)) return std::nullopt;
   const double value = exponent.scalar().real();
   if (value == 2) return Op::Square;
-  if (dtype < DType::Float32) return std::nullopt;
+  if (dtype != DType::Float32 && dtype != DType::Float64) return std::nullopt;
   if (value == 1) return Op::Positive;
   if (value == 0.5) return Op::Sqrt;
   return value == -1 ? std::optional(Op::Reciprocal) : std::nullopt;

@@ -65,9 +65,7 @@ class Call {
     }
     const Array result =
         totals ? total(reduction, counted, type) : reduce(reduction, counted, type);
-    constexpr Op joins[] = {Op::Add, Op::Multiply, Op::Minimum, Op::Maximum};
-    return striate::apply(joins[static_cast<int>(reduction)],
-                          std::array<Operand, 2>{first, result});
+    return striate::apply(joining_op(reduction).value(), std::array<Operand, 2>{first, result});
   }
 
   /// Casts `x` to `type` and reduces it. The reduced axes stay, with length 1.

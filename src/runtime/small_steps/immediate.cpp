@@ -160,7 +160,7 @@ Immediate::Outcome Immediate::attempt(const Node& node, std::span<const Source> 
   // Only sums of complex numbers are folded; the others are reduced as columns are.
   const bool supported = reduces ? output.size() == 1 && (!is_complex(sources[0].type) ||
                                                           node.reduction == fusion::Reduction::Sum)
-                                 : node.kind <= Node::Kind::Apply;
+                                 : node.kind == Node::Kind::Copy || node.kind == Node::Kind::Apply;
   if (!qualifies(length, reduces) || !supported) return decline();
   const std::int64_t output_stride = only_stride(*output.layout());
   if (output_stride == kNoStride) return decline();
