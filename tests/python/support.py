@@ -69,6 +69,12 @@ def run_python(source, **environment):
     return process.stdout
 
 
+def call_of(function, *arguments):
+    """A line for `run_python` that calls a function of a test module, wherever that module lies."""
+    module = function.__module__
+    return f"import {module}; {module}.{function.__name__}(*{arguments!r})"
+
+
 def whole_numbers(shape, dtype, seed=0):
     """Numbers so small that their sums are exact in float32, in any order."""
     rng = np.random.default_rng(seed)

@@ -2,7 +2,7 @@
 
 import mocks
 import pytest
-from support import run_python, searched_first
+from support import call_of, run_python, searched_first
 
 import striate as st
 from backends.test_cuda_source import nvrtc  # noqa: F401
@@ -46,7 +46,7 @@ def test_headers_are_found_and_a_missing_one_is_explained(tmp_path):
     driver += mocks.function("cuFuncGetAttribute", "OUT(int, a0) = (int)a1 == 0 ? 1024 : 0;")
     mocks.build(tmp_path / "libcuda.so.1", driver)
     run_python(
-        "import test_cuda_headers; test_cuda_headers.compile_with_headers()",
+        call_of(compile_with_headers),
         LD_LIBRARY_PATH=searched_first("LD_LIBRARY_PATH", tmp_path),
         STRIATE_DEVICE="cuda",
         STRIATE_CACHE_DIR=tmp_path,

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import mocks
 import numpy as np
 import pytest
-from support import assert_same, run_python, searched_first
+from support import assert_same, call_of, run_python, searched_first
 
 import striate as st
 
@@ -51,7 +51,7 @@ def run(built, libraries, tmp_path):
             environment[name] = searched_first(name, first)
         if absent:
             environment |= {"LD_PRELOAD": built["hider"], "MOCK_ABSENT": absent}
-        source = f"import test_drivers; test_drivers.{function.__name__}(*{arguments!r})"
+        source = call_of(function, *arguments)
         return run_python(source, STRIATE_DEVICE="", STRIATE_CACHE_DIR=tmp_path, **environment)
 
     return run

@@ -9,7 +9,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import assert_all_same, assert_same, assert_within, counting, run_python, whole_numbers
+from support import (
+    assert_all_same,
+    assert_same,
+    assert_within,
+    call_of,
+    counting,
+    run_python,
+    whole_numbers,
+)
 from workloads import ONE_KERNEL, REDUCTION_SHAPES, inputs, uniform
 
 import striate as st
@@ -21,8 +29,7 @@ INTEL_RUNTIME = Path(sys.prefix, "lib", "libintelocl.so")
 
 def in_new_process(device, function, **environment):
     """Calls a function of this module where the driver starts afresh, with these variables."""
-    source = f"from backends import test_opencl; test_opencl.{function.__name__}()"
-    run_python(source, STRIATE_DEVICE=device.filter, **environment)
+    run_python(call_of(function), STRIATE_DEVICE=device.filter, **environment)
 
 
 def on_intels_runtime(function, **environment):
@@ -31,10 +38,9 @@ def on_intels_runtime(function, **environment):
         pytest.skip("Intel's runtime comes with dpnp")
     source = f"""
         import striate as st
-        from backends import test_opencl
 
         st.set_default_device(next(d for d in st.devices("opencl") if "Intel" in d.driver_version))
-        test_opencl.{function.__name__}()
+        {call_of(function)}
     """
     paths = {"LD_LIBRARY_PATH": INTEL_RUNTIME.parent, "OCL_ICD_FILENAMES": INTEL_RUNTIME}
     run_python(source, **paths, **environment)

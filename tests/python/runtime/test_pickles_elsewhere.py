@@ -42,7 +42,7 @@ def check_on_cpu(loaded):
 def load_elsewhere(folder, value, check, **environment):
     (folder / "saved").write_bytes(pickle.dumps(value))
     source = f"""
-        import pickle, numpy as np, striate as st, test_pickles_elsewhere as tests
+        import pickle, numpy as np, striate as st, runtime.test_pickles_elsewhere as tests
         loaded = pickle.load(open({str(folder / "saved")!r}, "rb"))
         assert {check}
     """
@@ -87,7 +87,7 @@ def send_to_a_forked_pool():
 
 @pytest.mark.devices("opencl", "cuda")
 def test_a_forked_pool_gets_its_arguments_on_the_cpu(device):
-    source = "import test_pickles_elsewhere as tests; tests.send_to_a_forked_pool()"
+    source = "import runtime.test_pickles_elsewhere as tests; tests.send_to_a_forked_pool()"
     run_python(source, STRIATE_DEVICE=device.filter)
 
 

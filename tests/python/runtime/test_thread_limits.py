@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import run_python
+from support import call_of, run_python
 
 import striate as st
 
@@ -14,8 +14,7 @@ CORES = len(os.sched_getaffinity(0))
 
 def run(function, **environment):
     unset = dict.fromkeys(("STRIATE_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "")
-    source = f"import test_thread_limits; test_thread_limits.{function.__name__}()"
-    return run_python(source, STRIATE_DEVICE="cpu", **unset | environment)
+    return run_python(call_of(function), STRIATE_DEVICE="cpu", **unset | environment)
 
 
 def work():
