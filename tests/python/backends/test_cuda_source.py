@@ -21,7 +21,7 @@ def nvrtc():
     except st.DeviceError as error:
         if "is missing" not in str(error):
             raise
-        pytest.skip(str(error))
+        pytest.skip(f"NVRTC is not installed: {error}")
 
 
 def assert_compiles(results):

@@ -35,7 +35,7 @@ def in_new_process(device, function, **environment):
 def on_intels_runtime(function, **environment):
     """Likewise, where there is USM and OpenCL C 3.0."""
     if not INTEL_RUNTIME.exists():
-        pytest.skip("Intel's runtime comes with dpnp")
+        pytest.skip("Intel's OpenCL runtime is not installed")
     source = f"""
         import striate as st
 
@@ -59,7 +59,7 @@ def pocl(device):
 
 def test_continuous_integration_has_a_device():
     if os.environ.get("CI") != "true" and not st.devices("opencl"):
-        pytest.skip("no OpenCL device; scripts/setup --tests installs one")
+        pytest.skip("an OpenCL driver is not installed; scripts/setup --tests installs one")
     assert st.Device("opencl").backend == "opencl"
 
 
