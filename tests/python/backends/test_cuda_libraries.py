@@ -1,7 +1,7 @@
 """NVIDIA's libraries are found in its wheels and toolkits, as a stand-in for NVRTC shows."""
 
-import ctypes
 import subprocess
+import sys
 
 import pytest
 from support import run_python
@@ -102,8 +102,6 @@ def test_toolkit_that_a_variable_names(install, tmp_path, release, variable):
 
 
 def is_loadable(release):
-    try:
-        ctypes.CDLL(f"libnvrtc.so.{release}")
-    except OSError:
-        return False
-    return True
+    # This process may have loaded a wheel's library, which then answers to the same name.
+    source = f"import ctypes; ctypes.CDLL('libnvrtc.so.{release}')"
+    return subprocess.run([sys.executable, "-c", source], capture_output=True).returncode == 0

@@ -130,8 +130,10 @@ def test_kernel_that_branches_on_16_bits(monkeypatch):
     assert_sources_compile([branch_on_short_truth.inspect(1, st.zeros(1, st.int64), 5, 3).source])
 
 
-@pytest.mark.parametrize(("value", "careful"), [("~p[0] + 1", True), ("~p[0] + 2", False)])
-def test_only_the_extreme_of_a_negation_is_left_unoptimised(value, careful):
-    source = f'extern "C" __global__ void f(int* p) {{ p[0] = max(max({value}, p[1]), p[2]); }}'
-    # The binary notes the assembler's options.
-    assert (b"-O 0" in st._core.compile_cuda(source, ARCHITECTURE)) == careful
+def test_only_the_extreme_of_a_negation_is_left_unoptimised():
+    source = 'extern "C" __global__ void f(int* p) { p[0] = max(max(~p[0] + %d, p[1]), p[2]); }'
+    negation, *others = (st._core.compile_cuda(source % n, ARCHITECTURE) for n in (1, 2, 3))
+    assert len(negation) > len(others[0]) == len(others[1])
+    # From CUDA 13 on, the binary also notes the assembler's options.
+    if b"-arch sm_" in negation:
+        assert [b"-O 0" in binary for binary in (negation, *others)] == [True, False, False]
