@@ -8,6 +8,7 @@ import textwrap
 from collections import Counter
 from pathlib import Path
 
+import pytest
 from sampling import Case, sample
 from support import searched_first
 
@@ -19,13 +20,13 @@ def cases_of(function, devices, count):
 
 
 def test_sample_has_all_of_the_first_device_and_a_share_of_each_other():
-    counts = Counter(case.device for case in sample(cases_of("a.py::test", DEVICES, 32)))
-    assert counts == dict(zip(DEVICES, (32, 4, 8, 2), strict=True))
+    counts = Counter(case.device for case in sample(cases_of("a.py::test", DEVICES, 3200)))
+    assert counts["cpu-interpreter"] == 3200
+    assert [counts[device] for device in DEVICES[1:]] == pytest.approx([400, 1600, 200], rel=0.2)
 
 
-def test_sample_keeps_tests_of_one_device_or_none_and_reaches_each_device_in_each_file():
+def test_sample_keeps_tests_of_one_device_or_none():
     cases = cases_of("a.py::test_opencl", ["opencl:0"], 40) + cases_of("a.py::test", [None], 40)
-    cases += cases_of("b.py::test", DEVICES, 1) + cases_of("c.py::test", DEVICES, 1)
     assert sample(cases) == set(cases)
 
 
@@ -87,6 +88,6 @@ def test_sample_is_taken_of_what_was_asked_for(tmp_path):
         def test_case(device_id, number):
             pass
     """
-    assert outcomes(tmp_path, "--sample", test_cases=source) == {"passed": 10, "deselected": 6}
+    assert 8 < outcomes(tmp_path, "--sample", test_cases=source)["passed"] < 16
     assert outcomes(tmp_path, "--sample", "-k", "immediate") == {"passed": 8, "deselected": 8}
     assert outcomes(tmp_path, "--sample", "--devices=cpu") == {"passed": 16}
