@@ -38,6 +38,7 @@ def run_ranks(device, *arguments, **environment):
         "OMPI_MCA_btl": "self,vader",
         "OMPI_MCA_oob_tcp_if_include": "lo",
     }
+    settings["PYTHONPATH"] = searched_first("PYTHONPATH", ROOT / "tests/python")
     # With `-m mpi4py`, an exception on one rank aborts the other.
     launch = [mpiexec, "-n", "2", sys.executable, "-m", "mpi4py"]
     process = subprocess.run(
