@@ -16,6 +16,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/dependencies.cmake)
+include(cmake/llvm.cmake)
 
 # Contraction would round differently from NumPy, and differently on each instruction set.
 # Tables of traits are switches with no default, so that a new enumerator cannot be left out.
@@ -34,7 +35,15 @@ target_compile_features(striate PUBLIC cxx_std_20)
 target_include_directories(striate PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                    PRIVATE ${XXHASH_INCLUDE_DIRS} ${OPENCL_INCLUDE_DIR})
 target_link_libraries(striate PRIVATE $<BUILD_INTERFACE:striate_options> fmt::fmt PkgConfig::SLEEF
-                                      PkgConfig::HIGHWAY Threads::Threads ${CMAKE_DL_LIBS})
+                                      PkgConfig::HIGHWAY ${LLVM_LIBRARIES} Threads::Threads
+                                      ${CMAKE_DL_LIBS})
+# Only what it uses of LLVM goes into a program or a library, and none of that is exported.
+list(FILTER LLVM_LIBRARIES INCLUDE REGEX "LLVM[^/]*$")
+list(TRANSFORM LLVM_LIBRARIES REPLACE ".*/" "")
+list(JOIN LLVM_LIBRARIES ":" llvm_archives)
+target_link_options(striate INTERFACE LINKER:--gc-sections LINKER:--exclude-libs=${llvm_archives})
+file(GLOB llvm_sources src/codegen/llvm/*.cpp src/backends/cpu/compiler/loader.cpp)
+set_source_files_properties(${llvm_sources} PROPERTIES COMPILE_OPTIONS -isystem${LLVM_INCLUDE_DIR})
 # The Python module exports the library to other extensions. Its own calls stay direct.
 set_target_properties(striate PROPERTIES CXX_VISIBILITY_PRESET default VISIBILITY_INLINES_HIDDEN ON)
 target_compile_options(striate PRIVATE -fno-semantic-interposition)

@@ -41,12 +41,4 @@ std::string print_opencl(const ir::Kernel& kernel, OpenclDialect dialect);
 /// Whether a kernel's text needs the type `double`.
 bool uses_float64(const ir::Kernel& kernel);
 
-/// Header-free C with GCC's vector types, for a kernel with lane loops. It defines
-///
-///     void <name>(void* const* buffers, const uint64_t* words, const BlockFunction* calls,
-///                 int64_t first_group, int64_t end_group);
-///
-/// where `buffers` includes the local ones, and `calls` is indexed by instruction id.
-std::string print_vector_c(const ir::Kernel& kernel, int vector_bytes);
-
 }  // namespace striate::codegen

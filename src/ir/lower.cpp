@@ -22,18 +22,20 @@ std::int64_t shared_local_bytes(const Kernel& kernel) {
   return bytes;
 }
 
-void print_after(std::string_view step, const Kernel& kernel) {
+}  // namespace
+
+bool dumps_passes() { return setting("STRIATE_DUMP_IR") == "1"; }
+
+void dump_pass(std::string_view pass, std::string_view result) {
   // One write keeps the dumps of different threads apart.
-  const std::string text = fmt::format("// IR after {}\n{}\n", step, to_string(kernel));
+  const std::string text = fmt::format("// IR after {}\n{}\n", pass, result);
   std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
-}  // namespace
-
 Lowered lower(Kernel kernel, const LowerOptions& options) {
-  const bool dumps = setting("STRIATE_DUMP_IR") == "1";
+  const bool dumps = dumps_passes();
   const auto dump = [&](std::string_view step) {
-    if (dumps) print_after(step, kernel);
+    if (dumps) dump_pass(step, to_string(kernel));
   };
   // Whatever uses a builder leaves values that nothing needs, so this follows each such step.
   const auto clean_up = [&] {

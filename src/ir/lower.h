@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+#include <string_view>
 #include <vector>
 
 #include "ir/kernel.h"
@@ -31,5 +32,9 @@ struct Lowered {
 /// Runs the passes, and throws InternalError if the kernel breaks the rules of kernel.h. If
 /// `STRIATE_DUMP_IR` is 1, it prints the kernel to stderr as it comes and after each pass.
 Lowered lower(Kernel kernel, const LowerOptions& options = {});
+
+/// For a back end that has passes of its own to show.
+bool dumps_passes();
+void dump_pass(std::string_view pass, std::string_view result);
 
 }  // namespace striate::ir

@@ -15,6 +15,13 @@ namespace striate::cpu {
 using BlockFunction = void (*)(void* out, const void* a, const void* b, const void* c,
                                std::int64_t count);
 
+/// Two forms of a math function, which give the same bits.
+struct MathFunction {
+  BlockFunction block;
+  /// It takes one number for each operand, and returns one.
+  void* scalar;
+};
+
 /// Which operand of a binary instruction is one value for all lanes.
 enum class Uniform : std::uint8_t { Neither, First, Second };
 
@@ -43,7 +50,7 @@ struct Blocks {
   BlockFunction (*arithmetic)(ir::Code code, DType type, Uniform uniform);
   BlockFunction (*convert)(DType from, DType to);
   /// For a STRIATE_MATH function on Float32 or Float64. A lane's result depends on no other lane.
-  BlockFunction (*math)(Op op, DType type);
+  MathFunction (*math)(Op op, DType type);
   /// Reads `count` > 0 elements of `a` and, unless `b` is null, a double centre. Writes one value.
   BlockFunction (*fold)(ir::FoldKind kind, DType type);
   /// Copies elements of `size` bytes: `b` points to the int64 stride of `a`, and `c` to that of
@@ -57,7 +64,7 @@ struct Blocks {
   namespace isa {                                                       \
   BlockFunction arithmetic(ir::Code code, DType type, Uniform uniform); \
   BlockFunction convert(DType from, DType to);                          \
-  BlockFunction math(Op op, DType type);                                \
+  MathFunction math(Op op, DType type);                                 \
   BlockFunction fold(ir::FoldKind kind, DType type);                    \
   BlockFunction copy(int size);                                         \
   void thin_product(const ThinProduct& job);                            \

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "backends/cpu/compiler/machine_code.h"
 #include "backends/cpu/interpreter/program.h"
 #include "backends/cpu/launch_predictor.h"
 #include "backends/cpu/threads/thread_pool.h"
@@ -26,21 +27,6 @@ class Executable final : public device::Executable {
            std::span<const device::Pointer> buffers, std::span<const std::uint64_t> words);
 
  private:
-  using Function = void (*)(void* const*, const std::uint64_t*, const BlockFunction*, std::int64_t,
-                            std::int64_t);
-  /// What the background thread fills in. It may outlive the executable.
-  struct Native {
-    explicit Native(ir::Kernel source) : kernel(std::move(source)) {}
-
-    ir::Kernel kernel;
-    std::shared_ptr<void> symbol;
-    std::atomic<Function> function;
-
-    void load(bool compile);
-    /// With no working compiler the interpreter carries on, and gives the same bits.
-    void try_load(bool compile);
-  };
-
   /// Runs groups on this thread, as machine code if that is ready. `buffers` has the local ones
   /// too.
   void execute(bool may_compile, std::byte* memory, void* const* buffers,
@@ -49,18 +35,18 @@ class Executable final : public device::Executable {
                      std::span<const device::Pointer> buffers,
                      std::span<const std::uint64_t> words);
   void account(std::int64_t nanoseconds);
-  void await_compiler();
 
-  std::shared_ptr<Native> native_;
-  LaunchPredictor predictor_{native_->kernel};
+  std::shared_ptr<MachineCode> code_;
+  LaunchPredictor predictor_{code_->kernel()};
   /// Absent in the checked mode.
   std::optional<Program> program_;
   /// Whether its items may wait for each other.
   bool resumable_ = false;
-  std::vector<BlockFunction> calls_;
   /// Where each local buffer lies in a thread's memory, after the registers.
   std::vector<std::int64_t> local_offsets_;
   std::int64_t thread_bytes_ = 0;
+  /// When it has been interpreted for this long, summed over the cores, it is compiled.
+  std::int64_t compile_after_ = 0;
   std::atomic<std::int64_t> interpreted_nanoseconds_ = 0;
   /// Calls of `run_here` that were interpreted.
   std::atomic<std::uint64_t> short_runs_ = 0;
@@ -68,6 +54,7 @@ class Executable final : public device::Executable {
   std::atomic<bool> attempted_ = false;
 };
 
-std::string source_of(const ir::Kernel& kernel);
+/// What `explain` and `inspect` show: the IR, or CUDA for a kernel that has items.
+std::string source_of(ir::Kernel kernel);
 
 }  // namespace striate::cpu

@@ -11,9 +11,9 @@ namespace {
 #define STRIATE_BLOCKS(isa) \
   { isa::arithmetic, isa::convert, isa::math, isa::fold, isa::copy, isa::thin_product }
 constexpr InstructionSet kSets[] = {
-    {"sse2", "x86-64", 16, STRIATE_BLOCKS(sse2)},
-    {"avx2", "x86-64-v3", 32, STRIATE_BLOCKS(avx2)},
-    {"avx512", "x86-64-v4", 64, STRIATE_BLOCKS(avx512)},
+    {"sse2", {"x86-64", 16, false, false, true}, STRIATE_BLOCKS(sse2)},
+    {"avx2", {"x86-64-v3", 32, true, false, true}, STRIATE_BLOCKS(avx2)},
+    {"avx512", {"x86-64-v4", 64, true, true, true}, STRIATE_BLOCKS(avx512)},
 };
 #undef STRIATE_BLOCKS
 
@@ -49,7 +49,8 @@ BlockFunction block_function(const ir::Kernel& kernel, ir::Id id, Uniform unifor
   switch (instruction.code) {
     case Code::Convert:
       return blocks.convert(kernel[instruction.operands[0]].type, instruction.type);
-    case Code::Math: return blocks.math(static_cast<Op>(instruction.attribute), instruction.type);
+    case Code::Math:
+      return blocks.math(static_cast<Op>(instruction.attribute), instruction.type).block;
     case Code::Fold:
       return blocks.fold(instruction.fold, kernel.buffers[instruction.attribute].type);
     default:

@@ -3,14 +3,13 @@
 #include <string_view>
 
 #include "backends/cpu/blocks.h"
+#include "codegen/llvm/processor.h"
 
 namespace striate::cpu {
 
 struct InstructionSet {
   std::string_view name;
-  /// The C compiler's `-march`.
-  std::string_view architecture;
-  int vector_bytes;
+  codegen::Processor processor;
   Blocks blocks;
 };
 

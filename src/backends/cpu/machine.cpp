@@ -1,5 +1,6 @@
 #include "backends/cpu/machine.h"
 
+#include <sys/mman.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -67,6 +68,11 @@ std::optional<std::int64_t> available_memory() {
   if (kibibytes.empty()) return std::nullopt;
   return std::min<std::int64_t>(std::stoll(kibibytes) * 1024,
                                 memory_quota_left().value_or(INT64_MAX));
+}
+
+bool can_map(std::int64_t bytes) {
+  void* trial = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return trial != MAP_FAILED && munmap(trial, bytes) == 0;
 }
 
 }  // namespace striate::cpu

@@ -159,6 +159,8 @@ struct TracedKernel::Cache {
     if (traced.cooperative) cooperative = true;
     if (traced.cooperative && !options.masked && !binding.signature.divisible) return nullptr;
 
+    const bool loops = reaches(traced.kernel, traced.kernel.body, ir::Code::For) ||
+                       reaches(traced.kernel, traced.kernel.body, ir::Code::Loop);
     auto [kernel, used_words, local_bytes] = [&] {
       const BlockingRegion blocking;
       return ir::lower(std::move(traced.kernel), traced.lowering);
@@ -189,6 +191,8 @@ struct TracedKernel::Cache {
     variant->info.source = backend.source(kernel);
     variant->executable = std::move(backend.build({std::move(kernel)})[0]);
     ++device::counters().compiles;
+    // A group that starts in the interpreter stays there, for as long as its loops may last.
+    if (loops) variant->executable->expect_long_run();
     const device::Executable::Usage usage = variant->executable->usage();
     variant->info.registers = usage.registers;
     if (traced.has_grid_barrier) variant->most_groups = usage.max_groups;

@@ -1,4 +1,4 @@
-"""The CPU gives the same bits however it is set up, and needs no compiler."""
+"""The CPU gives the same bits however it is set up."""
 
 from pathlib import Path
 
@@ -47,17 +47,3 @@ def test_outputs_that_are_written_past_the_caches(isa):
     """
     environment = {"STRIATE_DEVICE": "cpu", "STRIATE_CPU_TIER": "compiled"}
     assert run_python(source, STRIATE_CPU_ISA=isa, **environment) == "True\n" * 4
-
-
-def test_hot_kernel_runs_without_a_compiler(tmp_path):
-    source = """
-        import striate as st
-
-        x = st.linspace(0, 1, 2_000_000)
-        for _ in range(60):
-            total = float(st.mean(st.sin(x) ** 2 + st.cos(x) ** 2))
-        print(round(total, 9), st.stats().compiler_runs)
-    """
-    environment = {"STRIATE_DEVICE": "cpu", "STRIATE_CPU_TIER": "auto"}
-    output = run_python(source, CC=tmp_path / "absent", STRIATE_CACHE_DIR=tmp_path, **environment)
-    assert output == "1.0 0\n"

@@ -218,7 +218,7 @@ def test_only_kernels_that_may_wait_keep_state(device):
                     break
 
     def buffers(kernel, *arguments):
-        return kernel.inspect(4, *arguments).source.count("= buffers[")
+        return kernel.inspect(4, *arguments).source.count("buffer @")
 
     plain = buffers(st.kernel(lambda item, a, b, c: None), *[integers(1)] * 3)
     assert buffers(gather, st.zeros(9), integers(1), st.zeros(1)) == plain

@@ -149,6 +149,27 @@ template <class T, auto general, class Vector = typename Lanes<T>::Vector>
 template <Op op, int arity, class T, auto fast, auto precise>
 class MathBlock {
  public:
+  static MathFunction forms() {
+    return {run, arity == 2 ? reinterpret_cast<void*>(of_two) : reinterpret_cast<void*>(of_one)};
+  }
+
+ private:
+  static T of_one(T x) { return of_two(x, x); }
+  [[gnu::always_inline]] static T of_two(T a, T b) {
+    // Subtracting zero spreads a number, and keeps the sign of a zero.
+    const Vector x = a - Vector{};
+    const Vector y = b - Vector{};
+    const Vector raw = call<fast>(x, y);
+    // A branch, unlike the selects in `mended`, does not delay the next step of a recurrence.
+    const bool right = !any(unchecked<op, T>(x, y, raw)) && !__builtin_isnan(raw[0]) &&
+                       !(__builtin_fabs(a) < kIdentityBelow<op, T>);
+    if (right) [[likely]]
+      return raw[0];
+    T result;
+    tail(&result, &a, &b, 1);
+    return result;
+  }
+
   static void run(void* out, const void* a, const void* b, const void* /*c*/, std::int64_t count) {
     const auto* x = static_cast<const T*>(a);
     const auto* y = arity == 2 ? static_cast<const T*>(b) : x;
@@ -168,7 +189,6 @@ class MathBlock {
     if (done < count) tail(results + done, x + done, y + done, count - done);
   }
 
- private:
   using Vector = typename Lanes<T>::Vector;
   using Mask = typename Lanes<T>::Mask;
   static constexpr int kLanes = Lanes<T>::kCount;
@@ -217,28 +237,28 @@ class MathBlock {
 };
 
 template <Op op, int arity, auto float32, auto float64, auto precise>
-BlockFunction choose(DType type) {
+MathFunction choose(DType type) {
 #if defined(__FMA__)
   if constexpr (op == Op::Hypot) {
     return type == DType::Float32
-               ? MathBlock<op, arity, float, quick_hypot<float, float32>, precise>::run
-               : MathBlock<op, arity, double, quick_hypot<double, float64>, precise>::run;
+               ? MathBlock<op, arity, float, quick_hypot<float, float32>, precise>::forms()
+               : MathBlock<op, arity, double, quick_hypot<double, float64>, precise>::forms();
   }
 #endif
-  return type == DType::Float32 ? MathBlock<op, arity, float, float32, precise>::run
-                                : MathBlock<op, arity, double, float64, precise>::run;
+  return type == DType::Float32 ? MathBlock<op, arity, float, float32, precise>::forms()
+                                : MathBlock<op, arity, double, float64, precise>::forms();
 }
 
 }  // namespace
 
-BlockFunction math(Op op, DType type) {
+MathFunction math(Op op, DType type) {
   switch (op) {
 #define STRIATE_OP(...)
 #define STRIATE_MATH(Name, name, arity, rule, accuracy, doc) \
   case Op::Name:                                             \
     return choose<Op::Name, arity, STRIATE_SLEEF_##accuracy(name), ::name##l>(type);
 #include "striate/ops.def"
-    default: return nullptr;
+    default: return {};
   }
 }
 

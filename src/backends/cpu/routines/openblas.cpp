@@ -1,12 +1,12 @@
 #include "backends/cpu/routines/openblas.h"
 
 #include <dlfcn.h>
-#include <sys/mman.h>
 
 #include <cctype>
 #include <cstdlib>
 #include <cstring>
 
+#include "backends/cpu/machine.h"
 #include "core/blocking.h"
 #include "core/error.h"
 #include "device/process/fork.h"
@@ -27,14 +27,12 @@ constexpr std::int64_t kWheelsBufferBytes = 33 << 20;
 constexpr std::int64_t kBufferBytes = 129 << 20;
 
 void require_capacity(std::int64_t bytes) {
-  void* room = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (room == MAP_FAILED) {
+  if (!can_map(bytes)) {
     fail<MemoryError>(
         "OpenBLAS needs {} bytes of its own: out of memory. Drop some arrays, or set "
         "STRIATE_NUM_THREADS lower",
         bytes);
   }
-  munmap(room, bytes);
 }
 
 struct InUse {

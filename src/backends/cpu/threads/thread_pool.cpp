@@ -115,9 +115,9 @@ class alignas(kUnsharedBytes) Seat {
 /// A job ends when all its slices are reported, not when all workers are back. So a thread may read
 /// the job only while it holds slices that it has not reported, and a worker that comes late finds
 /// either nothing or the slices of a later job.
-class ThreadPool::Team {
+class ThreadPool::Workers {
  public:
-  explicit Team(int size) : seats_(size) {}
+  explicit Workers(int size) : seats_(size) {}
 
   /// Whether its workers were left behind in a parent process.
   bool inherited() const { return fork_depth_ != device::fork_depth(); }
@@ -218,14 +218,14 @@ ThreadPool& ThreadPool::whole_machine() {
   return device::on_first_use([] { return new ThreadPool; });
 }
 
-ThreadPool::Team& ThreadPool::team() {
-  Team* team = team_.load(std::memory_order_acquire);
-  if (team != nullptr && !team->inherited()) return *team;
-  auto fresh = std::make_unique<Team>(is_bound() ? size_ : choose_thread_count());
-  return team_.compare_exchange_strong(team, fresh.get()) ? *fresh.release() : *team;
+ThreadPool::Workers& ThreadPool::workers() {
+  Workers* current = workers_.load(std::memory_order_acquire);
+  if (current != nullptr && !current->inherited()) return *current;
+  auto fresh = std::make_unique<Workers>(is_bound() ? size_ : choose_thread_count());
+  return workers_.compare_exchange_strong(current, fresh.get()) ? *fresh.release() : *current;
 }
 
-int ThreadPool::size() { return team().size(); }
+int ThreadPool::size() { return workers().size(); }
 
 void ThreadPool::parallel_for(std::int64_t count, const RangeBody& body) {
   if (count <= 0) return;
@@ -233,7 +233,7 @@ void ThreadPool::parallel_for(std::int64_t count, const RangeBody& body) {
   // The workers are started under this binding, and inherit it.
   std::optional<CoreBinding> binding;
   if (is_bound()) binding.emplace(cores_);
-  Team& helpers = team();
+  Workers& helpers = workers();
   const auto threads =
       static_cast<int>(std::min<std::int64_t>({helpers.size(), thread_limit(), count}));
   if (threads == 1 || !helpers.try_run(count, threads, body)) body(0, count);

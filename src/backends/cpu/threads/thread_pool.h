@@ -36,17 +36,17 @@ class ThreadPool {
   std::vector<ThreadPool*> partition(std::span<const int> sizes);
 
  private:
-  class Team;
+  class Workers;
 
   ThreadPool() = default;
   ThreadPool(int size, Cores cores) : size_(size), cores_(std::move(cores)) {}
 
   bool is_bound() const { return !cores_.empty(); }
-  Team& team();
+  Workers& workers();
 
   const int size_ = 0;
   const Cores cores_ = {};
-  std::atomic<Team*> team_ = nullptr;
+  std::atomic<Workers*> workers_ = nullptr;
 };
 
 /// The most threads that any pool gives to one call from now on. Setting 0 lifts the limit.

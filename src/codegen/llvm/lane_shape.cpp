@@ -1,4 +1,4 @@
-#include "codegen/vector_c_shape.h"
+#include "codegen/llvm/lane_shape.h"
 
 #include <algorithm>
 #include <bit>
