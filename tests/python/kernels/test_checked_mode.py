@@ -27,7 +27,7 @@ def finding(kernel, extents, *arguments, **options):
         run(kernel, extents, *arguments, **options)
     lines = inspect.getsource(inspect.getmodule(finding)).splitlines()
     return re.sub(
-        r"\S*test_kernel_check\.py:(\d+)",
+        r"\S*test_checked_mode\.py:(\d+)",
         lambda match: lines[int(match[1]) - 1].partition("# ")[2],
         str(caught.value),
     )

@@ -412,5 +412,5 @@ def check_without_float64():
 
 @pytest.mark.devices("opencl")
 def test_without_float64_a_float_is_a_float32(device):
-    source = "import test_vectorize; test_vectorize.check_without_float64()"
+    source = "from kernels import test_vectorize; test_vectorize.check_without_float64()"
     run_python(source, STRIATE_DEVICE=device.filter, STRIATE_OPENCL_DISABLE="float64")

@@ -3,6 +3,8 @@
 import gc
 import inspect
 import pydoc
+import subprocess
+import sys
 import textwrap
 from pathlib import Path
 from typing import Unpack, get_args, get_origin, get_type_hints
@@ -57,10 +59,14 @@ PROGRAM = """
 
 
 def test_mypy_finds_the_mistakes_and_nothing_else(tmp_path, monkeypatch):
-    api = pytest.importorskip("mypy.api")
+    pytest.importorskip("mypy")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MYPYPATH", str(Path(__file__).parents[3] / "python"))
-    report, _, _ = api.run(["--strict", "--follow-imports=silent", "-c", textwrap.dedent(PROGRAM)])
+    # In this process, mypy's objects would slow every later collection of garbage.
+    options = ["--strict", "--follow-imports=silent", "-c", textwrap.dedent(PROGRAM)]
+    report = subprocess.run(
+        [sys.executable, "-m", "mypy", *options], stdout=subprocess.PIPE, text=True
+    ).stdout
     errors = {int(line.split(":")[1]) for line in report.splitlines() if ": error:" in line}
     lines = enumerate(PROGRAM.splitlines(), 1)
     assert errors == {number for number, line in lines if line.endswith("# wrong")}, report
