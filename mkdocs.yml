@@ -39,6 +39,7 @@ nav:
       - Limits and differences: limits.md
       - performance.md
       - architecture.md
+      - testing.md
       - repository/CHANGELOG.md
   # scripts/manual.py adds the generated pages.
   - API reference:
