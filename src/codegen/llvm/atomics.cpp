@@ -95,7 +95,8 @@ Emitter::Parts Emitter::emit_atomic(ir::Id id) {
     if (!kernel_[operands[0]].varying) {
       // Cores contend for one element, so all the lanes go in one exchange.
       return transact(atomic, address_in(nullptr), [&](LlvmValue old) {
-        const LlvmValue running = spill({old}, atomic.type);
+        const LlvmValue running = module_.stack_slot(type);
+        module_.store(old, running, size);
         for_each_lane(bits, width(), [&](LlvmValue lane) {
           module_.store(update(lane, module_.load(type, running, size)), running, size);
         });

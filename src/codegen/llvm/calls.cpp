@@ -80,7 +80,7 @@ Emitter::Parts Emitter::emit_call(ir::Id id) {
 Emitter::Parts Emitter::call_block(ir::Id id, const std::vector<Parts>& operands, int count) {
   const ir::Instruction& instruction = kernel_[id];
   const LlvmType element = module_.type(instruction.type);
-  const LlvmValue results = module_.stack_slot(element, count);
+  const LlvmValue results = module_.scratch(instruction.type, count);
   std::vector<LlvmValue> arguments(1 + kBlockInputs, LLVMConstNull(module_.pointer_type()));
   arguments[0] = results;
   for (int i = 0; i < std::ssize(operands); ++i)
@@ -111,7 +111,7 @@ LlvmValue Emitter::call_scalar(ir::Id id) {
     set_target(wide);
     module_.add_attribute(wide, "willreturn");
     module_.add_attribute(wide, "memory", kNoMemory);
-    LLVMSetVisibility(wide, LLVMHiddenVisibility);
+    LLVMSetLinkage(wide, LLVMInternalLinkage);
     module_.define(wide, [&] {
       std::vector<Parts> operands(arguments.size());
       for (std::size_t i = 0; i < arguments.size(); ++i) operands[i] = {LLVMGetParam(wide, i)};
@@ -129,7 +129,7 @@ LlvmValue Emitter::emit_fold(ir::Id id) {
   const std::int64_t centre = fold.operands[2];
   const LlvmValue none = LLVMConstNull(module_.pointer_type());
   const DType stored = fold.type == DType::Bool ? DType::UInt8 : fold.type;
-  const LlvmValue result = module_.stack_slot(module_.type(stored));
+  const LlvmValue result = module_.scratch(stored, 1);
   module_.call(import(id, Import::Form::Block),
                {result, element(fold, index(fold.operands[0])),
                 centre == ir::kNone ? none : spill(values_[centre], DType::Float64), none,

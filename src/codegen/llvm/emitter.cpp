@@ -94,6 +94,7 @@ void Emitter::emit(const std::vector<ir::Id>& block) {
 Emitter::Parts Emitter::emit(ir::Id id) {
   const ir::Instruction& instruction = kernel_[id];
   const Dims& operands = instruction.operands;
+  module_.release_scratch();
   switch (instruction.code) {
     case Code::Constant: return {module_.constant(instruction.type, instruction.attribute)};
     case Code::Argument: return {arguments_[instruction.attribute]};

@@ -78,7 +78,7 @@ class Emitter {
   LlvmValue bits_of(LlvmValue mask);
   LlvmValue is_full(LlvmValue bits);
   LlvmValue any(std::int64_t condition);
-  /// Copies a value to the stack, as an array of its lanes.
+  /// Copies a value to an array of its lanes, which lasts until the next instruction is emitted.
   LlvmValue spill(const Parts& value, DType type);
   Parts reload(LlvmValue array, LlvmType part_type, DType type, int count);
   /// A function that gives a value in a lane whose number is known only at run time.

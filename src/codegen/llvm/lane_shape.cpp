@@ -27,7 +27,7 @@ bool needs_bits(const ir::Instruction& instruction) {
   }
 }
 
-/// Half of a 64-bit product, which is printed with no 64-bit lanes if its factors are UInt32.
+/// Whether it takes half of a 64-bit product, as hashes and random numbers do in 32-bit lanes.
 bool is_narrowed_product(const ir::Kernel& kernel, const ir::Instruction& instruction) {
   if (instruction.code != Code::Convert || instruction.type != DType::UInt32) return false;
   const ir::Instruction& operand = kernel[instruction.operands[0]];
@@ -37,6 +37,8 @@ bool is_narrowed_product(const ir::Kernel& kernel, const ir::Instruction& instru
 /// What a lane loop is made of.
 struct Census {
   int length = 0;
+  /// The loads that take an instruction for each lane.
+  int scattered = 0;
   int widest = 1;
   bool has_loops = false;
   /// Whether it takes its masks apart into a bit for each lane.
@@ -52,6 +54,8 @@ struct Census {
       const Code code = instruction.code;
       const bool loops = code == Code::For || code == Code::Loop;
       ++length;
+      scattered += (code == Code::Load && instruction.varying) ||
+                   (code == Code::LoadLanes && !is_contiguous(kernel, instruction));
       has_loops |= loops;
       has_bits |= needs_bits(instruction);
       has_narrowed_products |= is_narrowed_product(kernel, instruction);
@@ -80,10 +84,11 @@ LaneShape choose_lane_shape(const ir::Kernel& kernel, const ir::Instruction& loo
   const bool mixed = census.has_bits || census.has_narrowed_products;
   const int size = !mixed ? census.widest : census.wide > 2 * census.narrow ? 8 : 4;
   LaneShape shape{.mask_type = signed_type(size), .lanes = vector_bytes / size};
+  const int length = census.length + census.scattered * shape.lanes;
   if (!kernel.interleaves) {
     shape.copies = 1;
-  } else if (census.length <= kHugeBody) {
-    shape.copies = census.has_loops || census.length > kLongBody ? 2 : 4;
+  } else if (length <= kHugeBody) {
+    shape.copies = census.has_loops || length > kLongBody ? 2 : 4;
   }
 
   const ir::Instruction& count = kernel[loop.operands[0]];
@@ -93,7 +98,7 @@ LaneShape choose_lane_shape(const ir::Kernel& kernel, const ir::Instruction& loo
   shape.lanes = static_cast<int>(std::min<std::uint64_t>(shape.lanes, lanes));
   const std::uint64_t vectors = count.attribute / shape.lanes;
   if (count.attribute % shape.lanes == 0) {
-    // Fewer copies that divide the count are better than a second printing of the body.
+    // Fewer copies that divide the count are better than a second copy of the body.
     shape.copies = std::max(shape.copies, 1);
     while (vectors % shape.copies != 0) --shape.copies;
     shape.has_tail = false;

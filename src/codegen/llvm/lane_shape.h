@@ -6,13 +6,13 @@ namespace striate::codegen {
 
 /// How the lanes of one loop are laid over vectors.
 struct LaneShape {
-  /// A Bool vector is a mask: a vector of this type, with all bits of a lane set or clear.
+  /// On a processor with no registers for masks, a varying Bool is a vector of this type.
   DType mask_type = DType::Int32;
-  /// Lanes in a mask. A wider type takes two vectors for them, if they do not fit in one.
+  /// Lanes in a vector. Those of a type that is wider than the mask's may take two registers.
   int lanes = 0;
-  /// Masks' worth of lanes that the main loop interleaves, to hide latency; 0 if there is none.
+  /// Vectors that the main loop interleaves, to hide latency. With 0 there is only the tail loop.
   int copies = 0;
-  /// Whether lanes can be left over. They go one mask at a time, and the last may be partial.
+  /// Whether lanes can be left over. They go one vector at a time, and the last may be partial.
   bool has_tail = true;
 };
 

@@ -66,7 +66,7 @@ LlvmValue Emitter::any(std::int64_t condition) {
 LlvmValue Emitter::spill(const Parts& value, DType type) {
   const LlvmType element = module_.type(type);
   const int lanes = lane_count(LLVMTypeOf(value[0]));
-  const LlvmValue array = module_.stack_slot(element, lanes * static_cast<int>(value.size()));
+  const LlvmValue array = module_.scratch(type, lanes * static_cast<int>(value.size()));
   for (std::int64_t part = 0; part < std::ssize(value); ++part) {
     module_.store(value[part], module_.offset(array, element, module_.integer(part * lanes)),
                   itemsize(type));

@@ -1,5 +1,8 @@
 #include "codegen/llvm/module.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "core/error.h"
 
 namespace striate::codegen {
@@ -75,7 +78,9 @@ void LlvmModule::define(LlvmValue function, const std::function<void()>& body) {
   const LLVMBasicBlockRef start = new_block("start");
   LLVMBuildBr(builder_, start);
   move_to(start);
+  std::vector<Scratch> outer_scratch = std::exchange(scratch_, {});
   body();
+  scratch_ = std::move(outer_scratch);
   if (outer != nullptr) move_to(outer);
 }
 
@@ -146,15 +151,28 @@ LlvmValue LlvmModule::shuffle(LlvmValue a, LlvmValue b, int count,
   return LLVMBuildShuffleVector(builder_, a, b, integers(count, DType::Int32, source), "");
 }
 
-LlvmValue LlvmModule::stack_slot(LlvmType type, int count) {
+LlvmValue LlvmModule::stack_slot(LlvmType type) {
   const LLVMBasicBlockRef current = here();
   const LLVMBasicBlockRef frame = LLVMGetEntryBasicBlock(LLVMGetBasicBlockParent(current));
   LLVMPositionBuilderBefore(builder_, LLVMGetBasicBlockTerminator(frame));
-  const LlvmValue slot =
-      LLVMBuildAlloca(builder_, count == 1 ? type : LLVMArrayType2(type, count), "");
-  if (count > 1) LLVMSetAlignment(slot, kCacheLine);
+  const LlvmValue slot = LLVMBuildAlloca(builder_, type, "");
   move_to(current);
   return slot;
+}
+
+LlvmValue LlvmModule::scratch(DType type, int count) {
+  const int bytes = count * itemsize(type);
+  for (Scratch& each : scratch_) {
+    if (each.bytes == bytes && !std::exchange(each.in_use, true)) return each.array;
+  }
+  const LlvmValue array = stack_slot(LLVMArrayType2(bits_type(8), bytes));
+  LLVMSetAlignment(array, std::min(bytes & -bytes, kCacheLine));
+  scratch_.push_back({array, bytes, true});
+  return array;
+}
+
+void LlvmModule::release_scratch() {
+  for (Scratch& each : scratch_) each.in_use = false;
 }
 
 LlvmValue LlvmModule::offset(LlvmValue pointer, LlvmType element, LlvmValue index) {

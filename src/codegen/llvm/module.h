@@ -69,8 +69,12 @@ class LlvmModule {
   /// Lane `i` of the result is lane `source(i)` of `a` and `b` side by side.
   LlvmValue shuffle(LlvmValue a, LlvmValue b, int count, const std::function<int(int)>& source);
 
-  /// Memory in the current function's frame, for `count` values.
-  LlvmValue stack_slot(LlvmType type, int count = 1);
+  /// Memory for one value, in the current function's frame.
+  LlvmValue stack_slot(LlvmType type);
+  /// An array in that frame, which is the caller's until `release_scratch`. Reusing these keeps the
+  /// frame of a long kernel small.
+  LlvmValue scratch(DType type, int count);
+  void release_scratch();
   LlvmValue offset(LlvmValue pointer, LlvmType element, LlvmValue index);
   LlvmValue load(LlvmType type, LlvmValue pointer, int alignment);
   LlvmValue store(LlvmValue value, LlvmValue pointer, int alignment);
@@ -95,6 +99,14 @@ class LlvmModule {
   LLVMContextRef context_;
   LLVMModuleRef module_;
   LLVMBuilderRef builder_;
+
+  struct Scratch {
+    LlvmValue array;
+    int bytes;
+    bool in_use;
+  };
+  /// The arrays of the function that is being defined.
+  std::vector<Scratch> scratch_;
 };
 
 }  // namespace striate::codegen
