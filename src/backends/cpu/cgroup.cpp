@@ -26,7 +26,8 @@ std::optional<std::int64_t> number_in(const fs::path& file) {
   return std::nullopt;
 }
 
-/// With none, version 2 says "max", and version 1 gives a number beyond any machine's memory.
+/// For a group without a limit, version 2 says "max", and version 1 gives a number beyond any
+/// machine's memory.
 std::optional<std::int64_t> memory_limit_of(const fs::path& group) {
   const std::optional<std::int64_t> limit = number_in(group / "memory.max");
   return limit ? limit : number_in(group / "memory.limit_in_bytes");
@@ -37,7 +38,7 @@ std::optional<std::int64_t> memory_left_in(const fs::path& group) {
   if (!limit) return std::nullopt;
   const std::optional<std::int64_t> current = number_in(group / "memory.current");
   std::int64_t used = current.value_or(number_in(group / "memory.usage_in_bytes").value_or(0));
-  // The kernel takes back the cache of files before it refuses memory.
+  // Linux reclaims the cache of files before it refuses memory.
   std::ifstream statistics(group / "memory.stat");
   std::string key;
   for (std::int64_t bytes = 0; statistics >> key >> bytes;) {

@@ -23,7 +23,8 @@ namespace {
 constexpr std::int64_t kCacheLine = 64;
 constexpr std::int64_t kPage = 4 << 10;
 constexpr std::int64_t kHugePage = 2 << 20;
-/// Enough for any processor. It is fixed because the order of a split reduction follows from it.
+/// Groups enough to fill any processor. The number is fixed, because the order of a split reduction
+/// follows from it.
 constexpr int kSaturatingGroups = 256;
 
 Tier parse_tier(std::string_view name) {
@@ -60,7 +61,7 @@ void* map_huge_pages(std::size_t bytes) {
   return block;
 }
 
-/// The whole processor or a part of it. All kinds of memory are the same here.
+/// The back end of the whole processor, or of a part of it. All kinds of memory are the same here.
 class CpuBackend final : public device::Backend {
  public:
   explicit CpuBackend(ThreadPool& pool)

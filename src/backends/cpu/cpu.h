@@ -6,6 +6,7 @@
 
 namespace striate::cpu {
 
+/// The CPU device, which is made at the first call and never destroyed. Thread-safe.
 device::Backend& backend();
 
 /// Overrides `STRIATE_CPU_TIER`:

@@ -5,7 +5,8 @@
 namespace striate::cpu {
 namespace {
 
-/// Handing a launch to another thread costs about a five-hundredth of this.
+/// The most that a short launch takes. Handing a launch to another thread costs about a
+/// five-hundredth of this.
 constexpr std::chrono::milliseconds kBrief(50);
 constexpr std::int64_t kFewGroups = 4;
 constexpr auto kRelaxed = std::memory_order_relaxed;

@@ -10,11 +10,12 @@
 
 namespace striate::cpu {
 
-/// Foresees whether a launch of one kernel will be over before anyone could tire of it.
+/// Predicts, from earlier launches of one kernel, whether a launch will be short. A stream puts off
+/// those that may not be (`device::Stream::run_briefly`).
 ///
-/// Loops take their lengths from the launch's words, so a launch is brief if none of those, nor
-/// the number of groups, is much greater than in launches that were. Thread-safe: a race costs at
-/// most one wrong guess.
+/// Loops take their lengths from the launch's words, so a launch is taken to be short if neither a
+/// word nor the number of groups is much greater than in earlier short launches. Thread-safe: a
+/// race costs at most one wrong guess.
 class LaunchPredictor {
  public:
   explicit LaunchPredictor(const ir::Kernel& kernel);
@@ -26,7 +27,7 @@ class LaunchPredictor {
  private:
   /// Whether each group does a bounded piece of work, as those of the library's schedules do.
   bool bounded_;
-  /// The greatest of the brief launches since the last lengthy one.
+  /// The greatest values among the short launches since the last long one.
   std::atomic<std::int64_t> most_groups_ = 0;
   std::vector<std::atomic<std::uint64_t>> greatest_words_;
 };

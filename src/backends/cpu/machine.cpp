@@ -15,10 +15,10 @@
 namespace striate::cpu {
 namespace {
 
-/// As on a GPU, so that one launch fits both.
+/// The same limit as a GPU's, so that one launch fits both.
 constexpr int kMaxGroupSize = 1024;
 
-/// The value in the first line of the form "key : value". Empty if there is none.
+/// The value in the file's first line of the form "key : value", or empty if there is none.
 std::string field(const char* path, std::string_view key) {
   std::ifstream file(path);
   for (std::string line; std::getline(file, line);) {

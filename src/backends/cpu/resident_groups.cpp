@@ -11,10 +11,11 @@ namespace {
 
 using ir::Status;
 
-/// The items that a thread keeps at once: about twice as many as the largest GPUs do.
+/// The most items that a thread keeps at once: about twice as many as the largest GPUs do.
 constexpr std::int64_t kMostResidentItems = 1 << 19;
-/// Items can wait in ways that look like progress. So after this many rounds in which no group has
-/// finished, a thread starts more groups in any case. Passing a barrier says less, and counts more.
+/// Items can wait in ways that look like progress. So after `kPatience` rounds in which no group
+/// has finished, a thread starts more groups in any case. Passing a barrier is weaker evidence of
+/// progress, so such a round counts as `kBarrierWeight` rounds.
 constexpr int kPatience = 1 << 13;
 constexpr int kBarrierWeight = 16;
 
@@ -33,14 +34,14 @@ struct ResidentGroups::Group {
   std::unique_ptr<Line[]> memory;
   std::vector<void*> buffers;
   std::int64_t number = 0;
-  /// Its items that the last run left in a loop.
+  /// How many of the group's items the last run left waiting in a loop.
   std::int64_t waiting = 0;
 };
 
 ResidentGroups::ResidentGroups(const ir::Kernel& kernel, std::int64_t groups,
                                std::span<const device::Pointer> buffers)
     : group_count_(groups), resume_(ir::resume_buffers(kernel).value()) {
-  // The split into lanes has multiplied these sizes already.
+  // The split into lanes has already multiplied the sizes of its buffers by the group's size.
   const auto length = [&](const ir::Buffer& buffer) {
     return buffer.local_size * (buffer.per_item ? kernel.group_size : 1);
   };
@@ -52,7 +53,8 @@ ResidentGroups::ResidentGroups(const ir::Kernel& kernel, std::int64_t groups,
   }
 }
 
-/// False if all have started.
+/// Adds the launch's next group to `groups`, in the memory of a spare one if possible. Returns
+/// false if all groups have started.
 bool ResidentGroups::start(std::vector<Group>& groups, std::vector<Group>& spare) {
   const std::int64_t number = next_group_++;
   if (number >= group_count_) return false;
@@ -97,7 +99,8 @@ void ResidentGroups::note_progress(int joining_threads) {
   threads_ += joining_threads;
 }
 
-/// After a round in vain, which began in `epoch`. `reported` is the last such epoch of the thread.
+/// Records a round without progress that began in `epoch`, and returns whether all other threads
+/// had stalled already. `reported` is the last epoch in which this thread did so.
 bool ResidentGroups::is_last_to_stall(std::uint64_t epoch, std::uint64_t& reported) {
   const std::lock_guard lock(mutex_);
   return epoch == epoch_ && std::exchange(reported, epoch) != epoch && ++stalled_ == threads_;
@@ -124,8 +127,8 @@ void ResidentGroups::take_turns(std::vector<Group>& groups, std::vector<Group>& 
     if (stuck || rounds > kPatience) {
       rounds = 0;
       // Doubling keeps the rounds few if the last group is the one that all wait for.
-      const std::int64_t room = kMostResidentItems / group_size_ - std::ssize(groups);
-      std::int64_t wanted = std::min(std::ssize(groups), room);
+      const std::int64_t capacity = kMostResidentItems / group_size_ - std::ssize(groups);
+      std::int64_t wanted = std::min(std::ssize(groups), capacity);
       while (wanted > 0 && start(groups, spare)) --wanted;
     }
     if (stuck || best >= Progress::Some) note_progress();
@@ -139,7 +142,7 @@ void ResidentGroups::work(const Runner& runner) {
   note_progress(1);
   try {
     while (!failed_ && start(groups, spare)) {
-      // Most groups need no turns.
+      // Most groups finish in their first run.
       if (run(groups[0], runner) != Progress::Finished) {
         take_turns(groups, spare, runner);
       } else {

@@ -17,23 +17,25 @@ namespace striate::cpu {
 /// local buffers of its own.
 class ResidentGroups {
  public:
+  /// How the caller executes the kernel.
   struct Runner {
     /// Runs each item of the group to its next stop. The buffers include the local ones.
     std::function<void(std::int64_t group, std::span<void* const> buffers)> run;
-    /// If given, it is called when the group that has just run passes a barrier, or ends.
+    /// An optional callback, for when the group that has just run passes a barrier or ends.
     std::function<void(bool ends)> meet = {};
   };
 
   ResidentGroups(const ir::Kernel& kernel, std::int64_t groups,
                  std::span<const device::Pointer> buffers);
 
-  /// Takes groups until none is left. Any number of threads may call it, at any time.
+  /// Runs groups until none is left to start. Any number of threads may call this, at any time. If
+  /// one throws, the others give up too.
   void work(const Runner& runner);
 
  private:
   struct Group;
-  /// What a run of a group, or of all of a thread's, has achieved. It is a scale, from the least
-  /// to the most, so its values may be compared.
+  /// What one run of a group, or of all of a thread's groups, has achieved. The values ascend, so
+  /// they may be compared.
   enum class Progress : std::uint8_t { None, Barrier, Some, Finished };
 
   bool start(std::vector<Group>& groups, std::vector<Group>& spare);
@@ -46,16 +48,16 @@ class ResidentGroups {
   const ir::ResumeBuffers resume_;
   std::int64_t group_size_;
   std::vector<void*> passed_;
-  /// Of each local buffer in a group's memory, and then of its end.
+  /// The offset of each local buffer in a group's memory, and then the total size, in cache lines.
   std::vector<std::int64_t> offsets_ = {0};
 
   std::atomic<std::int64_t> next_group_ = 0;
   std::atomic<bool> failed_ = false;
   std::mutex mutex_;
-  /// It grows with any progress. The mutex guards its changes, and the two counts.
+  /// The epoch grows with any progress. The mutex guards its changes, and the two counts below.
   std::atomic<std::uint64_t> epoch_ = 1;
   int threads_ = 0;
-  /// The threads that have run all of their groups in vain during this epoch.
+  /// The threads that have run all of their groups without progress during this epoch.
   int stalled_ = 0;
 };
 

@@ -22,6 +22,7 @@ std::vector<T> kept(std::span<const T> items) {
   return {items.begin(), items.end()};
 }
 
+/// The CPU's signal, which records the time at which the stream reached it.
 class Instant final : public device::Signal {
  public:
   void reach() {

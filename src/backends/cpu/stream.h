@@ -10,7 +10,9 @@
 
 namespace striate::cpu {
 
-/// The thread that submits work takes part in it, and returns when it is done.
+/// The CPU's stream, which is synchronous: the thread that submits work takes part in it, and
+/// returns when it is done. The exception is `run_briefly`, which hands back the calls that may
+/// take long. One thread at a time may use a stream.
 class Stream final : public device::Stream {
  public:
   Stream(ThreadPool& pool, const std::atomic<Tier>& tier) : pool_(pool), tier_(tier) {}
@@ -30,7 +32,7 @@ class Stream final : public device::Stream {
   std::uintptr_t native_handle() const override { return 0; }
 
  private:
-  /// Whether the next call must be put off. `lengthy()` says whether it may take long.
+  /// Whether `run_briefly` must put off the next call. `lengthy()` says whether that may take long.
   template <class Lengthy>
   bool puts_off(const Lengthy& lengthy) const;
   void sort_now(const device::SortJob& job);

@@ -1,3 +1,5 @@
+// The block functions for arithmetic, bit operations, comparisons and selection.
+
 #include "backends/cpu/blocks/loops.h"
 
 namespace striate::cpu::STRIATE_ISA {

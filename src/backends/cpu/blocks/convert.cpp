@@ -1,3 +1,5 @@
+// The block functions that convert between dtypes, and that copy with strides.
+
 #include "backends/cpu/blocks/loops.h"
 
 namespace striate::cpu::STRIATE_ISA {

@@ -1,3 +1,5 @@
+// The block functions that reduce a contiguous run of elements to one value.
+
 #include "backends/cpu/blocks/loops.h"
 
 namespace striate::cpu::STRIATE_ISA {
@@ -5,8 +7,9 @@ namespace {
 
 using ir::FoldKind;
 
-/// Floats are dealt to this many partial results, whatever the width of a vector. Each takes 16 in
-/// turn before it joins a total, as in NumPy's pairwise sum.
+/// Floats are dealt to this many partial results, so that the order of the operations does not
+/// depend on the width of a vector. Each partial result takes 16 elements before it joins a total,
+/// as in NumPy's pairwise sum.
 constexpr int kSlots = 32;
 constexpr int kRun = 16 * kSlots;
 

@@ -5,7 +5,8 @@
 
 #include "backends/cpu/blocks.h"
 
-// Everything here has the instruction set in its name, so that the linker cannot merge the copies.
+// Templates that the block functions share. They lie in the instruction set's namespace, so that
+// the linker cannot merge copies that were compiled for different processors.
 namespace striate::cpu::STRIATE_ISA {
 
 template <class T>
@@ -13,7 +14,8 @@ struct Tag {
   using Type = T;
 };
 
-/// `pick(Tag<T>())` for the C++ type of a real dtype. A Bool is a byte, and a Float16 is its bits.
+/// Returns `pick(Tag<T>())`, where `T` is the C++ type of a real dtype. A Bool is a byte, and a
+/// Float16 is its bits.
 template <class Pick>
 BlockFunction with_type(DType type, const Pick& pick) {
   switch (type) {

@@ -1,3 +1,5 @@
+// The inner loops of routines/thin_product.h, which compute one tile of the result.
+
 #include <algorithm>
 #include <cstring>
 
@@ -6,8 +8,8 @@
 namespace striate::cpu::STRIATE_ISA {
 namespace {
 
-/// Columns of `a` that are read side by side, and then those whose sum joins the total at once.
-/// The order of the additions follows from these alone.
+/// `kTogether` columns of `a` are read side by side, and `kRun` columns are summed before they join
+/// the total. These two numbers alone decide the order of the additions.
 constexpr int kTogether = 8;
 constexpr int kRun = 32 * kTogether;
 

@@ -15,11 +15,12 @@ namespace {
 using ir::Code;
 using ir::kNone;
 
-/// An instruction, or the end of its body. In a list of these, one number says where an item is.
+/// An instruction, or the end of its body. A kernel is flattened into a list of actions, so that
+/// one index says where an item is.
 struct Action {
   ir::Id id;
   bool ends_body = false;
-  /// The action at the other end of its body.
+  /// The index of the action at the other end of the instruction's body.
   int partner = 0;
   BlockFunction function = nullptr;
 };
@@ -38,6 +39,7 @@ void flatten(const ir::Kernel& kernel, const std::vector<ir::Id>& block, int own
   }
 }
 
+/// Interprets the IR for one item at a time, and reports each access to the race detector.
 class Evaluator {
  public:
   Evaluator(const ir::Kernel& kernel, std::span<std::byte* const> buffers,
@@ -63,7 +65,8 @@ class Evaluator {
     detector_.end_group();
   }
 
-  /// For a resumable kernel, which has no barriers and keeps nothing in registers between runs.
+  /// Runs each item of a resumable kernel to its next stop. Such a kernel has no barriers, and
+  /// keeps nothing in registers between runs.
   void resume_group(std::int64_t group) {
     group_ = group;
     detector_.begin_group(group);
@@ -72,7 +75,8 @@ class Evaluator {
 
  private:
   std::int64_t item() const { return group_ * kernel_.group_size + local_; }
-  /// A narrow value lies in the low bytes, with zeros above.
+  /// The current item's register for an instruction. A narrow value lies in the low bytes, with
+  /// zeros above.
   std::uint64_t& value(std::int64_t id) {
     return registers_[local_ * kernel_.instructions.size() + id];
   }
@@ -85,7 +89,7 @@ class Evaluator {
                                             : static_cast<std::int64_t>(bits);
   }
 
-  /// Returns where the item goes on.
+  /// Runs the current item from the action `place`, and returns the action at which it will resume.
   int run_to_barrier(int place) {
     for (; place < std::ssize(actions_); ++place) {
       const Action& action = actions_[place];

@@ -6,21 +6,21 @@
 
 namespace striate::cpu {
 
-/// Which accesses of a launch happen before which, for items that run one at a time. Items are
-/// numbered through the whole launch.
+/// The happens-before relation of one launch, whose items run one at a time. Items are numbered
+/// through the whole launch. Not thread-safe.
 ///
-/// Barriers and fences are the nodes of a graph, each pointing to those that happen before it. A
-/// fence follows another if an atomic before it has read what an atomic after the other wrote.
+/// Barriers and fences are the nodes of a graph, each pointing to those that happen before it.
+/// Fence B follows fence A if an atomic before B has read what an atomic after A wrote.
 class Ordering {
  public:
-  /// The number of nodes so far: those from this number on come later.
+  /// A moment, given as the number of nodes at that moment. Nodes from this index on come later.
   using Time = std::int32_t;
 
   explicit Ordering(int group_size) : group_size_(group_size) {}
 
   Time now() const { return static_cast<Time>(nodes_.size()); }
 
-  /// Makes it the running group. False if it has run before.
+  /// Makes `group` the running group. Returns false if it has run before.
   bool begin_group(std::int64_t group);
   void end_group();
   void barrier();
@@ -30,13 +30,13 @@ class Ordering {
   /// Whether what `earlier` did at `time` happens before what `item` does now, by program order or
   /// a barrier. Takes constant time.
   bool plainly_ordered(std::int64_t earlier, Time time, std::int64_t item) const;
-  /// The same, by any means.
+  /// As `plainly_ordered`, but also follows fences and atomics, by a search of the graph.
   bool ordered(std::int64_t earlier, Time time, std::int64_t item) const;
 
  private:
   static constexpr Time kNever = -1;
 
-  /// It comes after all that the items from `first` to `end` have done so far.
+  /// A node comes after all that the items from `first` to `end` did before it was added.
   struct Node {
     std::int64_t first;
     std::int64_t end;
@@ -45,11 +45,12 @@ class Ordering {
   struct Item {
     /// The last node that happens before the item.
     Time known = kNever;
-    /// Its last fence, which its atomics publish.
+    /// The item's last fence, which its atomics publish.
     Time released = kNever;
-    /// What its atomics have read, which its next fence acquires.
+    /// What the item's atomics have read, which its next fence acquires.
     Time observed = kNever;
-    /// The last part of that. An item that spins reads the same many times.
+    /// The node that the item's last atomic read. An item that spins reads the same node many
+    /// times, and adds it to `observed` only once.
     Time last_read = kNever;
   };
   struct Group {
@@ -63,7 +64,7 @@ class Ordering {
   std::vector<Node> nodes_;
   std::unordered_map<const void*, Time> published_;
   int group_size_;
-  /// Those that have begun and not ended.
+  /// The groups that have begun and not ended.
   std::unordered_map<std::int64_t, Group> groups_;
   Group* running_ = nullptr;
   std::int64_t first_item_ = 0;

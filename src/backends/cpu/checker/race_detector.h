@@ -10,26 +10,28 @@
 
 namespace striate::cpu {
 
-/// The site of an access that the detector passes over.
+/// The detector ignores an access whose instruction has this `site`.
 inline constexpr int kUncheckedSite = -2;
 
-/// Watches the accesses of one launch, whose items run one at a time, for data races and for reads
-/// of unwritten local memory. It goes by address, and passes over buffers that have no label.
+/// Finds data races and reads of unwritten local memory in one launch, whose items run one at a
+/// time. It tracks accesses by address, and ignores buffers that have no label. Not thread-safe.
 class RaceDetector {
  public:
-  /// `buffers` includes the local ones.
+  /// `buffers` includes the local ones. It and the kernel are borrowed, and must outlive the
+  /// detector.
   RaceDetector(const ir::Kernel& kernel, std::span<std::byte* const> buffers);
 
-  /// Also resumes one that has not ended. The local buffers must be its own by now.
+  /// Begins a group, or resumes one that has not ended. `buffers` must already point to this
+  /// group's local buffers.
   void begin_group(std::int64_t group);
-  /// It also comes before the end of a group.
+  /// Records a barrier of the running group. Call it before `end_group` too.
   void barrier();
   void end_group() { ordering_.end_group(); }
   void fence(std::int64_t item) { ordering_.fence(item); }
-  /// For a Load, Store or Atomic that is not masked off.
+  /// Checks and records a Load, Store or Atomic that is not masked off.
   void access(std::int64_t item, ir::Id id, std::int64_t element);
 
-  /// What was found first, or nothing.
+  /// The message for the first fault found, or an empty string.
   const std::string& finding() const { return finding_; }
 
  private:
@@ -41,8 +43,9 @@ class RaceDetector {
 
     bool present() const { return id != ir::kNone; }
   };
-  /// One access of each kind is enough: while it is not ordered before a later one of its kind,
-  /// whatever races with that one races with it too, unless fences tell them apart.
+  /// The remembered accesses to one piece of memory. One of each kind is enough: it is kept while
+  /// it is not ordered before a later access of its kind, and then whatever races with the later
+  /// access races with the kept one too, unless fences tell them apart.
   using Cell = std::array<Access, kKinds>;
   static constexpr int kPageCells = 256;
 
@@ -58,7 +61,8 @@ class RaceDetector {
   /// The bytes that a cell stands for: a power of two that divides every address and element size.
   int cell_bytes_;
   std::unordered_map<std::uintptr_t, std::array<Cell, kPageCells>> pages_;
-  /// Held back until the next barrier, since the write may yet come, and a race tells more.
+  /// The message for a read of unwritten local memory. It is held back until the next barrier,
+  /// since the write may yet come, and the report of that race tells more.
   std::string unwritten_read_;
   std::string finding_;
 };

@@ -1,3 +1,5 @@
+// Runs the bytecode of a `Program`.
+
 #include <atomic>
 #include <cstring>
 
@@ -25,101 +27,108 @@ class Interpreter {
       : program_(program), registers_(registers), buffers_(buffers), count_(program.block) {}
 
   void run() {
-    const Bytecode* steps = program_.steps.data();
-    const Bytecode* end = steps + program_.steps.size();
-    for (const Bytecode* step = steps; step < end; ++step) {
-      if (step->kind == Kind::Call) {
-        step->function(out(*step), in(*step, 0), in(*step, 1), in(*step, 2),
-                       step->varying ? count_ : 1);
-      } else if (!step->is_control()) {
-        move(*step);
-      } else if (jumps(*step)) {
-        step = steps + step->offset;
+    const Bytecode* bytecodes = program_.bytecodes.data();
+    const Bytecode* end = bytecodes + program_.bytecodes.size();
+    for (const Bytecode* bytecode = bytecodes; bytecode < end; ++bytecode) {
+      if (bytecode->kind == Kind::Call) {
+        bytecode->function(out(*bytecode), in(*bytecode, 0), in(*bytecode, 1), in(*bytecode, 2),
+                           bytecode->varying ? count_ : 1);
+      } else if (!bytecode->is_control()) {
+        move(*bytecode);
+      } else if (jumps(*bytecode)) {
+        bytecode = bytecodes + bytecode->offset;
       }
     }
   }
 
  private:
-  std::byte* out(const Bytecode& step) const { return registers_[step.out]; }
-  /// Null for an absent operand: the table has an entry before its first.
-  std::byte* in(const Bytecode& step, int i) const { return registers_[step.in[i]]; }
-  std::int64_t index(const Bytecode& step, int i) const {
-    return read_index(in(step, i), step.index_size);
+  std::byte* out(const Bytecode& bytecode) const { return registers_[bytecode.out]; }
+  /// The register of operand `i`, or null if the operand is absent: the table has a null entry at
+  /// the index `kNone`.
+  std::byte* in(const Bytecode& bytecode, int i) const { return registers_[bytecode.in[i]]; }
+  std::int64_t index(const Bytecode& bytecode, int i) const {
+    return read_index(in(bytecode, i), bytecode.index_size);
   }
-  std::byte* address(const Bytecode& step, std::int64_t element) const {
-    return static_cast<std::byte*>(buffers_[step.buffer]) + element * step.size;
+  std::byte* address(const Bytecode& bytecode, std::int64_t element) const {
+    return static_cast<std::byte*>(buffers_[bytecode.buffer]) + element * bytecode.size;
   }
-  std::byte* block_address(const Bytecode& step) const {
-    return address(step, index(step, 0) + first_lane_ * index(step, 1));
+  std::byte* block_address(const Bytecode& bytecode) const {
+    return address(bytecode, index(bytecode, 0) + first_lane_ * index(bytecode, 1));
   }
-  bool enabled(const Bytecode& step, std::int64_t lane = 0) const {
-    return step.in[1] == kNone || in(step, 1)[lane] != std::byte{0};
+  bool enabled(const Bytecode& bytecode, std::int64_t lane = 0) const {
+    return bytecode.in[1] == kNone || in(bytecode, 1)[lane] != std::byte{0};
   }
 
-  void move(const Bytecode& step) {
-    switch (step.kind) {
+  void move(const Bytecode& bytecode) {
+    switch (bytecode.kind) {
       case Kind::Copy:
-        if (!step.varying) return void(std::memcpy(out(step), in(step, 0), 8));
-        return step.function(out(step), in(step, 0), &kOne, &kOne, count_);
-      case Kind::Spread: return step.function(out(step), in(step, 0), &kZero, &kOne, count_);
-      case Kind::Iota: return step.size == 4 ? iota<std::int32_t>(step) : iota<std::int64_t>(step);
+        if (!bytecode.varying) return void(std::memcpy(out(bytecode), in(bytecode, 0), 8));
+        return bytecode.function(out(bytecode), in(bytecode, 0), &kOne, &kOne, count_);
+      case Kind::Spread:
+        return bytecode.function(out(bytecode), in(bytecode, 0), &kZero, &kOne, count_);
+      case Kind::Iota:
+        return bytecode.size == 4 ? iota<std::int32_t>(bytecode) : iota<std::int64_t>(bytecode);
       case Kind::Load:
-        if (!enabled(step)) return void(std::memset(out(step), 0, 8));
-        return step.function(out(step), address(step, index(step, 0)), &kZero, &kZero, 1);
+        if (!enabled(bytecode)) return void(std::memset(out(bytecode), 0, 8));
+        return bytecode.function(out(bytecode), address(bytecode, index(bytecode, 0)), &kZero,
+                                 &kZero, 1);
       case Kind::Store:
-        if (!enabled(step)) return;
-        return step.function(address(step, index(step, 0)), in(step, 2), &kZero, &kZero, 1);
+        if (!enabled(bytecode)) return;
+        return bytecode.function(address(bytecode, index(bytecode, 0)), in(bytecode, 2), &kZero,
+                                 &kZero, 1);
       case Kind::Fold:
-        return step.function(out(step), address(step, index(step, 0)), in(step, 2), nullptr,
-                             index(step, 1));
+        return bytecode.function(out(bytecode), address(bytecode, index(bytecode, 0)),
+                                 in(bytecode, 2), nullptr, index(bytecode, 1));
       case Kind::Any:
-        *out(step) = std::byte{std::memchr(in(step, 0), 1, count_) != nullptr};
+        *out(bytecode) = std::byte{std::memchr(in(bytecode, 0), 1, count_) != nullptr};
         return;
-      case Kind::Match: return match(step);
+      case Kind::Match: return match(bytecode);
       case Kind::Fence: return std::atomic_thread_fence(std::memory_order_seq_cst);
       case Kind::LoadLanes:
-        return step.function(out(step), block_address(step), in(step, 1), &kOne, count_);
-      case Kind::ViewLanes: registers_[step.out] = block_address(step); return;
+        return bytecode.function(out(bytecode), block_address(bytecode), in(bytecode, 1), &kOne,
+                                 count_);
+      case Kind::ViewLanes: registers_[bytecode.out] = block_address(bytecode); return;
       case Kind::StoreLanes:
-        return step.function(block_address(step), in(step, 2), step.varying ? &kOne : &kZero,
-                             in(step, 1), count_);
+        return bytecode.function(block_address(bytecode), in(bytecode, 2),
+                                 bytecode.varying ? &kOne : &kZero, in(bytecode, 1), count_);
       default:
-        switch (step.size) {
-          case 1: return move_items<std::uint8_t>(step);
-          case 2: return move_items<std::uint16_t>(step);
-          case 4: return move_items<std::uint32_t>(step);
-          default: return move_items<std::uint64_t>(step);
+        switch (bytecode.size) {
+          case 1: return move_items<std::uint8_t>(bytecode);
+          case 2: return move_items<std::uint16_t>(bytecode);
+          case 4: return move_items<std::uint32_t>(bytecode);
+          default: return move_items<std::uint64_t>(bytecode);
         }
     }
   }
 
   template <class T>
-  void iota(const Bytecode& step) {
+  void iota(const Bytecode& bytecode) {
     for (int lane = 0; lane < count_; ++lane)
-      reinterpret_cast<T*>(out(step))[lane] = first_lane_ + lane;
+      reinterpret_cast<T*>(out(bytecode))[lane] = first_lane_ + lane;
   }
 
-  void match(const Bytecode& step) {
-    const auto* values = reinterpret_cast<const std::int32_t*>(in(step, 0));
+  void match(const Bytecode& bytecode) {
+    const auto* values = reinterpret_cast<const std::int32_t*>(in(bytecode, 0));
     for (int item = 0; item < count_; ++item) {
       const std::int32_t* others = values + (item & -ir::kSubGroupSize);
-      std::uint32_t lanes = 0;
-      for (int lane = 0; lane < ir::kSubGroupSize; ++lane)
-        lanes |= std::uint32_t{((others[lane] ^ values[item]) & step.offset) == 0} << lane;
-      reinterpret_cast<std::uint32_t*>(out(step))[item] = lanes;
+      std::uint32_t members = 0;
+      for (int member = 0; member < ir::kSubGroupSize; ++member)
+        members |= std::uint32_t{((others[member] ^ values[item]) & bytecode.offset) == 0}
+                   << member;
+      reinterpret_cast<std::uint32_t*>(out(bytecode))[item] = members;
     }
   }
 
   template <class T>
-  void move_masked(const Bytecode& step) {
-    const bool loads = step.kind == Kind::LoadMasked;
-    auto* elements = reinterpret_cast<T*>(block_address(step));
-    auto* values = reinterpret_cast<T*>(loads ? out(step) : in(step, 2));
-    const std::int64_t stride = index(step, 1);
-    const std::byte* mask = in(step, 3);
+  void move_masked(const Bytecode& bytecode) {
+    const bool loads = bytecode.kind == Kind::LoadMasked;
+    auto* elements = reinterpret_cast<T*>(block_address(bytecode));
+    auto* values = reinterpret_cast<T*>(loads ? out(bytecode) : in(bytecode, 2));
+    const std::int64_t stride = index(bytecode, 1);
+    const std::byte* mask = in(bytecode, 3);
     if (std::memchr(mask, 0, count_) == nullptr) {
-      return loads ? step.function(values, elements, &stride, &kOne, count_)
-                   : step.function(elements, values, &kOne, &stride, count_);
+      return loads ? bytecode.function(values, elements, &stride, &kOne, count_)
+                   : bytecode.function(elements, values, &kOne, &stride, count_);
     }
     for (int lane = 0; lane < count_; ++lane) {
       const bool on = mask[lane] != std::byte{0};
@@ -132,63 +141,67 @@ class Interpreter {
   }
 
   template <class T>
-  void update_atomically(const Bytecode& step) {
+  void update_atomically(const Bytecode& bytecode) {
     const auto input = [&](int i, int lane) {
-      return step.in[i] == kNone ? 0 : reinterpret_cast<const T*>(in(step, i))[lane];
+      return bytecode.in[i] == kNone ? 0 : reinterpret_cast<const T*>(in(bytecode, i))[lane];
     };
-    auto* old = reinterpret_cast<T*>(out(step));
+    auto* old = reinterpret_cast<T*>(out(bytecode));
     for (int lane = 0; lane < count_; ++lane) {
       old[lane] = 0;
-      if (!enabled(step, lane)) continue;
-      std::byte* element = address(step, read_index(in(step, 0), step.index_size, lane));
-      old[lane] = apply_atomic(step.atomic, step.type, element, input(2, lane), input(3, lane),
-                               step.shared);
+      if (!enabled(bytecode, lane)) continue;
+      std::byte* element =
+          address(bytecode, read_index(in(bytecode, 0), bytecode.index_size, lane));
+      old[lane] = apply_atomic(bytecode.atomic, bytecode.type, element, input(2, lane),
+                               input(3, lane), bytecode.shared);
     }
   }
 
   template <class T>
-  void move_items(const Bytecode& step) {
-    if (step.kind == Kind::LoadMasked || step.kind == Kind::StoreMasked)
-      return move_masked<T>(step);
-    if (step.kind == Kind::Atomic) return update_atomically<T>(step);
-    auto* result = reinterpret_cast<T*>(out(step));
+  void move_items(const Bytecode& bytecode) {
+    if (bytecode.kind == Kind::LoadMasked || bytecode.kind == Kind::StoreMasked)
+      return move_masked<T>(bytecode);
+    if (bytecode.kind == Kind::Atomic) return update_atomically<T>(bytecode);
+    auto* result = reinterpret_cast<T*>(out(bytecode));
     for (int item = 0; item < count_; ++item) {
-      if (step.kind == Kind::Shuffle) {
-        result[item] = reinterpret_cast<const T*>(in(step, 0))[item ^ step.offset];
-      } else if (step.kind == Kind::ShuffleFrom) {
-        const std::int64_t lane = read_index(in(step, 1), 4, item) & (ir::kSubGroupSize - 1);
-        result[item] = reinterpret_cast<const T*>(in(step, 0))[(item & -ir::kSubGroupSize) + lane];
-      } else if (enabled(step, item)) {
-        T* vector =
-            reinterpret_cast<T*>(address(step, read_index(in(step, 0), step.index_size, item)));
-        ensure(step.width == 1 ||
-                   (reinterpret_cast<std::uintptr_t>(vector) & (step.width * sizeof(T) - 1)) == 0,
+      if (bytecode.kind == Kind::Shuffle) {
+        result[item] = reinterpret_cast<const T*>(in(bytecode, 0))[item ^ bytecode.offset];
+      } else if (bytecode.kind == Kind::ShuffleFrom) {
+        const std::int64_t member = read_index(in(bytecode, 1), 4, item) & (ir::kSubGroupSize - 1);
+        result[item] =
+            reinterpret_cast<const T*>(in(bytecode, 0))[(item & -ir::kSubGroupSize) + member];
+      } else if (enabled(bytecode, item)) {
+        T* vector = reinterpret_cast<T*>(
+            address(bytecode, read_index(in(bytecode, 0), bytecode.index_size, item)));
+        ensure(bytecode.width == 1 || (reinterpret_cast<std::uintptr_t>(vector) &
+                                       (bytecode.width * sizeof(T) - 1)) == 0,
                "vector accesses are aligned");
-        if (step.kind == Kind::Gather) {
-          result[item] = vector[step.offset];
+        if (bytecode.kind == Kind::Gather) {
+          result[item] = vector[bytecode.offset];
         } else {
-          vector[step.offset] = reinterpret_cast<const T*>(in(step, 2))[item];
+          vector[bytecode.offset] = reinterpret_cast<const T*>(in(bytecode, 2))[item];
         }
-      } else if (step.kind == Kind::Gather) {
+      } else if (bytecode.kind == Kind::Gather) {
         result[item] = 0;
       }
     }
   }
 
-  bool jumps(const Bytecode& step) {
-    if (step.kind == Kind::Label || step.kind == Kind::Again) return step.kind == Kind::Again;
-    if (step.kind == Kind::Skip || step.kind == Kind::Exit) {
-      return (*in(step, 0) != std::byte{0}) == (step.kind == Kind::Exit);
+  /// Runs a control-flow bytecode, and returns whether its jump is taken.
+  bool jumps(const Bytecode& bytecode) {
+    if (bytecode.kind == Kind::Label || bytecode.kind == Kind::Again)
+      return bytecode.kind == Kind::Again;
+    if (bytecode.kind == Kind::Skip || bytecode.kind == Kind::Exit) {
+      return (*in(bytecode, 0) != std::byte{0}) == (bytecode.kind == Kind::Exit);
     }
-    if (step.kind == Kind::Lanes || step.kind == Kind::NextBlock) {
-      first_lane_ = step.kind == Kind::Lanes ? 0 : first_lane_ + count_;
-      count_ = std::min<std::int64_t>(program_.block, index(step, 0) - first_lane_);
-      return (count_ > 0) == (step.kind == Kind::NextBlock);
+    if (bytecode.kind == Kind::Lanes || bytecode.kind == Kind::NextBlock) {
+      first_lane_ = bytecode.kind == Kind::Lanes ? 0 : first_lane_ + count_;
+      count_ = std::min<std::int64_t>(program_.block, index(bytecode, 0) - first_lane_);
+      return (count_ > 0) == (bytecode.kind == Kind::NextBlock);
     }
     // A narrower counter lies in the low bytes.
-    auto& counter = *reinterpret_cast<std::int64_t*>(out(step));
-    counter = index(step, 0) + (step.kind == Kind::Repeat ? counter : 0);
-    return (counter < index(step, 1)) == (step.kind == Kind::Repeat);
+    auto& counter = *reinterpret_cast<std::int64_t*>(out(bytecode));
+    counter = index(bytecode, 0) + (bytecode.kind == Kind::Repeat ? counter : 0);
+    return (counter < index(bytecode, 1)) == (bytecode.kind == Kind::Repeat);
   }
 
   const Program& program_;

@@ -11,7 +11,7 @@ using ir::Code;
 using ir::kNone;
 using Kind = Bytecode::Kind;
 
-/// Turns the tree of instructions into a list of steps.
+/// Turns the tree of IR instructions into a list of bytecodes.
 class Flattener {
  public:
   Flattener(const ir::Kernel& kernel, Program& program) : kernel_(kernel), program_(program) {
@@ -36,7 +36,7 @@ class Flattener {
             .function = instruction_set().blocks.copy(itemsize(type))};
   }
 
-  /// A register that has the value in every lane.
+  /// Returns a register that has the value of `id` in every lane.
   int spread(int id) {
     if (id == kNone || kernel_[id].varying) return id;
     sizes_.push_back(itemsize(kernel_[id].type));
@@ -47,90 +47,90 @@ class Flattener {
 
   void move(int out, int in) {
     const bool varying = sizes_[out] > 0;
-    Bytecode step = copy(varying && !kernel_[in].varying ? Kind::Spread : Kind::Copy, out, in,
-                         kernel_[in].type);
-    step.varying = varying;
-    program_.steps.push_back(step);
+    Bytecode bytecode = copy(varying && !kernel_[in].varying ? Kind::Spread : Kind::Copy, out, in,
+                             kernel_[in].type);
+    bytecode.varying = varying;
+    program_.bytecodes.push_back(bytecode);
   }
 
-  /// A step with the instruction's own operands.
+  /// A bytecode with the instruction's own operands.
   Bytecode plain(Kind kind, ir::Id id) const {
     const ir::Instruction& instruction = kernel_[id];
-    Bytecode step = copy(kind, id, kNone, instruction.type);
-    step.varying = instruction.varying;
-    step.width = instruction.width;
-    step.buffer = static_cast<int>(instruction.attribute);
+    Bytecode bytecode = copy(kind, id, kNone, instruction.type);
+    bytecode.varying = instruction.varying;
+    bytecode.width = instruction.width;
+    bytecode.buffer = static_cast<int>(instruction.attribute);
     for (int i = 0; i < std::min(4, instruction.operands.size()); ++i) {
-      step.in[i] = static_cast<int>(instruction.operands[i]);
+      bytecode.in[i] = static_cast<int>(instruction.operands[i]);
     }
-    if (step.in[0] != kNone) step.index_size = itemsize(kernel_[step.in[0]].type);
-    return step;
+    if (bytecode.in[0] != kNone) bytecode.index_size = itemsize(kernel_[bytecode.in[0]].type);
+    return bytecode;
   }
 
-  void add_spread(Bytecode step) {
-    for (int& in : step.in) in = spread(in);
-    step.varying = true;
-    program_.steps.push_back(step);
+  void add_spread(Bytecode bytecode) {
+    for (int& in : bytecode.in) in = spread(in);
+    bytecode.varying = true;
+    program_.bytecodes.push_back(bytecode);
   }
 
   void add_call(ir::Id id) {
     const ir::Instruction& instruction = kernel_[id];
-    Bytecode step = plain(Kind::Call, id);
+    Bytecode bytecode = plain(Kind::Call, id);
     const bool binary = has_two_like_operands(instruction.code);
     Uniform uniform = Uniform::Neither;
-    if (step.varying && binary) {
-      if (!kernel_[step.in[0]].varying) uniform = Uniform::First;
-      if (!kernel_[step.in[1]].varying) uniform = Uniform::Second;
+    if (bytecode.varying && binary) {
+      if (!kernel_[bytecode.in[0]].varying) uniform = Uniform::First;
+      if (!kernel_[bytecode.in[1]].varying) uniform = Uniform::Second;
     }
-    step.function = block_function(kernel_, id, uniform);
-    step.varying && !binary ? add_spread(step) : program_.steps.push_back(step);
+    bytecode.function = block_function(kernel_, id, uniform);
+    bytecode.varying && !binary ? add_spread(bytecode) : program_.bytecodes.push_back(bytecode);
   }
 
   void add_store(ir::Id id) {
     const ir::Instruction& instruction = kernel_[id];
-    Bytecode step =
+    Bytecode bytecode =
         plain(kernel_.group_size > 0 || instruction.varying ? Kind::Scatter : Kind::Store, id);
-    step.out = step.in[3] = kNone;
-    if (step.kind == Kind::Store) return program_.steps.push_back(step);
-    for (; step.offset < instruction.width; ++step.offset) {
-      step.in[2] = static_cast<int>(instruction.operands[2 + step.offset]);
-      add_spread(step);
+    bytecode.out = bytecode.in[3] = kNone;
+    if (bytecode.kind == Kind::Store) return program_.bytecodes.push_back(bytecode);
+    for (; bytecode.offset < instruction.width; ++bytecode.offset) {
+      bytecode.in[2] = static_cast<int>(instruction.operands[2 + bytecode.offset]);
+      add_spread(bytecode);
     }
   }
 
   void add_lane_access(ir::Id id) {
     const bool loads = kernel_[id].code == Code::LoadLanes;
-    Bytecode step = plain(loads ? Kind::LoadLanes : Kind::StoreLanes, id);
-    (loads ? step.in[2] : step.out) = kNone;
-    if (step.in[3] != kNone) {
-      step.kind = loads ? Kind::LoadMasked : Kind::StoreMasked;
-      step.in[2] = spread(step.in[2]);
-      step.in[3] = spread(step.in[3]);
+    Bytecode bytecode = plain(loads ? Kind::LoadLanes : Kind::StoreLanes, id);
+    (loads ? bytecode.in[2] : bytecode.out) = kNone;
+    if (bytecode.in[3] != kNone) {
+      bytecode.kind = loads ? Kind::LoadMasked : Kind::StoreMasked;
+      bytecode.in[2] = spread(bytecode.in[2]);
+      bytecode.in[3] = spread(bytecode.in[3]);
     }
-    program_.steps.push_back(step);
+    program_.bytecodes.push_back(bytecode);
   }
 
   void add_atomic(ir::Id id) {
-    Bytecode step = plain(Kind::Atomic, id);
-    step.atomic = kernel_[id].atomic;
-    step.type = kernel_[id].type;
-    step.shared = step.buffer < kernel_.passed_buffers;
-    add_spread(step);
+    Bytecode bytecode = plain(Kind::Atomic, id);
+    bytecode.atomic = kernel_[id].atomic;
+    bytecode.type = kernel_[id].type;
+    bytecode.shared = bytecode.buffer < kernel_.passed_buffers;
+    add_spread(bytecode);
   }
 
-  /// Returns the number of the step.
+  /// Adds a control-flow bytecode, and returns its index.
   int add_jump(Kind kind, std::int64_t condition = kNone) {
     ensure(condition == kNone || !kernel_[condition].varying, "lanes in lock step branch together");
-    program_.steps.push_back(
+    program_.bytecodes.push_back(
         {.kind = kind, .in = {static_cast<int>(condition), kNone, kNone, kNone}});
-    return static_cast<int>(program_.steps.size()) - 1;
+    return static_cast<int>(program_.bytecodes.size()) - 1;
   }
 
   void add_if(const ir::Instruction& instruction) {
     const int skip = add_jump(Kind::Skip, instruction.operands[0]);
     add_block(instruction.body);
     const int end = add_jump(Kind::Label);
-    program_.steps[skip].offset = end;
+    program_.bytecodes[skip].offset = end;
   }
 
   void add_open_loop(const ir::Instruction& loop) {
@@ -144,23 +144,23 @@ class Flattener {
       }
     }
     const int end = add_jump(Kind::Again);
-    program_.steps[end].offset = start;
-    for (const int exit : exits) program_.steps[exit].offset = end;
+    program_.bytecodes[end].offset = start;
+    for (const int exit : exits) program_.bytecodes[exit].offset = end;
   }
 
   void add_loop(ir::Id id, Kind head, Kind tail) {
-    std::vector<Bytecode>& steps = program_.steps;
-    Bytecode step = plain(head, id);
-    const int first = static_cast<int>(steps.size());
-    if (head == Kind::Lanes) step.out = kNone;
-    steps.push_back(step);
-    if (head == Kind::Lanes && uses_lane_numbers(id)) steps.push_back(plain(Kind::Iota, id));
+    std::vector<Bytecode>& bytecodes = program_.bytecodes;
+    Bytecode bytecode = plain(head, id);
+    const int first = static_cast<int>(bytecodes.size());
+    if (head == Kind::Lanes) bytecode.out = kNone;
+    bytecodes.push_back(bytecode);
+    if (head == Kind::Lanes && uses_lane_numbers(id)) bytecodes.push_back(plain(Kind::Iota, id));
     add_block(kernel_[id].body);
-    steps[first].offset = static_cast<int>(steps.size());
-    step.kind = tail;
-    step.offset = first;
-    if (tail == Kind::Repeat) step.in[0] = step.in[2];
-    steps.push_back(step);
+    bytecodes[first].offset = static_cast<int>(bytecodes.size());
+    bytecode.kind = tail;
+    bytecode.offset = first;
+    if (tail == Kind::Repeat) bytecode.in[0] = bytecode.in[2];
+    bytecodes.push_back(bytecode);
   }
 
   bool uses_lane_numbers(ir::Id loop) const {
@@ -176,49 +176,49 @@ class Flattener {
   void add(ir::Id id) {
     const ir::Instruction& instruction = kernel_[id];
     const auto operand = [&](int i) { return static_cast<int>(instruction.operands[i]); };
-    std::vector<Bytecode>& steps = program_.steps;
+    std::vector<Bytecode>& bytecodes = program_.bytecodes;
     switch (instruction.code) {
       case Code::Constant:
       case Code::Barrier:
       case Code::LoadVector: return;
       case Code::Argument: program_.arguments.emplace_back(id, instruction.attribute); return;
       case Code::GroupId: return program_.group_ids.push_back(id);
-      case Code::ItemId: return steps.push_back(plain(Kind::Iota, id));
+      case Code::ItemId: return bytecodes.push_back(plain(Kind::Iota, id));
       case Code::Bitcast:
       case Code::Read:
       case Code::Variable: return move(id, operand(0));
       case Code::Assign: return move(operand(0), operand(1));
       case Code::Load:
         return instruction.varying ? add_spread(plain(Kind::Gather, id))
-                                   : steps.push_back(plain(Kind::Load, id));
+                                   : bytecodes.push_back(plain(Kind::Load, id));
       case Code::Extract: {
-        // The builder puts these right after their vector, so each can load its own element.
-        Bytecode step = plain(Kind::Gather, operand(0));
-        step.out = id;
-        step.offset = static_cast<int>(instruction.attribute);
-        return add_spread(step);
+        // The builder puts each Extract right after its LoadVector, so it can load its own element.
+        Bytecode bytecode = plain(Kind::Gather, operand(0));
+        bytecode.out = id;
+        bytecode.offset = static_cast<int>(instruction.attribute);
+        return add_spread(bytecode);
       }
       case Code::Store:
       case Code::StoreVector: return add_store(id);
       case Code::LoadLanes:
       case Code::StoreLanes: return add_lane_access(id);
       case Code::Atomic: return add_atomic(id);
-      case Code::Fence: return steps.push_back({.kind = Kind::Fence});
-      case Code::Any: return steps.push_back(plain(Kind::Any, id));
+      case Code::Fence: return bytecodes.push_back({.kind = Kind::Fence});
+      case Code::Any: return bytecodes.push_back(plain(Kind::Any, id));
       case Code::Fold:
-        steps.push_back(plain(Kind::Fold, id));
-        steps.back().size = itemsize(kernel_.buffers[instruction.attribute].type);
-        steps.back().function = block_function(kernel_, id);
+        bytecodes.push_back(plain(Kind::Fold, id));
+        bytecodes.back().size = itemsize(kernel_.buffers[instruction.attribute].type);
+        bytecodes.back().function = block_function(kernel_, id);
         return;
       case Code::Shuffle:
         if (!instruction.varying) return move(id, operand(0));
-        steps.push_back(plain(Kind::Shuffle, id));
-        steps.back().offset = static_cast<int>(instruction.attribute);
+        bytecodes.push_back(plain(Kind::Shuffle, id));
+        bytecodes.back().offset = static_cast<int>(instruction.attribute);
         return;
       case Code::ShuffleFrom: return add_spread(plain(Kind::ShuffleFrom, id));
       case Code::Match:
         add_spread(plain(Kind::Match, id));
-        steps.back().offset = (1 << instruction.attribute) - 1;
+        bytecodes.back().offset = (1 << instruction.attribute) - 1;
         return;
       case Code::If: return add_if(instruction);
       case Code::Loop: return add_open_loop(instruction);
@@ -238,7 +238,7 @@ class Flattener {
 Program::Program(const ir::Kernel& kernel) : block(kernel.group_size) {
   const Flattener flattener(kernel, *this);
   if (!kernel.ordered_accesses)
-    bypass_registers(steps, kernel, static_cast<int>(flattener.sizes().size()));
+    bypass_registers(bytecodes, kernel, static_cast<int>(flattener.sizes().size()));
   allocate_registers(*this, flattener.sizes());
   for (std::size_t id = 0; id < kernel.instructions.size(); ++id) {
     const ir::Instruction& instruction = kernel.instructions[id];

@@ -6,10 +6,12 @@
 
 #include "backends/cpu/blocks.h"
 
+/// The CPU's interpreter. A kernel is translated once into a list of bytecodes. Each of those works
+/// on a whole block of lanes, which spreads the cost of its dispatch.
 namespace striate::cpu {
 
-/// One step of the interpreter. Its operands are registers: a uniform value has one element, and a
-/// varying one has an element for each lane of a block.
+/// One instruction of the interpreter. Its operands are registers: a uniform value has one element,
+/// and a varying one has an element for each lane of a block. The parentheses below list `in`.
 struct Bytecode {
   enum class Kind : std::uint8_t {
     Call,  // function(out, in...)
@@ -26,7 +28,7 @@ struct Bytecode {
     ViewLanes,   // points `out` at contiguous elements instead of copying them
     StoreLanes,  // (index, stride, value)
 
-    // These go lane by lane. `offset` is added to each index.
+    // These go lane by lane. Gather and Scatter add `offset` to each index.
     LoadMasked,   // (index, stride, none, mask)
     StoreMasked,  // (index, stride, value, mask)
     Atomic,       // (index, mask, value, expected)
@@ -36,7 +38,7 @@ struct Bytecode {
     ShuffleFrom,  // (value, position)
     Match,        // (value), by the bits that are set in `offset`
 
-    // `offset` is the step to jump to, or the one before it.
+    // Control flow. A jump resumes after the bytecode whose index is `offset`.
     Loop,       // (begin, end)
     Repeat,     // (step, end)
     Lanes,      // (count)
@@ -54,7 +56,7 @@ struct Bytecode {
   std::uint8_t index_size = 8;
   /// Elements in the vector that a Gather or Scatter is part of.
   std::uint8_t width = 1;
-  /// For an Atomic: what it does to which type, and whether other threads reach its buffer.
+  /// For an Atomic: its operation, its type, and whether other threads reach its buffer.
   ir::AtomicKind atomic = ir::AtomicKind::Add;
   DType type = DType::Bool;
   bool shared = false;
@@ -64,7 +66,7 @@ struct Bytecode {
   int offset = 0;
   BlockFunction function = nullptr;
 
-  /// Whether it is control flow, whose `offset` is a step.
+  /// Whether this is control flow, whose `offset` is the index of a bytecode.
   bool is_control() const {
     switch (kind) {
       case Kind::Loop:
@@ -100,32 +102,36 @@ struct Bytecode {
   }
 };
 
-/// A kernel as the interpreter runs it. Registers are numbered as the instructions are, with
-/// temporaries after them.
+/// A kernel as the interpreter runs it. Registers are numbered as the IR's instructions are, with
+/// temporaries after them. Running a program does not change it, so threads may share one.
 struct Program {
   explicit Program(const ir::Kernel& kernel);
 
-  std::vector<Bytecode> steps;
+  std::vector<Bytecode> bytecodes;
   /// Lanes in a block. A group of items is one block, in lock step, so barriers need no work.
   int block = 0;
-  /// Where each register lies in a thread's memory, and how much of that there is.
+  /// The byte offset of each register in a thread's scratch memory, and the size of that memory.
   std::vector<int> homes;
   std::int64_t bytes = 0;
-  /// The first value of the uniform registers, which lie at the start: the constants.
+  /// The initial contents of the uniform registers, which lie at the start of the scratch memory.
+  /// This is where the constants come from.
   std::vector<std::uint64_t> uniforms;
   /// Pairs of a register and its launch word.
   std::vector<std::pair<int, int>> arguments;
+  /// The registers that receive the number of the group.
   std::vector<int> group_ids;
 };
 
-/// Gives the registers their homes. `sizes` has the bytes in an element of each varying register,
-/// and 0 for a uniform one.
+/// Lays out the scratch memory, reusing the space of dead registers, and chooses `block` if it is
+/// 0. `sizes` has the bytes in an element of each varying register, and 0 for a uniform one.
 void allocate_registers(Program& program, const std::vector<int>& sizes);
 
-/// Lets steps read and write arrays in place, where the order of accesses allows it.
-void bypass_registers(std::vector<Bytecode>& steps, const ir::Kernel& kernel, int register_count);
+/// Lets bytecodes read and write arrays in place, where the order of accesses allows it.
+void bypass_registers(std::vector<Bytecode>& bytecodes, const ir::Kernel& kernel,
+                      int register_count);
 
-/// Runs the groups from `first` to `end`. `buffers` includes the local ones.
+/// Runs the groups from `first` to `end` on this thread. `memory` is its scratch memory, of
+/// `program.bytes` bytes. `buffers` includes the local ones.
 void interpret(const Program& program, std::byte* memory, void* const* buffers,
                const std::uint64_t* words, std::int64_t first, std::int64_t end);
 

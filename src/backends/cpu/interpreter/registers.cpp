@@ -1,5 +1,5 @@
-// Where the interpreter keeps its values: in as few registers as possible, so that they stay in the
-// first-level cache, and where it can in the arrays themselves.
+// The interpreter's register allocation. Values take as few registers as possible, so that they
+// stay in the first-level cache, and where possible they stay in the arrays themselves.
 
 #include <algorithm>
 #include <utility>
@@ -17,33 +17,35 @@ constexpr int kLargestBlock = 1024;
 constexpr int kSmallestBlock = 256;
 constexpr int kLineBytes = 64;
 
-/// The steps from a register's first write to its last use.
+/// A register's live range: the bytecodes from its first write to its last use.
 struct Life {
   int first = -1;
   int last = -1;
 };
 
-std::vector<Life> find_lives(const std::vector<Bytecode>& steps, std::size_t register_count) {
+std::vector<Life> find_lives(const std::vector<Bytecode>& bytecodes, std::size_t register_count) {
   std::vector<Life> lives(register_count);
-  for (int time = 0; time < std::ssize(steps); ++time) {
-    const Bytecode& step = steps[time];
-    for (const int id : {step.out, step.in[0], step.in[1], step.in[2], step.in[3]}) {
+  for (int time = 0; time < std::ssize(bytecodes); ++time) {
+    const Bytecode& bytecode = bytecodes[time];
+    for (const int id :
+         {bytecode.out, bytecode.in[0], bytecode.in[1], bytecode.in[2], bytecode.in[3]}) {
       if (id == kNone) continue;
-      if (lives[id].first < 0 && id == step.out) lives[id].first = time;
+      if (lives[id].first < 0 && id == bytecode.out) lives[id].first = time;
       lives[id].last = time;
     }
-    if (step.kind != Kind::Repeat && step.kind != Kind::NextBlock && step.kind != Kind::Again) {
+    if (bytecode.kind != Kind::Repeat && bytecode.kind != Kind::NextBlock &&
+        bytecode.kind != Kind::Again) {
       continue;
     }
-    // What a loop takes from outside must last through all its turns.
+    // A value that a loop takes from outside must live through all its iterations.
     for (Life& life : lives) {
-      if (life.first < step.offset && life.last > step.offset) life.last = time;
+      if (life.first < bytecode.offset && life.last > bytecode.offset) life.last = time;
     }
   }
   return lives;
 }
 
-/// Whether it reads or writes an element of its buffer for each lane.
+/// Whether a bytecode of this kind reads or writes an element of its buffer for each lane.
 bool accesses_lanes(Kind kind) {
   switch (kind) {
     case Kind::LoadLanes:
@@ -80,82 +82,85 @@ bool accesses_lanes(Kind kind) {
 
 }  // namespace
 
-void bypass_registers(std::vector<Bytecode>& steps, const ir::Kernel& kernel, int register_count) {
-  const std::vector<Life> lives = find_lives(steps, register_count);
-  const auto contiguous = [&](const Bytecode& step) {
-    return kernel[step.in[1]].code == ir::Code::Constant && kernel[step.in[1]].attribute == 1;
+void bypass_registers(std::vector<Bytecode>& bytecodes, const ir::Kernel& kernel,
+                      int register_count) {
+  const std::vector<Life> lives = find_lives(bytecodes, register_count);
+  const auto contiguous = [&](const Bytecode& bytecode) {
+    return kernel[bytecode.in[1]].code == ir::Code::Constant &&
+           kernel[bytecode.in[1]].attribute == 1;
   };
-  const auto any_step = [&](int first, int end, const auto& test) {
-    return first < end && std::any_of(steps.begin() + first, steps.begin() + end, test);
+  const auto any_bytecode = [&](int first, int end, const auto& test) {
+    return first < end && std::any_of(bytecodes.begin() + first, bytecodes.begin() + end, test);
   };
 
   // A load needs no copy unless its buffer changes while its value is still wanted.
-  for (int time = 0; time < std::ssize(steps); ++time) {
-    Bytecode& load = steps[time];
+  for (int time = 0; time < std::ssize(bytecodes); ++time) {
+    Bytecode& load = bytecodes[time];
     if (load.kind != Kind::LoadLanes || !contiguous(load)) continue;
-    const auto overwrites = [&](const Bytecode& step) {
-      return step.kind == Kind::StoreLanes && step.buffer == load.buffer;
+    const auto overwrites = [&](const Bytecode& bytecode) {
+      return bytecode.kind == Kind::StoreLanes && bytecode.buffer == load.buffer;
     };
-    if (!any_step(time, lives[load.out].last, overwrites)) load.kind = Kind::ViewLanes;
+    if (!any_bytecode(time, lives[load.out].last, overwrites)) load.kind = Kind::ViewLanes;
   }
 
   // A call can write straight to the array if nothing reads the old elements after it.
-  std::vector<int> views(steps.size(), -1);
-  std::vector<bool> dropped(steps.size());
-  for (int time = 0; time < std::ssize(steps); ++time) {
-    const Bytecode& store = steps[time];
+  std::vector<int> views(bytecodes.size(), -1);
+  std::vector<bool> dropped(bytecodes.size());
+  for (int time = 0; time < std::ssize(bytecodes); ++time) {
+    const Bytecode& store = bytecodes[time];
     if (store.kind != Kind::StoreLanes || !store.varying || !contiguous(store)) continue;
     const int made = lives[store.in[2]].first;
-    if (steps[made].kind != Kind::Call || views[made] >= 0 || lives[store.in[0]].first > made)
+    if (bytecodes[made].kind != Kind::Call || views[made] >= 0 || lives[store.in[0]].first > made)
       continue;
-    const auto interferes = [&](const Bytecode& step) {
-      return step.is_control() || (accesses_lanes(step.kind) && step.buffer == store.buffer);
+    const auto interferes = [&](const Bytecode& bytecode) {
+      return bytecode.is_control() ||
+             (accesses_lanes(bytecode.kind) && bytecode.buffer == store.buffer);
     };
-    const auto still_viewed = [&](const Bytecode& step) {
-      return step.kind == Kind::ViewLanes && step.buffer == store.buffer &&
-             lives[step.out].last > made;
+    const auto still_viewed = [&](const Bytecode& bytecode) {
+      return bytecode.kind == Kind::ViewLanes && bytecode.buffer == store.buffer &&
+             lives[bytecode.out].last > made;
     };
-    if (any_step(made, time, interferes) || any_step(0, made, still_viewed)) continue;
+    if (any_bytecode(made, time, interferes) || any_bytecode(0, made, still_viewed)) continue;
     views[made] = time;
     dropped[time] = true;
   }
 
   std::vector<Bytecode> result;
-  std::vector<int> moved(steps.size());
-  for (std::size_t time = 0; time < steps.size(); ++time) {
+  std::vector<int> moved(bytecodes.size());
+  for (std::size_t time = 0; time < bytecodes.size(); ++time) {
     if (views[time] >= 0) {
-      Bytecode& view = result.emplace_back(steps[views[time]]);
+      Bytecode& view = result.emplace_back(bytecodes[views[time]]);
       view.kind = Kind::ViewLanes;
       view.out = std::exchange(view.in[2], kNone);
     }
     moved[time] = static_cast<int>(result.size());
-    if (!dropped[time]) result.push_back(steps[time]);
+    if (!dropped[time]) result.push_back(bytecodes[time]);
   }
-  for (Bytecode& step : result) {
-    if (step.is_control()) step.offset = moved[step.offset];
+  for (Bytecode& bytecode : result) {
+    if (bytecode.is_control()) bytecode.offset = moved[bytecode.offset];
   }
-  steps = std::move(result);
+  bytecodes = std::move(result);
 }
 
 void allocate_registers(Program& program, const std::vector<int>& sizes) {
-  const std::vector<Life> lives = find_lives(program.steps, sizes.size());
-  // Slots are reused only at one element size, at which a step may write over its own input.
+  const std::vector<Life> lives = find_lives(program.bytecodes, sizes.size());
+  // Slots are reused only at one element size, at which a Call may write over its own input.
   std::vector<int> slots(sizes.size(), -1);
   std::vector<std::pair<int, int>> size_and_last_use;
-  for (int time = 0; time < std::ssize(program.steps); ++time) {
-    const Bytecode& step = program.steps[time];
-    if (step.out == kNone || sizes[step.out] == 0 || lives[step.out].first != time ||
-        step.kind == Kind::ViewLanes) {
+  for (int time = 0; time < std::ssize(program.bytecodes); ++time) {
+    const Bytecode& bytecode = program.bytecodes[time];
+    if (bytecode.out == kNone || sizes[bytecode.out] == 0 || lives[bytecode.out].first != time ||
+        bytecode.kind == Kind::ViewLanes) {
       continue;
     }
-    const int free_by = step.kind == Kind::Call ? time : time - 1;
+    const int free_by = bytecode.kind == Kind::Call ? time : time - 1;
     auto slot =
         std::find_if(size_and_last_use.begin(), size_and_last_use.end(), [&](const auto& entry) {
-          return entry.first == sizes[step.out] && entry.second <= free_by;
+          return entry.first == sizes[bytecode.out] && entry.second <= free_by;
         });
     if (slot == size_and_last_use.end()) slot = size_and_last_use.emplace(slot);
-    *slot = {sizes[step.out], lives[step.out].last};
-    slots[step.out] = static_cast<int>(slot - size_and_last_use.begin());
+    *slot = {sizes[bytecode.out], lives[bytecode.out].last};
+    slots[bytecode.out] = static_cast<int>(slot - size_and_last_use.begin());
   }
 
   if (program.block == 0) {

@@ -15,8 +15,8 @@ constexpr double kTinyProduct = 64;
 /// One core takes about a quarter of a second for this many terms.
 constexpr double kBriefProduct = 1LL << 32;
 constexpr double kLeastTermsInPiece = 1 << 18;
-/// Each tile repacks its parts of the operands. With a tile for each so many elements of the
-/// result's side, that costs less and less as the matrices grow.
+/// Each tile repacks its parts of the operands. So there is at most one tile for this many elements
+/// of the result's side, which makes that cost matter less as the matrices grow.
 constexpr double kSidePerTile = 48;
 constexpr int kLeastLayerDepth = 2048;
 /// OpenBLAS's kernels are quickest on whole multiples of this.
@@ -31,7 +31,7 @@ struct Cut {
 Cut cut_for(const Gemm& job) {
   const int processors = processor_count();
   if (job.batch >= 4 * processors || job.terms() < 2 * kLeastTermsInPiece) return {};
-  // With this many for each product, the batch keeps all the processors equally busy.
+  // With this many pieces for each product, the batch keeps all the processors equally busy.
   const int even = processors / std::gcd(processors, job.batch);
   const double pieces = std::min<double>(even, job.terms() / kLeastTermsInPiece);
   const double side = std::sqrt(static_cast<double>(job.rows) * job.columns);
@@ -40,13 +40,13 @@ Cut cut_for(const Gemm& job) {
   return {tiles, std::max(layers, 1)};
 }
 
-/// Along the rows, and along the columns.
+/// A rectangle of the result. Each pair has the rows first, and then the columns.
 struct Tile {
   std::array<int, 2> corner;
   std::array<int, 2> sides;
 };
 
-/// Halves the longer side again and again, which suits any count.
+/// Tile `number` of `count`. The longer side is halved again and again, which suits any count.
 Tile tile_of(const Gemm& job, int number, int count) {
   Tile tile{{0, 0}, {job.rows, job.columns}};
   while (count > 1) {

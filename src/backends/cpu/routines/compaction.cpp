@@ -19,7 +19,8 @@ using device::Compaction;
 using Buffers = std::span<const device::Pointer>;
 
 constexpr int kWord = 64;
-/// After a shorter run, the rest of a word is taken one element at a time.
+/// From the first run of true elements that is shorter than this, the rest of a word is taken one
+/// element at a time.
 constexpr int kLongRun = 6;
 
 __m128i false_bytes(const std::byte* mask) {
@@ -71,7 +72,8 @@ void for_each_true(const Compaction& job, Buffers buffers, std::int64_t chunk, c
   }
 }
 
-/// Compilers turn a short `memcpy` into `rep movs`, which is slow to start.
+/// This uses `memmove`, since compilers turn a short `memcpy` into `rep movs`, which is slow to
+/// start.
 template <std::int64_t size>
 void move_chunk(const Compaction& job, Buffers buffers, std::int64_t chunk) {
   const std::byte* from = buffers[2].address();

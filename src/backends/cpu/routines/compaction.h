@@ -6,6 +6,7 @@
 
 namespace striate::cpu {
 
+/// A routine that runs the compaction on the pool's threads. It needs no workspace.
 device::Routine prepare(ThreadPool& pool, const device::Compaction& job);
 
 }  // namespace striate::cpu

@@ -17,7 +17,8 @@ constexpr std::int64_t kCacheLine = 64;
 constexpr std::int64_t kQrBlock = 64;
 constexpr std::int64_t kAmpleWork = 1 << 24;
 
-/// OpenBLAS's order of additions may follow the alignment, which must not vary with the seat.
+/// OpenBLAS's order of additions may follow the alignment, so all threads' workspaces are aligned
+/// alike.
 std::int64_t aligned(std::int64_t bytes) { return ceil_div(bytes, kCacheLine) * kCacheLine; }
 
 /// The lengths of a routine's work arrays: in the matrix's dtype, of reals, and of integers.
@@ -31,10 +32,11 @@ struct Work {
   double* work;
   double* reals;
   int* integers;
-  /// For a routine that cannot leave the eigenvectors in their matrix's place.
+  /// The eigenvectors, for a routine that cannot write them over their matrix.
   std::byte* vectors;
 };
 
+/// The LAPACK routine for one job. The frugal routines are slower, and need less workspace.
 class Routine {
  public:
   Routine(const Factorisation& job, double most_work)
@@ -44,7 +46,7 @@ class Routine {
       lengths_.work = std::max(n, std::min(kQrBlock * (n + 2 * kQrBlock), kAmpleWork));
     if (!job.is_spectral()) return;
 
-    // With lengths of -1, it only writes those that it wants.
+    // Given lengths of -1, LAPACK only reports the lengths that it wants.
     std::array<double, 2> work{};
     double reals = 0;
     int integers = 0;
@@ -166,7 +168,7 @@ class Routine {
     if (!frugal_) return finish(job_.vectors ? 'V' : 'N', 'L', n, a, n, values);
     int found = 0;
     int* const supports = arrays.integers + std::max<std::int64_t>(lengths_.integers, 0);
-    // All of them, so the bounds are not read; a tolerance of 0 asks for the default.
+    // 'A' asks for all eigenvalues, so the bounds are not read. A tolerance of 0 means the default.
     return finish('V', 'A', 'L', n, a, n, 0.0, 0.0, 0, 0, 0.0, &found, values, arrays.vectors, n,
                   supports);
   }
@@ -196,7 +198,7 @@ device::Routine prepare(const Host& host, const Factorisation& job) {
   const double terms =
       static_cast<double>(job.batch) * (depth * job.rows * job.columns + kOverhead);
 
-  // The threads share either each matrix or the batch. The bits are the same.
+  // The threads share either each matrix or the batch. Both ways give the same bits.
   const int threads = host.threads_for(terms);
   const bool within = panels && job.batch % threads != 0 && job.batch < 4 * std::int64_t{threads};
   const int inner = within ? threads : 1;
@@ -211,7 +213,7 @@ device::Routine prepare(const Host& host, const Factorisation& job) {
           method.run(operands, buffers.back().address() + seat * each, turn, inner);
     });
   };
-  // The slowest, Eig, takes about a quarter of a second for this many.
+  // The slowest kind, Eig, takes about a quarter of a second for this many terms.
   constexpr double kBrief = 1 << 26;
   return {.run = run,
           .workspace_bytes = outer * each,

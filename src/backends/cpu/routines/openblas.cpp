@@ -21,7 +21,8 @@ constexpr double kWorthThreads = 1 << 16;
 /// Threads take indices in about this many runs each.
 constexpr std::int64_t kRunsPerThread = 16;
 
-/// What it maps as it loads, and then for each thread that calls it at once.
+/// The memory that OpenBLAS maps as it loads, and then for each concurrent caller. The wheel's
+/// build has smaller buffers.
 constexpr std::int64_t kLibraryBytes = 64 << 20;
 constexpr std::int64_t kWheelsBufferBytes = 33 << 20;
 constexpr std::int64_t kBufferBytes = 129 << 20;
@@ -45,7 +46,7 @@ struct Library {
     const BlockingRegion region;
     require_capacity(kLibraryBytes);
     {
-      // As it loads it starts a thread, with a buffer, for each further core that it may use.
+      // As OpenBLAS loads, it starts a thread with a buffer for each further core that it may use.
       const CoreBinding one_core({sched_getcpu()});
       handle = device::open_library({"libscipy_openblas.so", "libopenblas.so.0"});
     }
@@ -54,7 +55,7 @@ struct Library {
           "OpenBLAS is missing: run `pip install scipy-openblas32`, or for C++ on Debian or Ubuntu "
           "`sudo apt-get install libopenblas0`");
     }
-    // The wheel's build marks its names, so as not to clash with another.
+    // The wheel's build prefixes its names, so as not to clash with another OpenBLAS.
     if (dlsym(handle, "scipy_dgemm_") != nullptr) {
       prefix = "scipy_";
       buffer_bytes = kWheelsBufferBytes;
@@ -66,7 +67,8 @@ struct Library {
     const char* configuration = reinterpret_cast<const char* (*)()>(find("openblas_get_config"))();
     if (const char* entry = std::strstr(configuration, key))
       most_threads = std::max(std::atoi(entry + std::strlen(key)), 1);
-    // Its own handler stops threads that a call would be using, so the calls must end before that.
+    // OpenBLAS's fork handler stops threads that a call would be using, so calls must end before it
+    // runs.
     device::renew_fork_handlers();
   }
 
@@ -80,7 +82,7 @@ struct Library {
   void (*set_threads)(int);
   int most_threads = 1;
   std::int64_t buffer_bytes = kBufferBytes;
-  /// How many it has had room for. It keeps them. This needs the turn.
+  /// How many buffers there has been memory for. OpenBLAS keeps them. Guarded by `BlasTurn`.
   int buffers = 0;
 };
 

@@ -8,11 +8,12 @@
 
 /// OpenBLAS and its LAPACK, which are loaded at the first call.
 ///
-/// Its own threads would round differently for each count of them. So every call runs on one
-/// thread, and striate's threads share out pieces whose sizes do not depend on how many they are.
+/// OpenBLAS's own threading would round differently for each number of threads. So every call runs
+/// on one thread, and striate's threads share out pieces whose sizes do not depend on their number.
 namespace striate::cpu {
 
-/// One of its functions, by the dtype and the rest of a name such as "gemm".
+/// Looks up a function by its dtype and the rest of its name, such as "gemm". Throws DeviceError,
+/// saying what to install, if OpenBLAS is missing.
 void* openblas_function(DType dtype, std::string_view name);
 
 /// Calls a Fortran routine, which takes everything by address. Strings are single characters.
@@ -32,9 +33,10 @@ void call_fortran(void* routine, const Arguments&... arguments) {
   reinterpret_cast<Routine*>(routine)(address(arguments)..., 1, 1, 1, 1);
 }
 
-/// Calls one that ends with LAPACK's `info`, and gives that. Throws DeviceError if it is negative,
-/// which means that an argument was refused.
+/// Returns LAPACK's `info`. Throws DeviceError if it is negative, which means that an argument was
+/// refused.
 int checked_info(int info);
+/// Calls a routine whose last parameter is `info`, and returns that through `checked_info`.
 template <class... Arguments>
 int call_lapack(void* routine, const Arguments&... arguments) {
   int info = 0;
@@ -47,25 +49,26 @@ struct Host {
   const device::Backend& backend;
   ThreadPool& pool;
 
-  /// How many threads to give to this many multiplications. It is never more than OpenBLAS was
-  /// built to take calls from.
+  /// How many threads to use for `terms` multiplications. The result is never more than the number
+  /// of concurrent callers that OpenBLAS was built for.
   int threads_for(double terms) const;
 };
 
-/// The right to call OpenBLAS, which one routine has at a time.
+/// A lock on OpenBLAS for the whole process. A routine holds it while its threads call the library.
 class BlasTurn {
  public:
-  /// Throws MemoryError if OpenBLAS would find no room for its buffers, and end the process.
+  /// Waits for the lock. Throws MemoryError if there is no memory for the buffers of `threads`
+  /// threads, since OpenBLAS itself would end the process.
   BlasTurn(const Host& host, int threads);
   ~BlasTurn();
   BlasTurn(const BlasTurn&) = delete;
   BlasTurn& operator=(const BlasTurn&) = delete;
 
-  /// Whether a new one would have to wait, however long that takes.
+  /// Whether the lock is held now, so that a new turn would have to wait for an unknown time.
   static bool is_taken();
 
-  /// Calls `body` for each index below `count`, the first ones first, on up to `threads` threads.
-  /// Calls that overlap have different seats, which are below `threads`.
+  /// `share` calls `body` for each index below `count`, starting with the lowest, on up to
+  /// `threads` threads. Concurrent calls get different values of `seat`, all below `threads`.
   using Body = std::function<void(int seat, std::int64_t index)>;
   void share(int threads, std::int64_t count, const Body& body);
 
@@ -76,12 +79,13 @@ class BlasTurn {
   const std::lock_guard<std::mutex> lock_;
   ThreadPool& pool_;
   const int threads_;
-  /// The library's own count of threads, which is put back since others may use it too.
+  /// OpenBLAS's earlier thread count, which is restored since other libraries may use it too.
   std::atomic<int> displaced_ = 1;
 };
 
+/// A routine for a matrix product, or null for a tiny one, which a generated kernel does faster.
 std::optional<device::Routine> prepare(const Host& host, const device::Gemm& job);
-/// For double precision.
+/// A routine for a factorisation, which must be in double precision.
 device::Routine prepare(const Host& host, const device::Factorisation& job);
 
 }  // namespace striate::cpu

@@ -13,7 +13,7 @@ namespace {
 using device::Factorisation;
 using Kind = Factorisation::Kind;
 
-/// With fewer multiplications, one call is as quick.
+/// With fewer multiplications than this, one call of LAPACK is as quick.
 constexpr double kLeastTerms = 1 << 23;
 constexpr int kNarrowestPanel = 32;
 constexpr int kWidestPanel = 192;
@@ -34,7 +34,7 @@ int panel_width(const Factorisation& job) {
   return std::clamp(shorter / 12 / 16 * 16, kNarrowestPanel, kWidestPanel);
 }
 
-/// The work on one matrix.
+/// The factorisation of one matrix.
 class Sweep {
  public:
   Sweep(const Factorisation& job, const Method::Operands& operands, std::byte* workspace,
@@ -79,7 +79,8 @@ class Sweep {
   std::byte* corner_of(Columns panel) const { return at(panel.first, panel.first); }
   Columns panel_from(int first) const { return {first, std::min(width_, shorter_ - first)}; }
 
-  /// Shares out the columns from `first` on. `ahead` starts before them, beside them.
+  /// Shares out the columns from `first` on among the threads, in strips. `ahead` is started first,
+  /// and runs beside the strips.
   void for_strips(int first, const std::function<void(Columns strip, int seat)>& body,
                   const std::function<void(int seat)>& ahead = {}) {
     const int left = n_ - first;
@@ -134,7 +135,7 @@ class Sweep {
                        at(panel.end(), panel.first), m_, top, m_, &kOne,
                        at(panel.end(), strip.first), m_);
         });
-    // Each panel but the last still lacks the swaps of those after it.
+    // Each panel but the last still lacks the row swaps of the panels after it.
     turn_.share(threads_, ceil_div(shorter_, width_) - 1, [&](int, std::int64_t number) {
       const Columns panel = panel_from(static_cast<int>(number * width_));
       call_fortran(laswp, panel.count, at(0, panel.first), m_, panel.end() + 1, shorter_, pivots,
@@ -171,7 +172,8 @@ class Sweep {
         });
   }
 
-  /// Neighbouring panels take turns with two.
+  /// A panel's triangular factor. Panels alternate between two places, since the next panel is
+  /// factorised while this one is applied.
   std::byte* triangle_of(Columns panel) const {
     return workspace_ + panel.first / width_ % 2 * triangle_elements(job_) * size_;
   }
@@ -202,8 +204,8 @@ class Sweep {
         });
   }
 
-  /// From the last panel to the first, each makes way for the identity's columns, and reflects them
-  /// with all those after.
+  /// Forms Q, from the last panel to the first. A panel's reflectors are copied out and replaced by
+  /// the identity's columns, and then applied to those columns and all later ones.
   void form_q() {
     void* const larft = find("larft");
     void* const larfb = find("larfb");

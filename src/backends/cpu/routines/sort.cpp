@@ -38,7 +38,8 @@ class Keys {
     return floats_ ? (size > kInfinity ? kNan : number) : x ^ flip_;
   }
   Bits decode(Bits key) const { return floats_ && key < kTop ? (kTop - key) | kTop : key ^ flip_; }
-  /// The key of zero is even, and that of NaN odd.
+  /// Whether several bit patterns have this key, as zeros and NaNs do. The key of zero is even, and
+  /// that of NaN odd.
   bool is_shared(Bits key) const { return floats_ & ((key == kTop) | (key == kNan)); }
 
  private:
@@ -52,13 +53,13 @@ class Keys {
   Bits flip_;
 };
 
-/// Whether it is worth leaving the other ranks out of order. The result must not depend on the
-/// number of threads, so neither does this.
+/// Whether to order only the wanted ranks. The result must not depend on the number of threads, so
+/// neither does this choice.
 bool selects(const SortJob& job) {
   return job.length >= kLongRow && job.last - job.first < job.length / 8;
 }
 
-/// It lies in memory as `hwy::uint128_t` does.
+/// A word with the same layout as `hwy::uint128_t`.
 using Wide = unsigned __int128;
 
 template <class Word>
@@ -69,7 +70,8 @@ void sort_words(Word* words, std::int64_t count) {
   sorter(reinterpret_cast<Key*>(words), count, hwy::SortAscending());
 }
 
-/// Sorts one row as words: its keys, or if the words are wider, keys above their positions.
+/// Sorts one row as an array of words. A word is an element's key or, if `Word` is wider than
+/// `Bits`, the key in the upper half and the element's position in the lower.
 template <class Bits, class Word>
 class RowSorter {
  public:
@@ -133,7 +135,7 @@ class RowSorter {
   std::vector<Word> choose_splitters(int threads) const {
     std::vector<Word> sample(kSamples);
     for (std::int64_t i = 0; i < kSamples; ++i) {
-      // The jitter keeps a periodic row from fooling it.
+      // The jitter keeps a periodic row from biasing the sample.
       const std::int64_t stride = length_ / kSamples;
       encode(&sample[i], i * stride + i * 2654435761 % stride, 1);
     }
@@ -143,7 +145,7 @@ class RowSorter {
       if (rank > 0 && rank < kSamples) splitters.push_back(sample[rank]);
     };
     if (selects(job_)) {
-      // The rank of a sample is within a few roots of their number of where it should be.
+      // A rank within the sample is off by at most a few times the square root of `kSamples`.
       constexpr std::int64_t margin = 200;
       add(job_.first * kSamples / length_ - margin);
       add(job_.last * kSamples / length_ + margin);
@@ -153,7 +155,8 @@ class RowSorter {
     return splitters;
   }
 
-  /// Advances each bucket's cursor by its number of the elements, and with `moves` writes them.
+  /// Advances each bucket's cursor by the number of these elements that fall in it. With `moves`,
+  /// also writes them there.
   void deal_block(const std::vector<Word>& splitters, std::int64_t begin, int count,
                   std::int64_t* cursors, bool moves) const {
     Word words[kBlock];
@@ -162,7 +165,8 @@ class RowSorter {
     split(splitters, words, lower, count, cursors, moves);
   }
 
-  /// Halves the splitters at each step. Writing each word to both sides avoids a branch.
+  /// Partitions the words by the middle splitter, and recurses on both halves. Writing each word to
+  /// both sides avoids a branch.
   void split(std::span<const Word> splitters, Word* words, Word* spare, int count,
              std::int64_t* cursors, bool moves) const {
     if (splitters.empty()) {
@@ -193,7 +197,8 @@ class RowSorter {
       for (std::int64_t i = begin; i < end; ++i)
         out_[i] = static_cast<std::int64_t>(words_[i] << kShift >> kShift);
     } else {
-      // Zeros and NaNs get their own bits back, in their first order. Each kind is in one bucket.
+      // Zeros and NaNs get their own bits back, in their original order. Each kind is in one
+      // bucket.
       std::array sources{in_, in_};
       const Keys<Bits> keys = keys_;
       for (; begin < end; begin += kBlock) {

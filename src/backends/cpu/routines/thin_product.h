@@ -5,8 +5,8 @@
 
 namespace striate::cpu {
 
-/// For a few vectors times a matrix that is larger than the caches, and otherwise null. It reads
-/// the matrix once, where BLAS would first copy all of it.
+/// A routine that multiplies a few vectors by a matrix that is larger than the caches, or null for
+/// any other product. It reads the matrix once, where BLAS would first copy all of it.
 std::optional<device::Routine> prepare_thin_product(ThreadPool& pool, const device::Gemm& job);
 
 }  // namespace striate::cpu

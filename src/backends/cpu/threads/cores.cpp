@@ -20,7 +20,7 @@ Mask current_mask() {
   return mask;
 }
 
-/// The lowest of the hardware threads that share its physical core.
+/// The lowest-numbered hardware thread on the same physical core as `core`.
 int first_sibling(int core) {
   std::ifstream file(
       fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", core));

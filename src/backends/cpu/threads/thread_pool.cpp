@@ -24,15 +24,15 @@ namespace {
 
 constexpr int kMaxThreads = 4096;
 constexpr int kSlicesPerThread = 64;
-/// Longer than the gap between the launches of a Python loop.
+/// How long a thread spins before it sleeps: longer than the gap between a Python loop's launches.
 constexpr std::chrono::microseconds kSpinTime(100);
 /// Two cache lines, because processors fetch them in pairs.
 constexpr std::size_t kUnsharedBytes = 128;
 
 std::atomic<int> limit = kMaxThreads;
 
-/// What another library's variable allows. Like its owners, this reads the number at its start and
-/// ignores any other text.
+/// The threads that another library's environment variable allows. As those libraries do, this
+/// reads the number at its start and ignores any other text.
 int allowed_by(const char* variable) {
   const long count = std::strtol(setting(variable).c_str(), nullptr, 10);
   return count > 0 && count < kMaxThreads ? static_cast<int>(count) : kMaxThreads;
@@ -61,14 +61,15 @@ struct alignas(8) Slices {
   int size() const { return end - begin; }
 };
 
-/// What belongs to one thread: the slices of its share that nobody has claimed, and its bed.
+/// One thread's state: the unclaimed slices of its share, and the flag on which it sleeps.
 class alignas(kUnsharedBytes) Seat {
  public:
   void assign(Slices share) { unclaimed_ = share; }
   bool has_work() const { return unclaimed_.load().size() > 0; }
 
-  /// Pieces shrink as the share does, so that threads finish together. Thieves take from the back,
-  /// which leaves the owner one unbroken run of memory.
+  /// Claims a quarter of the slices that are left. Pieces thus shrink, so that threads finish
+  /// together. Other threads steal from the back, which leaves the owner one unbroken run of
+  /// memory.
   Slices claim(bool as_owner) {
     Slices left = unclaimed_.load();
     while (left.size() > 0) {
@@ -119,11 +120,11 @@ class ThreadPool::Workers {
  public:
   explicit Workers(int size) : seats_(size) {}
 
-  /// Whether its workers were left behind in a parent process.
+  /// Whether the threads were left behind in a parent process by `fork`.
   bool inherited() const { return fork_depth_ != device::fork_depth(); }
   int size() const { return static_cast<int>(seats_.size()); }
 
-  /// False, with nothing done, if another job is running.
+  /// Runs a job to its end. Returns false, with nothing done, if another job is running.
   bool try_run(std::int64_t count, int threads, const RangeBody& body) {
     if (taken_.exchange(true, std::memory_order_acquire)) return false;
     const Release release{taken_};
@@ -169,10 +170,10 @@ class ThreadPool::Workers {
   }
 
   void work(int self) {
-    for (int step = 0; step < size(); ++step) {
-      Seat& seat = seats_[(self + step) % size()];
+    for (int distance = 0; distance < size(); ++distance) {
+      Seat& seat = seats_[(self + distance) % size()];
       int finished = 0;
-      for (Slices piece; (piece = seat.claim(step == 0)).size() > 0; finished += piece.size()) {
+      for (Slices piece; (piece = seat.claim(distance == 0)).size() > 0; finished += piece.size()) {
         run(piece);
       }
       if (finished > 0 && (unreported_ -= finished) == 0) {

@@ -12,16 +12,16 @@ namespace striate::cpu {
 
 using RangeBody = std::function<void(std::int64_t begin, std::int64_t end)>;
 
-/// Workers that help the thread that calls them. Thread-safe, and never destroyed. The workers
-/// start when they are first needed, and again in a forked child.
+/// A pool of worker threads that help the caller of `parallel_for`. Thread-safe, and never
+/// destroyed. The workers start when they are first needed, and again in a forked child.
 class ThreadPool {
  public:
-  /// It has `STRIATE_NUM_THREADS` threads, else as many as the affinity mask, the cgroup's CPU
-  /// quota, `OMP_NUM_THREADS` and `OPENBLAS_NUM_THREADS` allow. Using it throws ValueError for a
-  /// bad setting.
+  /// The pool of the whole CPU device. It has `STRIATE_NUM_THREADS` threads, else as many as the
+  /// affinity mask, the cgroup's CPU quota, `OMP_NUM_THREADS` and `OPENBLAS_NUM_THREADS` allow.
+  /// Using it throws ValueError for a bad setting.
   static ThreadPool& whole_machine();
 
-  /// Its threads, the caller included.
+  /// The number of threads, the caller included.
   int size();
 
   /// Calls `body` on disjoint ranges that cover [0, count), from several threads, and returns when
@@ -31,8 +31,9 @@ class ThreadPool {
   /// hold. A call that finds the workers taken, by another thread or an enclosing call, runs alone.
   void parallel_for(std::int64_t count, const RangeBody& body);
 
-  /// New pools of these sizes, whose sum is at most this one's. Each has its share of this one's
-  /// cores, to which it binds its workers, and its caller during a call with a count above 1.
+  /// Makes pools of these sizes, whose sum is at most this pool's size. Each gets a share of this
+  /// pool's cores. It binds its workers to those, and also its caller during a `parallel_for` with
+  /// a count above 1.
   std::vector<ThreadPool*> partition(std::span<const int> sizes);
 
  private:
