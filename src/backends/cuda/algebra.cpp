@@ -35,7 +35,8 @@ AlgebraLibrary::Handle AlgebraLibrary::take(std::optional<std::uintptr_t> stream
   }
   lock.unlock();
   const auto create = [&] { call(names_.create, &handle.native); };
-  // Only a task has a stream. The retry of any other caller can also wait for the pools' blocks.
+  // Only a channel's task has a stream. Any other caller has a retry of its own, which can also
+  // wait for the pools' blocks.
   stream ? context_.retry(device::Caller::Task, create) : create();
   return handle;
 }
@@ -51,7 +52,7 @@ void AlgebraLibrary::with_handle(std::optional<std::uintptr_t> stream,
   if (!stream) return use(handle.native);
 
   const auto native = std::bit_cast<CUstream>(*stream);
-  // The same number may stand for another stream by now, or on this thread.
+  // The same stream handle may name another stream by now, or on this thread.
   if (const Driver& driver = context_.driver(); handle.end)
     driver.check(driver.cuStreamWaitEvent(native, handle.end->event(), 0), "cuStreamWaitEvent");
   call(names_.set_stream, handle.native, native);

@@ -1,3 +1,5 @@
+// The `device::Backend` of an NVIDIA GPU, and the discovery of those GPUs.
+
 #include <algorithm>
 #include <array>
 

@@ -14,7 +14,8 @@ Context::Scope::Scope(Context& context) : driver_(context.driver_) {
   CUcontext current = nullptr;
   driver_.check(driver_.cuCtxGetCurrent(&current), "cuCtxGetCurrent");
   if (current == wanted) return;
-  // A thread with no context is on device 0 for every library, so that one can simply stay current.
+  // Every library takes a thread with no context to be on device 0, so that device's context can
+  // simply stay current.
   if (current == nullptr && context.device_ == 0) {
     driver_.check(driver_.cuCtxSetCurrent(wanted), "cuCtxSetCurrent");
     return;

@@ -10,11 +10,13 @@
 
 namespace striate::cuda {
 
-/// A device's primary context, which other libraries share. Thread-safe.
+/// A device's primary context, which other libraries share. It is retained at first use, and never
+/// released. Thread-safe.
 class Context {
  public:
-  /// Makes the context current while it lives, and then restores the one before, since that is how
-  /// other libraries know their current device. Throws DeviceError in a forked child.
+  /// Makes the context current on this thread for the scope's life. It then restores the previous
+  /// one, since that is how other libraries know their current device. Throws DeviceError in a
+  /// forked child.
   class Scope {
    public:
     explicit Scope(Context& context);
@@ -37,16 +39,16 @@ class Context {
   CUdevice device() const { return device_; }
   CUcontext handle();
 
-  /// Calls `work` in a scope on the one thread that loads device code, and waits.
+  /// Calls `work` within a `Scope` on the one thread that loads device code, and waits for it.
   void load(const std::function<void()>& work);
 
-  /// For a call that may need memory of the device.
+  /// Calls `attempt`, which may need the device's memory, through `device::retry_after_trim`.
   template <class Attempt>
   auto retry(device::Caller caller, const Attempt& attempt) const {
     return device::retry_after_trim(backend_, caller, attempt);
   }
 
-  /// Calls `free(driver())` in a scope, for destructors. There is nothing to free in a forked
+  /// Calls `free(driver())` within a `Scope`, for destructors. There is nothing to free in a forked
   /// child, where the resource is the parent's, or at exit, once the driver has shut down.
   template <class Free>
   void dispose(const Free& free) noexcept {

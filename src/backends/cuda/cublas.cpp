@@ -1,4 +1,5 @@
-// Names, types and constants are those of NVIDIA's cublas_api.h. Its default math mode has no TF32.
+// Matrix products by cuBLAS, whose default math mode does not use TF32. Names, types and constants
+// are those of NVIDIA's cublas_api.h.
 
 #include <algorithm>
 
@@ -34,7 +35,7 @@ std::optional<device::Routine> Cublas::prepare(const device::Gemm& job) {
   const std::string name = fmt::format("cublas{}gemm{}", device::blas_letter(job.dtype),
                                        job.batch > 1 ? "StridedBatched" : "_v2");
   library_.find(name);
-  // The first handle takes much memory, and here a failure has harmed nothing yet.
+  // The first handle takes much memory, so it is made here, where a failure harms nothing.
   if (!started_) library_.with_handle({}, [&](void*) { started_ = true; });
   const std::int64_t workspace = workspace_for(job);
 

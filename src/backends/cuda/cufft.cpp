@@ -62,7 +62,8 @@ struct Cufft::Api {
   CUresult (*cuCtxSynchronize)() = Symbol{driver, "cuCtxSynchronize"};
 };
 
-/// It has no workspace of its own. Each run brings one, so runs on several streams may overlap.
+/// A cuFFT plan with no workspace of its own. Each run brings one, so runs on several streams may
+/// overlap.
 class Cufft::Plan {
  public:
   Plan(const Api& api, Fourier job) : api_(api), job_(std::move(job)) {
@@ -72,7 +73,7 @@ class Cufft::Plan {
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
 
-  /// False if cuFFT does not take the size.
+  /// Makes the plan. Returns false if cuFFT does not take the size.
   bool make() {
     check(api_.cufftSetAutoAllocation(handle_, 0), "cufftSetAutoAllocation");
     std::array<Api::Size, Fourier::kMostAxes> lengths{};
@@ -141,7 +142,7 @@ std::optional<device::Routine> Cufft::prepare(const Fourier& job) {
       });
       if (!plan) return std::nullopt;
     } catch (const Error&) {
-      // It may have lacked the memory that other plans' tables hold, whatever it says.
+      // Whatever the error says, cuFFT may have lacked the memory that other plans' tables hold.
       evict(0);
       throw;
     }
@@ -184,7 +185,7 @@ void Cufft::evict(std::size_t kept) {
       }
     }
   }
-  // Kernels that are in flight still read their tables.
+  // Kernels that are in flight may still read the evicted plans' tables.
   if (!evicted.empty()) context_.driver().check(api_->cuCtxSynchronize(), "cuCtxSynchronize");
 }
 

@@ -9,21 +9,22 @@
 
 namespace striate::cuda {
 
-/// One device's use of cuFFT, which is loaded at the first job. Thread-safe.
+/// Fourier transforms by cuFFT on one device, with a cache of plans. The library is loaded at the
+/// first job. Thread-safe.
 class Cufft {
  public:
   Cufft(Context& context, int toolkit_major);
   ~Cufft();
 
-  /// The context is current, here and when the routine runs. Null for a size that cuFFT refuses.
-  /// Throws MemoryError if the plan's own tables do not fit.
+  /// A routine for the job, or null for a size that cuFFT refuses. The context must be current,
+  /// here and when the routine runs. Throws MemoryError if the plan's own tables do not fit.
   std::optional<device::Routine> prepare(const device::Fourier& job);
 
  private:
   struct Api;
   class Plan;
 
-  /// Null if there is none. It also loads the library.
+  /// The cached plan for the job, or null. The first call loads the library.
   std::shared_ptr<Plan> find(const device::Fourier& job);
   /// Destroys the least recently used plans beyond `kept`, except those that routines still hold.
   void evict(std::size_t kept);

@@ -1,4 +1,4 @@
-// Names, types and constants are those of NVIDIA's cusolverDn.h.
+// Factorisations by cuSOLVER. Names, types and constants are those of NVIDIA's cusolverDn.h.
 
 #include <bit>
 #include <climits>
@@ -18,8 +18,8 @@ using Operands = std::array<void*, 5>;
 constexpr int kManyMatrices = 8;
 constexpr std::int64_t kSmallMatrix = 1 << 16;
 
-/// It loads its kernels as it goes. A routine that fails halfway has spoiled its matrix and cannot
-/// be run again, so the pools make way beforehand when less than this is free.
+/// cuSOLVER loads its kernels as it goes. A routine that fails halfway has overwritten its matrix
+/// and cannot be run again, so the pools are trimmed beforehand when less than this is free.
 constexpr std::int64_t kBytesForKernels = 256 << 20;
 
 constexpr int kInvalidArgument = 3;
@@ -72,7 +72,8 @@ class Solver {
   Solver(const Solver&) = delete;
   Solver& operator=(const Solver&) = delete;
 
-  /// Null if it refuses the size, as it does when the workspace's length overflows.
+  /// Asks how much workspace the job needs. Null if cuSOLVER refuses the size, as it does when the
+  /// workspace's length overflows.
   std::optional<Workspace> measure() const {
     Workspace space;
     int status = 0;
@@ -183,7 +184,7 @@ std::optional<device::Routine> Cusolver::prepare(const Factorisation& job) {
       const Solver solver(library_, handle, job);
       for (std::int64_t i = 0; i < job.batch; ++i) {
         solver.run(job.operands(buffers, i), space);
-        // Its work may still be using the host's workspace.
+        // The routine's work may still be using the host's workspace.
         if (!host.empty()) {
           const Driver& driver = context_.driver();
           driver.check(driver.cuStreamSynchronize(std::bit_cast<CUstream>(stream)),

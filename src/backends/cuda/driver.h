@@ -12,9 +12,10 @@
 
 namespace striate::cuda {
 
-/// The functions of the CUDA driver API that striate uses.
+/// The functions of the CUDA driver API that striate uses, looked up at run time. The table never
+/// changes once it is loaded, so threads may share or copy it.
 struct Driver {
-  /// Loads and initialises it. Throws DeviceError, saying what to install.
+  /// Loads and initialises the driver. Throws DeviceError, saying what to install.
   static Driver load();
 
   /// Throws DeviceError unless `result` is success.
@@ -22,11 +23,12 @@ struct Driver {
     if (result != kSuccess) fail<DeviceError>("CUDA: {} failed: {}", call, describe(result));
   }
   std::string describe(CUresult result) const;
-  /// Such as 13000 for CUDA 13.0.
+  /// The version of CUDA that the driver supports, such as 13000 for 13.0.
   int version() const;
-  /// Whether a parent process initialised it. Calling it may then hang or crash.
+  /// Whether the driver was initialised before a `fork` made this process. Calls may then hang or
+  /// crash.
   bool inherited() const { return device::fork_depth() != fork_depth; }
-  /// Throws DeviceError if it is inherited.
+  /// Throws DeviceError if the driver is `inherited`.
   void check_usable() const;
   int attribute(CUdevice device, Attribute which) const;
 

@@ -16,7 +16,8 @@ using CUfunction = struct CUfunc_st*;
 using CUstream = struct CUstream_st*;
 using CUevent = struct CUevent_st*;
 
-/// The host and all devices share one address space, so this holds for memory of any kind.
+/// An address as the driver takes it. The host and all devices share one address space, so this
+/// serves memory of any kind.
 inline CUdeviceptr unified(const void* address) { return reinterpret_cast<CUdeviceptr>(address); }
 
 inline constexpr CUresult kSuccess = 0;

@@ -6,7 +6,7 @@
 namespace striate::cuda {
 namespace {
 
-/// The driver's handle stands for a whole allocation, so ours adds where in it the memory starts.
+/// The driver's handle stands for a whole allocation, so striate's adds the offset into it.
 struct Handle {
   CUipcMemHandle allocation;
   std::size_t allocation_bytes;

@@ -7,7 +7,7 @@
 namespace striate::cuda {
 namespace {
 
-/// Every device then reaches the memory, from kernels too.
+/// With these flags every device reaches pinned memory, from kernels too.
 constexpr unsigned kPinnedFlags = kHostPortable | kHostDeviceMap;
 
 MemoryAdvice translate(Advice advice) {

@@ -6,7 +6,8 @@
 #include "backends/cuda/context.h"
 #include "device/backend.h"
 
-/// Memory of the three kinds. Functions named like members of `device::Backend` do what those do.
+/// Device, shared (managed) and pinned host memory. A function with the name of a method of
+/// `device::Backend` has that method's contract.
 namespace striate::cuda {
 
 std::int64_t free_memory(Context& context);
@@ -29,7 +30,7 @@ struct Allocation {
   CUdeviceptr start;
   std::size_t bytes;
 };
-/// The one that holds the address. This makes no context.
+/// The allocation that holds the address, if any. This makes no context.
 std::optional<Allocation> find_allocation(const Driver& driver, const void* address);
 
 }  // namespace striate::cuda

@@ -15,7 +15,7 @@ std::optional<std::vector<int>> parameter_sizes(const Driver& driver, CUfunction
     std::size_t offset = 0;
     std::size_t size = 0;
     const CUresult result = driver.cuFuncGetParamInfo(function, sizes.size(), &offset, &size);
-    // There is no other way to learn their number.
+    // Asking past the last parameter is the only way to learn how many there are.
     if (result == kInvalidValue) return sizes;
     driver.check(result, "cuFuncGetParamInfo");
     sizes.push_back(static_cast<int>(size));
@@ -98,7 +98,7 @@ SourceModule::SourceModule(Context& context, const std::string& image, const std
   const Driver& driver = context.driver();
   const Context::Scope scope(context);
   parameter_sizes_ = parameter_sizes(driver, function_);
-  // A kernel gets more than 48 KiB only if it has asked.
+  // A kernel gets more than 48 KiB of local memory only if it has asked.
   max_dynamic_bytes_ = driver.attribute(context.device(), Attribute::MaxSharedMemoryPerBlockOptIn) -
                        attribute(FunctionAttribute::SharedBytes);
   driver.check(driver.cuFuncSetAttribute(function_, FunctionAttribute::MaxDynamicSharedBytes,

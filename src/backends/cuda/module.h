@@ -8,7 +8,8 @@
 
 namespace striate::cuda {
 
-/// A kernel that is loaded on one device.
+/// A kernel that is loaded on one device. It owns the driver's module, and unloads it when
+/// destroyed.
 class Module : public device::Executable {
  public:
   ~Module() override;
@@ -30,7 +31,7 @@ class Module : public device::Executable {
   CUmodule module_ = nullptr;
 };
 
-/// One that was printed from the IR.
+/// A kernel whose CUDA C was printed from the IR.
 class PrintedModule final : public Module {
  public:
   PrintedModule(Context& context, const ir::Kernel& kernel, const std::string& image);
@@ -45,10 +46,10 @@ class PrintedModule final : public Module {
   bool has_grid_barrier_;
 };
 
-/// One from a user's source text.
+/// A kernel from a user's source text.
 class SourceModule final : public Module {
  public:
-  /// Messages call it `name`.
+  /// `name` is the kernel's name in error messages.
   SourceModule(Context& context, const std::string& image, const std::string& symbol,
                std::string name);
 
@@ -58,7 +59,7 @@ class SourceModule final : public Module {
  private:
   std::string name_;
   int max_dynamic_bytes_;
-  /// Null if the driver does not tell.
+  /// The bytes in each parameter, or null if the driver is too old to tell.
   std::optional<std::vector<int>> parameter_sizes_;
 };
 

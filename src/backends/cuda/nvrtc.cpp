@@ -37,7 +37,8 @@ std::string describe_job(const std::string& source, const std::vector<std::strin
   return text + source;
 }
 
-/// Whether it may read headers other than the toolkit's, whose changes the cache would miss.
+/// Whether a compilation may read headers other than the toolkit's, whose changes the cache would
+/// miss.
 bool reads_own_headers(const std::string& source, const std::vector<std::string>& options) {
   const auto finds_headers = [](const std::string& option) {
     return option.starts_with("-I") || option.find("-include") != std::string::npos;
@@ -76,7 +77,7 @@ struct Nvrtc::Api {
     return version;
   }
 
-  /// The newest architecture that it knows, up to the one given.
+  /// The newest architecture that NVRTC knows, up to the one given.
   int nearest_architecture(int architecture) const {
     int count = 0;
     check(nvrtcGetNumSupportedArchs(&count), "nvrtcGetNumSupportedArchs");
@@ -90,7 +91,7 @@ struct Nvrtc::Api {
     return *std::prev(newer);
   }
 
-  /// Text comes with its terminating zero.
+  /// Reads one of a program's outputs. Text comes with its terminating zero.
   std::string fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, std::size_t*),
                     nvrtcResult (*get)(nvrtcProgram, char*)) const {
     std::size_t size = 0;
@@ -132,8 +133,8 @@ Nvrtc::Nvrtc(int architecture, int driver_major)
   const fs::path path = api_->path();
   const std::pair<int, int> version = api_->version();
 
-  // NVRTC opens this by its bare name, which outside the loader's path works only once it is
-  // loaded.
+  // NVRTC opens its builtins by their bare name. Outside the loader's path, that works only if they
+  // are loaded already.
   const std::string builtins =
       fmt::format("libnvrtc-builtins.so.{}.{}", version.first, version.second);
   dlopen((path.parent_path() / builtins).c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -141,7 +142,7 @@ Nvrtc::Nvrtc(int architecture, int driver_major)
   const int nearest = api_->nearest_architecture(architecture);
   emits_cubin_ = nearest == architecture;
   options_ = {fmt::format("--gpu-architecture={}_{}", emits_cubin_ ? "sm" : "compute", nearest)};
-  // Its own cache would duplicate ours, and would initialise the driver.
+  // NVRTC's own cache would duplicate the disk cache, and would initialise the driver.
   if (version >= std::pair(12, 9)) options_.emplace_back("--no-cache");
 
   user_options_ = options_;
@@ -217,7 +218,7 @@ Nvrtc::Output Nvrtc::compile_users(const std::string& source, const std::string&
   std::vector<std::string> all = user_options_;
   all.insert(all.end(), options.begin(), options.end());
   const Digest key = Digest::of(library_identity_ + name + '\n' + describe_job(source, all));
-  // An entry is the symbol on a line, and then the image.
+  // A cache entry is the symbol on a line, and then the image.
   if (const std::optional<std::string> entry = device::cache_read(key)) {
     ++device::counters().disk_hits;
     const std::size_t end = entry->find('\n');

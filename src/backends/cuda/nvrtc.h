@@ -13,18 +13,19 @@ class Nvrtc {
   /// can run. Throws DeviceError, saying what to install.
   Nvrtc(int architecture, int driver_major);
 
-  /// A cubin, or PTX for the driver to finish if the architecture is newer than the library. Throws
-  /// DeviceError with the compiler's log.
+  /// Compiles generated text to a cubin, or to PTX for the driver to finish if the architecture is
+  /// newer than NVRTC. Throws DeviceError with the compiler's log.
   std::string compile(const std::string& source) const;
-  /// The same through the disk cache, and counted.
+  /// As `compile`, but goes through the disk cache, and updates `device::counters`.
   std::string compile_cached(const std::string& source) const;
 
   struct Output {
     std::string image;
     std::string symbol;
   };
-  /// A user's text, with CUDA's own defaults and the toolkit's headers, through the disk cache.
-  /// `name` is a kernel's name in C++, such as `fill<float>`. Throws KernelError with the log.
+  /// Compiles a user's text, with CUDA's own defaults and the toolkit's headers, through the disk
+  /// cache. `name` is a kernel's name in C++, such as `fill<float>`. Throws KernelError with the
+  /// log.
   Output compile_users(const std::string& source, const std::string& name,
                        const std::vector<std::string>& options) const;
 
@@ -34,13 +35,13 @@ class Nvrtc {
  private:
   struct Api;
 
-  /// `name` is empty for the library's own text.
+  /// Runs the compiler. `name` is empty for text that striate generated.
   Output run(const std::string& source, const std::string& name,
              const std::vector<std::string>& options) const;
 
   std::shared_ptr<const Api> api_;
   bool emits_cubin_ = false;
-  /// For the library's own text, and for users'.
+  /// The options for generated text, and for users' text.
   std::vector<std::string> options_;
   std::vector<std::string> user_options_;
   std::string library_identity_;

@@ -36,7 +36,7 @@ struct Api {
 
 std::optional<Api> load() {
   if (!nvtx_tool_attached()) return std::nullopt;
-  // CUDA 12.9 renamed it.
+  // CUDA 12.9 renamed the library.
   void* library =
       device::open_library({"libnvtx3interop.so.1", "libnvToolsExt.so.1"}, toolkit_folders());
   return library != nullptr ? std::optional(Api{library}) : std::nullopt;

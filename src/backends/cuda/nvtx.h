@@ -9,7 +9,8 @@ namespace striate::cuda {
 /// Whether the process was started under a tool that listens. This loads nothing.
 bool nvtx_tool_attached() noexcept;
 
-/// Lasts on this thread until it is destroyed. It does nothing with no tool, or no NVTX library.
+/// A range on the calling thread, which lasts until the object is destroyed. It does nothing with
+/// no tool, or no NVTX library.
 class NvtxRange {
  public:
   explicit NvtxRange(const std::string& message);

@@ -10,27 +10,28 @@
 
 namespace striate::cuda {
 
-/// A context's events that no signal holds, kept because recording one is cheaper than making one.
-/// Recording again does not disturb the streams that wait for its earlier state. Thread-safe.
+/// The spare events of one context, kept because recording an event is cheaper than making one.
+/// Recording it again does not disturb the streams that wait for its earlier state. Thread-safe.
 class EventPool {
  public:
   explicit EventPool(Context& context) : context_(context) {}
 
   Context& context() const { return context_; }
-  /// This needs a scope.
+  /// Returns a spare event, or makes one. The context must be current.
   CUevent take(bool timed);
   void give_back(CUevent event, bool timed);
 
  private:
   Context& context_;
   std::mutex mutex_;
-  /// Without and with timing, which makes an event slower to record and to wait for.
+  /// Events without timing, and events with it, which are slower to record and to wait for.
   std::array<std::vector<CUevent>, 2> spare_;
 };
 
+/// A `device::Signal` that is a CUDA event, borrowed from a pool for the signal's life.
 class Signal final : public device::Signal {
  public:
-  /// Stands for the work that the stream, which is of the pool's context, has been given so far.
+  /// Marks the work that `stream` has been given so far. The stream must be of the pool's context.
   Signal(EventPool& pool, CUstream stream, bool timed);
   ~Signal() override { pool_.give_back(event_, timed_); }
   Signal(const Signal&) = delete;

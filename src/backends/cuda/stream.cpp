@@ -100,7 +100,8 @@ class Stream : public device::Stream {
     driver_.check(driver_.cuMemcpyAsync(target, source, bytes, stream_), "cuMemcpyAsync");
   }
 
-  /// The driver limits pitches, and within a device it may refuse those that it did not choose.
+  /// Copies all rows in one call, or returns false. The driver limits pitches, and within a device
+  /// it may refuse those that it did not choose.
   bool try_copy_pitched(CUdeviceptr target, CUdeviceptr source, const device::Rows& rows) {
     const int limit = driver_.attribute(context_.device(), Attribute::MaxPitch);
     if (std::max(rows.to_pitch, rows.from_pitch) > limit) return false;
@@ -131,8 +132,9 @@ class OwnStream final : public Stream {
   }
 };
 
-/// Its handle names a different stream on each thread, while a queue must keep its order whichever
-/// thread submits. So each piece of work waits for the one before.
+/// CUDA's per-thread default stream. Its handle names a different stream on each thread, while a
+/// queue must keep its order whichever thread submits. So each piece of work waits for the one
+/// before.
 class PerThreadStream final : public device::Stream {
  public:
   PerThreadStream(Context& context, EventPool& events)

@@ -9,11 +9,11 @@
 
 namespace striate::cuda {
 
-/// A new stream, which does not synchronise with the legacy default one.
+/// Makes and owns a new stream, which does not synchronise with the legacy default one.
 std::unique_ptr<device::Stream> create_stream(Context& context, EventPool& events);
 
-/// Submits to a stream that exists: the legacy default, the calling thread's, or someone else's.
-/// Throws ValueError if it belongs to another context.
+/// Wraps an existing stream without owning it: the legacy default, the calling thread's, or another
+/// library's. Throws ValueError if it belongs to another context.
 std::unique_ptr<device::Stream> wrap_stream(Context& context, EventPool& events,
                                             std::uintptr_t handle);
 

@@ -27,7 +27,7 @@ std::vector<std::filesystem::path> header_folders(const std::filesystem::path& l
   const std::filesystem::path root = canonical(library).parent_path().parent_path();
   // A toolkit, or CUDA 13's wheels, which share one folder.
   std::vector<std::filesystem::path> folders = {root / "include", root / "include/cccl"};
-  // Each of CUDA 12's wheels has its own.
+  // Each of CUDA 12's wheels has its own folder.
   for (const char* wheel : {"cuda_runtime", "cuda_cccl", "cuda_nvcc", "curand"})
     folders.push_back(root.parent_path() / wheel / "include");
   // Another package may have brought NVRTC's wheel without those of the headers.
