@@ -11,7 +11,7 @@ namespace {
 
 std::atomic<bool> abandoned;
 
-/// Those that a device or a driver can cause. The others are mistakes of the caller.
+/// Describes the errors that a device or a driver can cause. The others are mistakes of the caller.
 const char* meaning(cl_int result) {
   switch (result) {
     case CL_DEVICE_NOT_AVAILABLE: return "the device is not available";

@@ -29,9 +29,10 @@ struct Function<Result(Parameters...)> {
   Result operator()(Parameters... arguments) const {
     return reinterpret_cast<Result (*)(Parameters...)>(address)(arguments...);
   }
-  /// For one that returns its status.
+  /// Calls a function that returns its status, and throws DeviceError if it fails.
   void checked(Parameters... arguments) const { check((*this)(arguments...), name); }
-  /// For one whose last parameter, which is left out here, receives its status.
+  /// Calls a function whose last parameter, which is left out here, receives its status. Throws
+  /// DeviceError if it fails.
   template <class... Arguments>
   Result create(Arguments... arguments) const {
     cl_int status = CL_SUCCESS;
@@ -103,7 +104,7 @@ struct Api {
   STRIATE_OPENCL_FUNCTION(clReleaseKernel);
 };
 
-/// The entry points of `cl_intel_unified_shared_memory`, which each platform has its own of.
+/// The entry points of `cl_intel_unified_shared_memory`, which are looked up for each platform.
 struct UsmApi {
   void* find(const char* name) const;
 
@@ -126,6 +127,7 @@ const Api& api();
 /// Whether objects still need releasing. A forked child's are its parent's, and at exit the drivers
 /// take themselves apart.
 bool drivers_alive();
+/// Makes `drivers_alive` false from now on. It is called at exit.
 void abandon_drivers();
 
 struct Release {
@@ -139,7 +141,7 @@ struct Release {
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Release>;
 
-// The answer of one of the `clGet...Info` functions. `keys` are its first arguments.
+// These three return the answer of a `clGet...Info` function. `keys` are its first arguments.
 template <class T, class Query, class... Keys>
 T query(const Query& function, Keys... keys) {
   T value{};

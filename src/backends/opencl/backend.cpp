@@ -1,3 +1,5 @@
+// The `device::Backend` of an OpenCL device, and the discovery of those devices.
+
 #include <algorithm>
 #include <mutex>
 
@@ -125,9 +127,9 @@ device::Discovery find_devices() {
   device::Discovery found;
   std::string trouble = "no OpenCL driver offers a device";
   // A platform or a device that cannot be used must not hide the others.
-  const auto attempt = [&](const auto& step) {
+  const auto attempt = [&](const auto& action) {
     try {
-      step();
+      action();
     } catch (const DeviceError& error) {
       trouble = error.what();
     }

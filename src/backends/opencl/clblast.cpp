@@ -19,8 +19,9 @@ using device::Gemm;
 /// CLBlast compiles its kernels for seconds in each process, and pads to large tiles.
 constexpr double kSmallProduct = 1 << 18;
 
-/// It may copy all three matrices into one buffer, with their sides rounded up to as much as this,
-/// and indexes that in 32 bits. So a product goes in pieces, whose copies have this many elements.
+/// CLBlast may copy all three matrices into one buffer, with their sides rounded up to `kPadding`,
+/// and indexes that in 32 bits. So a product goes in pieces, whose copies have at most
+/// `kMostElements` elements.
 constexpr std::int64_t kPadding = 128;
 constexpr std::int64_t kMostElements = 1 << 27;
 
@@ -28,7 +29,7 @@ constexpr int kColumnMajor = 102;
 constexpr int kAsStored = 111;
 constexpr int kTransposed = 112;
 
-/// It counts in words of 32 bits.
+/// The source of `Clblast::copier_`, whose arguments count words of 32 bits.
 constexpr const char* kCopier = R"(
 kernel void copy(global uint* matrix, global uint* packed, ulong start, ulong pitch, ulong rows,
                  ulong unpack) {
@@ -49,7 +50,8 @@ void* find_gemm(DType dtype) {
   return device::Symbol{library, name.c_str()}.address();
 }
 
-/// As `cl_float2` and `cl_double2` are passed: in one register and in two.
+/// A complex factor, which is passed as `cl_float2` and `cl_double2` are: in one register and in
+/// two.
 template <class Real>
 struct Pair {
   Real re;
@@ -145,7 +147,8 @@ class Clblast::Product {
             sides[down], sides[across], matrices.pitch};
   }
 
-  /// Null unless CLBlast can use it where it lies: in a buffer, and within reach of its indices.
+  /// The part as an operand that needs no copy. Null unless it lies in a buffer object, within
+  /// reach of CLBlast's indices.
   std::optional<Operand> in_place(const Part& part) const {
     const device::Pointer place = places_[part.operand];
     const std::int64_t offset = place.offset / size_ + part.start;
@@ -220,7 +223,7 @@ std::optional<device::Routine> Clblast::prepare(const Context& context, const Ge
   return device::Routine{
       [=, this, &context](std::uintptr_t stream, std::span<const device::Pointer> places) {
         const BlockingRegion region;
-        // A second run starts each sum afresh.
+        // A retry is safe, since it starts each sum afresh.
         context.retry([&] {
           Product(*this, context, std::bit_cast<cl_command_queue>(stream), job, places).run(gemm);
         });

@@ -7,15 +7,18 @@
 
 namespace striate::opencl {
 
-/// CLBlast for one device, loaded at first use. Thread-safe.
+/// Matrix products on one device by CLBlast, which is loaded at first use. Thread-safe.
 class Clblast {
  public:
+  /// A routine for the job, or null for a small product. Throws DeviceError, saying what to
+  /// install, if CLBlast is needed and missing.
   std::optional<device::Routine> prepare(const Context& context, const device::Gemm& job);
 
  private:
   class Product;
 
-  /// Copies between an operand and a buffer that CLBlast can take. It is built at first use.
+  /// The kernel that copies between an operand and a buffer that CLBlast can take, built at first
+  /// use.
   Owned<cl_kernel> copier_;
   std::mutex copier_mutex_;
 };

@@ -3,7 +3,7 @@
 namespace striate::opencl {
 namespace {
 
-/// Asks for that of the largest type, which is 128 bytes.
+/// 0 asks for the alignment of the largest type, which is 128 bytes.
 constexpr cl_uint kDefaultAlignment = 0;
 
 cl_mem buffer_of(device::Pointer pointer) { return static_cast<cl_mem>(pointer.block); }

@@ -17,26 +17,27 @@ class Context {
   const Properties& properties() const { return properties_; }
   cl_context handle() const { return handle_; }
 
-  /// Null when memory has run out.
+  /// Returns a block, which is an address or a `cl_mem`, or null when memory has run out.
   void* allocate(MemoryKind kind, std::size_t bytes) const;
   void release(void* block) const noexcept;
 
-  /// The kind of a block that `allocate` has given as an address.
+  /// The kind of a block that `allocate` has given as an address, and null for any other.
   std::optional<MemoryKind> kind_of(void* block) const;
   /// A buffer object for the whole block, which lives as long as the block. Null for USM, and for
   /// SVM that did not come from `allocate`.
   cl_mem buffer_over(void* block) const;
 
-  /// For a channel's task. Drivers may allocate a command's memory only when it is enqueued.
+  /// Calls `enqueue` through `device::retry_after_trim`, for a channel's task. Drivers may allocate
+  /// a command's memory only when it is enqueued.
   template <class Enqueue>
   void retry(const Enqueue& enqueue) const {
     device::retry_after_trim(backend_, device::Caller::Task, enqueue);
   }
 
-  /// Sets a kernel's parameter. A plain buffer goes without its offset.
+  /// Sets a kernel's parameter to a buffer. With `MemoryModel::Buffers`, the offset is not passed.
   void pass(cl_kernel kernel, cl_uint index, device::Pointer buffer) const;
 
-  // These do not wait.
+  // These two enqueue their work, and do not wait for it.
   void copy(cl_command_queue queue, device::Pointer to, device::Pointer from,
             std::size_t bytes) const;
   void prefetch(cl_command_queue queue, device::Pointer start, std::size_t bytes,
@@ -46,7 +47,8 @@ class Context {
   struct Allocation {
     MemoryKind kind;
     std::size_t bytes;
-    /// There is one at most, since commands on buffers that overlap have undefined results.
+    /// The result of `buffer_over`. A block has one at most, since commands on buffer objects that
+    /// overlap have undefined results.
     Owned<cl_mem> buffer = {};
   };
 

@@ -8,11 +8,12 @@
 
 namespace striate::opencl {
 
-/// A kernel that is built for one device. Thread-safe.
+/// A kernel that is printed from the IR and built for one device. Thread-safe.
 class Kernel final : public device::Executable {
  public:
-  /// Takes its binary from the disk cache, or else compiles it and leaves the binary there. Throws
-  /// TypeError if the device lacks the float64, 64-bit atomics or fences that it needs.
+  /// Takes the kernel's binary from the disk cache, or else compiles it and leaves the binary
+  /// there. Throws TypeError if the kernel needs float64, 64-bit atomics or fences that the device
+  /// lacks.
   Kernel(const Context& context, const ir::Kernel& kernel);
 
   Usage usage() const override;
@@ -28,10 +29,12 @@ class Kernel final : public device::Executable {
   std::string name_;
   std::size_t group_size_;
   std::vector<DType> word_types_;
-  /// The passed buffers that it uses atomics in, on a device where some memory takes none.
+  /// The passed buffers on which the kernel uses atomics. Empty unless the device lacks atomics in
+  /// some kind of memory.
   std::vector<std::size_t> atomic_buffers_;
   Owned<cl_kernel> handle_;
-  /// The driver keeps the arguments in the kernel until they are enqueued.
+  /// Held from setting the arguments to enqueuing, since the driver keeps them in the kernel
+  /// object.
   std::mutex mutex_;
   std::int64_t first_group_ = -1;
 };

@@ -36,7 +36,7 @@ Owned<cl_program> compile(const Context& context, const std::string& source,
   cl_int result = CL_SUCCESS;
   on_builder([&] { result = build(context, program.get(), options); });
   if (result == CL_SUCCESS) return program;
-  // These are no fault of the source.
+  // Running out of resources is no fault of the source.
   if (result == CL_OUT_OF_RESOURCES || result == CL_OUT_OF_HOST_MEMORY)
     check(result, "clBuildProgram");
   const std::string log = query_text(api().clGetProgramBuildInfo, program.get(),

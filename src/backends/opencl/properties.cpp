@@ -18,7 +18,7 @@ constexpr int kGroupsPerComputeUnit = 8;
 /// The least that the schedules work with. OpenCL's full profile promises this much local memory.
 constexpr int kLeastGroupSize = 32;
 constexpr int kLeastLocalBytes = 32 << 10;
-/// A CPU offers more, but then it no longer fits the first cache.
+/// A CPU offers more local memory than this, but more no longer fits the first-level cache.
 constexpr std::int64_t kMostLocalBytes = 48 << 10;
 
 using Names = std::set<std::string, std::less<>>;
@@ -208,7 +208,7 @@ class Inspector {
         .needs_closing_barriers = processor,
         .groups_divide_range = true,
         .on_host_processor = processor,
-        // OpenCL does not promise them on a GPU.
+        // OpenCL does not promise atomics in host memory on a GPU.
         .host_memory_atomics = processor,
         .foreign_memory = false};
   }

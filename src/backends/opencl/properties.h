@@ -18,7 +18,7 @@ enum class MemoryModel : std::uint8_t {
 /// What a device and its driver offer, less the features that `STRIATE_OPENCL_DISABLE` lists: any
 /// of "usm", "svm", "float64", "fences" and "host_atomics", with commas between them.
 struct Properties {
-  /// Throws DeviceError for a device that cannot run striate's kernels.
+  /// Queries a device. Throws DeviceError if it cannot run striate's kernels.
   static Properties of(cl_platform_id platform, cl_device_id device, int index);
 
   cl_platform_id platform;
@@ -31,7 +31,7 @@ struct Properties {
   /// The kinds of memory in which kernels cannot use atomics.
   std::vector<MemoryKind> without_atomics = {};
   codegen::OpenclDialect dialect = {};
-  /// For OpenCL C 1.2, and for the later version that scoped atomics need.
+  /// The compiler's options for OpenCL C 1.2, and for the later version that scoped atomics need.
   std::string build_options = {};
   std::string scoped_build_options = {};
   /// All that a program's binary depends on besides its text.

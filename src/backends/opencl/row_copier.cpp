@@ -34,7 +34,8 @@ void copy_rectangle(cl_command_queue queue, Pointer to, Pointer from, const Rows
       nullptr);
 }
 
-/// Its words are the count of units, the width and the two pitches, all in units.
+/// A kernel that copies one unit for each item. Its arguments are the total count, the width and
+/// the two pitches, all in units.
 ir::Kernel copy_kernel(DType unit, int group_size) {
   ir::Builder builder("striate_copy_rows", group_size);
   const int to = builder.buffer(unit);

@@ -7,8 +7,9 @@
 
 namespace striate::opencl {
 
-/// The copies of one queue. Drivers have pitched copies only for buffer objects, and a command for
-/// each row costs microseconds, so elsewhere a kernel moves the rows if there are many.
+/// Enqueues the copies of one command queue. Drivers have pitched copies only for buffer objects,
+/// and a command for each row costs microseconds, so elsewhere a kernel moves the rows if there are
+/// many. Not thread-safe.
 class RowCopier {
  public:
   RowCopier(const Context& context, cl_command_queue queue) : context_(context), queue_(queue) {}
@@ -21,7 +22,7 @@ class RowCopier {
 
   const Context& context_;
   cl_command_queue queue_;
-  /// They move 1, 2, 4 and 8 bytes an item, and are built when they are first needed.
+  /// The kernels that move 1, 2, 4 and 8 bytes an item, each built when it is first needed.
   std::array<std::unique_ptr<Kernel>, 4> kernels_;
 };
 

@@ -14,7 +14,8 @@ constexpr char kBuffer = 'b';
 constexpr char kLocal = 'l';
 constexpr char kNumber = 'n';
 
-/// Drivers need answer only for a program that they have compiled from source.
+/// A letter for the kind of each parameter. Drivers need answer this query only for a program that
+/// they have compiled from source.
 std::string signature_of(cl_kernel kernel) {
   std::string signature;
   const auto count = query<cl_uint>(api().clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
@@ -69,7 +70,7 @@ void SourceKernel::create_kernel(cl_program program) {
     fail<KernelError>("{}: the source has no __kernel function of this name", name_);
   }
   opencl::check(status, "clCreateKernel");
-  // Later answers would count the local memory of the last launch.
+  // Asked later, the driver would also count the local memory of the last launch.
   usage_ = usage_of(context_, handle_.get());
 }
 
@@ -117,9 +118,10 @@ void SourceKernel::launch(cl_command_queue queue, const device::Grid& grid,
   // Some drivers abort when local memory runs out.
   const std::int64_t needed =
       *usage_.local_bytes + std::ranges::count(signature_, kLocal) * grid.local_bytes;
-  if (const std::int64_t room = context_.properties().info.local_memory_bytes; needed > room) {
+  if (const std::int64_t capacity = context_.properties().info.local_memory_bytes;
+      needed > capacity) {
     fail<ValueError>("{}: it needs {} bytes of local memory, but the device has {}", name_, needed,
-                     room);
+                     capacity);
   }
   const std::lock_guard lock(mutex_);
   auto next = parameters.begin();

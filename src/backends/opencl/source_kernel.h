@@ -13,7 +13,7 @@ namespace striate::opencl {
 /// argument: each gets the launch's `local_bytes`. Thread-safe.
 class SourceKernel final : public device::Executable {
  public:
-  /// Goes through the disk cache. Throws KernelError with the compiler's log.
+  /// Builds the kernel, through the disk cache. Throws KernelError with the compiler's log.
   SourceKernel(const Context& context, const std::string& source, std::string name,
                const std::vector<std::string>& options);
 
@@ -33,7 +33,8 @@ class SourceKernel final : public device::Executable {
   /// A letter for the kind of each parameter.
   std::string signature_;
   Usage usage_;
-  /// The driver keeps the arguments in the kernel until they are enqueued.
+  /// Held from setting the arguments to enqueuing, since the driver keeps them in the kernel
+  /// object.
   mutable std::mutex mutex_;
 };
 

@@ -15,7 +15,7 @@
 namespace striate::opencl {
 namespace {
 
-/// Negative if the work has failed.
+/// An event's execution status, which is negative if the work has failed.
 cl_int status_of(cl_event event) {
   return query<cl_int>(api().clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
 }
@@ -62,7 +62,8 @@ class Unfinished {
   std::vector<Owned<cl_event>> ends_;
 };
 
-/// `exit` destroys its caller's thread-local objects first, before any handler of a driver runs.
+/// Waits for the unfinished work when the main thread exits. It is thread-local because `exit`
+/// destroys its caller's thread-local objects first, before any handler of a driver runs.
 struct ExitWatch {
   ~ExitWatch() {
     if (gettid() != getpid()) return;

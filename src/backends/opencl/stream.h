@@ -6,7 +6,8 @@
 
 namespace striate::opencl {
 
-/// An in-order command queue with profiling. The process waits for its work before it exits.
+/// Makes a stream on a new in-order command queue with profiling. The process waits for its work
+/// before it exits.
 std::unique_ptr<device::Stream> make_stream(const Context& context);
 
 }  // namespace striate::opencl
