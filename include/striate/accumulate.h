@@ -10,8 +10,8 @@ namespace striate {
 std::optional<Scalar> identity(Op op);
 
 Array reduce(Op op, const Array& x, const ReduceOptions& options = {});
-/// NumPy's `initial=None`: each result starts from its first element, and not from the identity.
-/// So there must be one, and there can be no mask.
+/// NumPy's `initial=None`: each result starts from its first element, and not from the identity. So
+/// the reduced axes must not be empty, and `where` is not allowed.
 Array reduce_from_first(Op op, const Array& x, const ReduceOptions& options = {});
 
 struct AccumulateOptions {
@@ -31,8 +31,8 @@ inline Array cumulative_prod(const Array& x, const AccumulateOptions& options = 
   return accumulate(Op::Multiply, x, options);
 }
 
-/// Reduces from each of `starts` up to the next, or to the end. Where the next is not greater, it
-/// takes that one slice.
+/// Reduces from each of `starts` up to the next, or to the end. Where the next start is not
+/// greater, the result is the one slice at the start.
 Array reduceat(Op op, const Array& x, const Array& starts, const AccumulateOptions& options = {});
 
 }  // namespace striate

@@ -14,6 +14,7 @@
 #include "striate/queue.h"
 #include "striate/scalar.h"
 
+/// The array type, and the functions that start or finish recorded work.
 namespace striate {
 
 class Layout;
@@ -22,6 +23,7 @@ namespace runtime {
 struct Storage;
 }
 
+/// The part of NumPy's `flags` that describes an array's layout and whether it may be written.
 struct Flags {
   bool c_contiguous;
   bool f_contiguous;
@@ -56,12 +58,13 @@ class Array {
   int ndim() const { return shape().size(); }
   std::int64_t size() const;
   std::int64_t nbytes() const { return size() * itemsize(dtype_); }
-  /// In bytes, as NumPy's.
+  /// The strides in bytes, as in NumPy.
   Dims strides() const;
   Flags flags() const;
   Device device() const;
   MemoryKind memory_kind() const;
-  /// Starts the work that last wrote this array's storage, if it is still lazy, and marks its end.
+  /// Starts the work that last wrote this array's storage, if it is still lazy, and returns the
+  /// event of its end.
   Event event() const;
 
   /// NumPy's basic indexing. The result is always a view, also when it has no axes.
@@ -74,7 +77,7 @@ class Array {
   /// Broadcasts `value` and stores it in this view, as Python's `a[...] = value`.
   void assign(const Operand& value, const QueueOptions& options = {}) const;
 
-  /// This array if it is there already, else a copy.
+  /// Returns a copy on `device`, or this array if it is there already.
   Array to_device(Device device, const QueueOptions& options = {}) const;
 
   /// Waits for the values and writes them in C order to `nbytes()` bytes of host memory.
@@ -98,7 +101,7 @@ class Array {
     return to_vector<T>()[0];
   }
 
-  // The parts, for the library's own layers.
+  // The array's representation, for use inside the library.
   const std::shared_ptr<runtime::Storage>& storage() const { return storage_; }
   const std::shared_ptr<const Layout>& layout() const { return layout_; }
   /// Bytes from the start of the storage to the first element.
@@ -116,7 +119,8 @@ class Array {
   bool writeable_;
 };
 
-/// An argument that is an array or a number. It borrows the array: use it only as a parameter.
+/// An argument that is an array or a number. An `Operand` borrows its array, so use one only as a
+/// parameter.
 class Operand {
  public:
   Operand(const Array& array) : array_(&array) {}
@@ -124,7 +128,7 @@ class Operand {
   template <Element T>
   Operand(T value) : scalar_(value) {}
 
-  /// Null for a number.
+  /// The array, or null if the operand is a number.
   const Array* array() const { return array_; }
   const Scalar& scalar() const { return scalar_; }
   DType dtype() const { return array_ != nullptr ? array_->dtype() : scalar_.dtype(); }

@@ -19,7 +19,8 @@ struct GradientOptions {
   STRIATE_QUEUE_OPTIONS
 };
 
-/// The slope by central differences. `spacing` is one step, or the places of the samples.
+/// The slope by central differences. `spacing` is the distance between samples, or their
+/// coordinates.
 Array gradient(const Array& x, const Operand& spacing = 1.0, const GradientOptions& options = {});
 
 /// The integral by the trapezoidal rule. The widths broadcast against the intervals.
@@ -29,12 +30,12 @@ Array trapezoid(const Array& y, const Operand& widths = 1.0, std::int64_t axis =
 struct UnwrapOptions {
   std::int64_t axis = -1;
   Scalar period = 2 * std::numbers::pi;
-  /// Smaller steps stay as they are. By default it is half a period.
+  /// Jumps smaller than this are left alone. The default is half a period.
   std::optional<Scalar> discontinuity = {};
   STRIATE_QUEUE_OPTIONS
 };
 
-/// Adds whole periods, so that no step is above half of one.
+/// Adds whole periods, so that no jump between neighbours exceeds half a period.
 Array unwrap(const Array& x, const UnwrapOptions& options = {});
 
 }  // namespace striate

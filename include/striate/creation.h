@@ -6,16 +6,18 @@
 
 #include "striate/array.h"
 
+/// Functions that make new arrays, and that convert or copy existing ones.
 namespace striate {
 
 /// NumPy's `order`. `A` and `K` follow an existing array; where there is none they mean `C`.
 enum class Order : std::uint8_t { C, F, A, K };
 
+/// The dtype, device, layout and kind of memory of a new array.
 struct CreateOptions {
   std::optional<DType> dtype = {};
   std::optional<Device> device = {};
   Order order = Order::K;
-  /// By default `Device`, or that of the array that is converted or imitated.
+  /// By default `MemoryKind::Device`, or the kind of the array that is converted or imitated.
   std::optional<MemoryKind> memory = {};
   STRIATE_QUEUE_OPTIONS
 };
@@ -24,7 +26,7 @@ struct CreateOptions {
 Array from_host(const void* data, DType dtype, const Shape& shape,
                 const CreateOptions& options = {});
 
-/// `array` itself if it already has what `options` asks for, else a converted copy.
+/// Returns `array` itself if it already has what `options` asks for, else a converted copy.
 Array asarray(const Array& array, const CreateOptions& options = {});
 
 template <Element T>
@@ -68,11 +70,11 @@ struct LinspaceOptions {
   std::optional<MemoryKind> memory = {};
   STRIATE_QUEUE_OPTIONS
 };
-/// The samples lie along a new first axis. `start` and `stop` broadcast against each other.
+/// Evenly spaced samples, along a new first axis. `start` and `stop` broadcast against each other.
 Array linspace(const Operand& start, const Operand& stop, std::int64_t count = 50,
                const LinspaceOptions& options = {});
 
-/// Always a new array.
+/// Converts to `dtype`. The result is always a new array.
 Array astype(const Array& array, DType dtype, Order order = Order::K,
              const QueueOptions& options = {});
 Array copy(const Array& array, Order order = Order::K, const QueueOptions& options = {});

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+/// Finding devices, asking what they can do, and choosing the default one.
 namespace striate {
 
 namespace runtime {
@@ -14,6 +15,7 @@ class DeviceState;
 }
 class Queue;
 
+/// Where an allocation lives, and who can access it.
 enum class MemoryKind : std::uint8_t {
   Device,  // the device's own; the host reaches it only on the CPU device
   Shared,  // moves between the host and the device as they touch it
@@ -21,6 +23,7 @@ enum class MemoryKind : std::uint8_t {
 };
 std::string_view name(MemoryKind kind);
 
+/// The fixed properties of a device.
 struct DeviceInfo {
   std::string backend;  // "cpu", "cuda" or "opencl"
   std::string type;     // "cpu", "gpu" or "accelerator"
@@ -30,7 +33,7 @@ struct DeviceInfo {
   std::string driver_version;
   /// The instruction set, the compute capability or the OpenCL version.
   std::string architecture;
-  /// What it can do, out of `kCapabilities`.
+  /// The entries of `kCapabilities` that the device has.
   std::vector<std::string> capabilities;
 
   int compute_units = 0;
@@ -62,17 +65,18 @@ class Device {
   /// The filter that selects exactly this device: "cpu", "cuda:0", or for a sub-device "cpu.1".
   const std::string& filter() const;
   const DeviceInfo& info() const;
-  /// What the driver reports as free. Null if it does not tell.
+  /// The bytes that the driver reports as free, or null if it does not tell.
   std::optional<std::int64_t> free_memory() const;
-  /// On CUDA, the legacy default stream.
+  /// The queue that takes the device's work by default. On CUDA it is the legacy default stream.
   Queue default_queue() const;
 
-  /// Sub-devices with these numbers of compute units. Equal requests give the same devices.
+  /// Splits the device into sub-devices with these numbers of compute units. Equal requests give
+  /// the same devices.
   std::vector<Device> partition(std::span<const int> counts) const;
   std::optional<Device> parent() const;
 
   bool can_access_peer(Device peer) const;
-  /// Lets copies between the two go directly. Throws DeviceError if they cannot.
+  /// Lets copies between this device and `peer` go directly. Throws DeviceError if they cannot.
   void enable_peer_access(Device peer) const;
   void disable_peer_access(Device peer) const;
 
@@ -83,20 +87,24 @@ class Device {
   runtime::DeviceState* state_;
 };
 
+/// Selects the devices that match a filter, and have all the capabilities in `with` and none of
+/// those in `without`.
 struct DeviceQuery {
-  /// As for `Device`; empty matches all.
+  /// A filter as the constructor of `Device` takes. An empty one matches every device.
   std::string filter = {};
   std::vector<std::string> with = {};
   std::vector<std::string> without = {};
 };
-/// All that match, in the order of the filter's alternatives. Sub-devices are not listed.
+/// All the devices that match, in the order of the filter's alternatives. Sub-devices are not
+/// listed.
 std::vector<Device> devices(const DeviceQuery& query = {});
-/// The first match, GPUs first. Throws DeviceError if there is none.
+/// The first device that matches, with GPUs preferred. Throws DeviceError if there is none.
 Device select_device(const DeviceQuery& query);
 
+/// A back end that is not available on this machine.
 struct MissingBackend {
   std::string backend;
-  /// Why, and what to install.
+  /// Why the back end is missing, and what to install.
   std::string reason;
 };
 std::vector<MissingBackend> missing_backends();
@@ -106,10 +114,10 @@ std::vector<MissingBackend> missing_backends();
 Device default_device();
 void set_default_device(Device device);
 
-/// Sets or clears this thread's scoped device, and returns the one before.
+/// Sets or clears this thread's scoped device, and returns the previous one.
 std::optional<Device> exchange_scoped_device(std::optional<Device> device);
 
-/// Makes a device this thread's default while it lives.
+/// Makes a device this thread's default for the lifetime of the scope.
 class DeviceScope {
  public:
   explicit DeviceScope(Device device) : previous_(exchange_scoped_device(device)) {}

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+/// Shapes, strides and lists of axes.
 namespace striate {
 
 inline constexpr int kMaxAxes = 32;
@@ -59,7 +60,7 @@ class Dims {
 
 using Shape = Dims;
 
-/// As Python prints a tuple: "(3,)".
+/// Formats the integers as Python prints a tuple: "(3,)".
 std::string to_string(const Dims& dims);
 
 }  // namespace striate

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <type_traits>
 
+/// The types of array elements, and NumPy's rules for promoting and casting them.
 namespace striate {
 
 enum class DType : std::uint8_t {
@@ -125,10 +126,12 @@ std::string_view name(DType type);
 /// The smallest type that holds both, as `numpy.promote_types`.
 DType promote(DType a, DType b);
 
+/// NumPy's `casting`: which conversions between dtypes are allowed.
 enum class Casting : std::uint8_t { No, Safe, SameKind, Unsafe };
 std::string_view name(Casting casting);
 bool can_cast(DType from, DType to, Casting casting = Casting::Safe);
 
+/// A C++ type that has a `DType`.
 template <class T>
 concept Element = (std::is_arithmetic_v<T> && sizeof(T) <= 8) ||
                   std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>;

@@ -6,8 +6,8 @@
 /// Arrays with slices added or removed.
 namespace striate {
 
-/// A copy with the values before the slices that integers or a mask name. One position takes all
-/// the values, and several take one slice of them each.
+/// A copy with `values` inserted before the slices at `positions`, which are integers or a mask.
+/// One position takes all the values, and several take one slice of them each.
 Array insert(const Array& x, const Array& positions, const Array& values, std::int64_t axis,
              const QueueOptions& options = {});
 
@@ -22,7 +22,8 @@ struct TrimOptions {
   STRIATE_QUEUE_OPTIONS
 };
 
-/// A view without the slices of zeros at the ends of the axes. It waits to find them.
+/// A view without the slices of zeros at the ends of the axes. The call waits for the device to
+/// find them.
 Array trim_zeros(const Array& x, const TrimOptions& options = {});
 
 }  // namespace striate

@@ -7,6 +7,7 @@
 #include "striate/creation.h"
 #include "striate/op.h"
 
+/// Elementwise functions and operators on arrays. They promote and broadcast as NumPy's ufuncs do.
 namespace striate {
 
 struct ApplyOptions {
@@ -29,7 +30,7 @@ Array apply(Op op, std::span<const Operand> operands, const ApplyOptions& option
 /// NumPy's `result_type`.
 DType result_type(std::span<const Operand> operands);
 
-// One function for each row of the table: add, sin, where and so on.
+// One function for each row of ops.def: add, sin, where and so on.
 #define STRIATE_FUNCTION_1(Name, name)                                    \
   inline Array name(const Operand& x, const ApplyOptions& options = {}) { \
     return apply(Op::Name, std::span(&x, 1), options);                    \

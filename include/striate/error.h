@@ -2,9 +2,11 @@
 
 #include <stdexcept>
 
+/// The exceptions that the library throws.
 namespace striate {
 
-/// The base of every error that a caller can cause. Python raises its exception of the same name.
+/// The base of every error that a caller can cause. In Python each becomes the exception of the
+/// same name.
 struct Error : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -42,7 +44,7 @@ struct CheckError : Error {
 struct BufferError : Error {
   using Error::Error;
 };
-/// `numpy.exceptions.AxisError` in Python.
+/// A bad axis. `numpy.exceptions.AxisError` in Python.
 struct AxisError : ValueError {
   using ValueError::ValueError;
 };

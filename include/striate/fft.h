@@ -9,7 +9,8 @@
 /// on float16, float32 and complex64, and in double precision on the other dtypes.
 namespace striate::fft {
 
-/// The direction that is divided by the number of points. `Ortho` divides both by its root.
+/// Which direction of the transform is divided by the number of points. `Ortho` divides both by the
+/// square root of that number.
 enum class Norm : std::uint8_t { Backward, Ortho, Forward };
 
 struct Options {
@@ -33,7 +34,8 @@ Array ihfft(const Array& x, const Options& options = {});
 struct AxesOptions {
   /// The number of points along each of the axes, where -1 is the input's extent.
   std::optional<Shape> s = {};
-  /// By default the last two for `fft2` and its kin. Otherwise the last that `s` covers, or all.
+  /// The axes to transform. For `fft2` and its kin the default is the last two. For the others it
+  /// is as many last axes as `s` has entries, or else all.
   std::optional<Dims> axes = {};
   Norm norm = Norm::Backward;
   std::optional<Array> out = {};
@@ -43,7 +45,7 @@ Array fftn(const Array& x, const AxesOptions& options = {});
 Array ifftn(const Array& x, const AxesOptions& options = {});
 Array fft2(const Array& x, const AxesOptions& options = {});
 Array ifft2(const Array& x, const AxesOptions& options = {});
-/// The last of the axes is the one that is halved.
+/// Real transforms over several axes. The last of the axes is the one that is halved.
 Array rfftn(const Array& x, const AxesOptions& options = {});
 Array irfftn(const Array& x, const AxesOptions& options = {});
 Array rfft2(const Array& x, const AxesOptions& options = {});

@@ -17,7 +17,8 @@ struct OSError : Error {
   std::error_code code;
 };
 
-/// Waits for the values, and writes the bytes that `numpy.save` would. It adds no extension.
+/// Waits for the values, and writes the bytes that `numpy.save` would. No extension is added to
+/// `path`.
 ///
 /// The file takes its name only once it is complete, so after any failure an earlier file is as it
 /// was. That needs the right to create files in the folder. A symbolic link is followed, and a pipe
@@ -28,7 +29,8 @@ void save(const std::filesystem::path& path, const Array& x, const QueueOptions&
 /// Fortran order, unless `options` asks for others.
 ///
 /// Throws ValueError, before it allocates the array, if the header is damaged, promises more than
-/// the file holds, or names elements that have no `DType`. A pipe is found to be short at its end.
+/// the file holds, or names elements that have no `DType`. A pipe with too few bytes is detected
+/// only when it ends.
 Array load(const std::filesystem::path& path, const CreateOptions& options = {});
 
 }  // namespace striate

@@ -5,6 +5,7 @@
 
 #include "striate/array.h"
 
+/// Coordinate grids.
 namespace striate {
 
 /// With `IJ` a grid's axes are in the order of its coordinates. `XY` swaps the first two, so that x
@@ -12,7 +13,7 @@ namespace striate {
 enum class Indexing : std::uint8_t { XY, IJ };
 
 struct MeshOptions {
-  /// False gives views where it can. Those of a grid that is not sparse are read-only.
+  /// False gives views where possible. The views of a grid that is not sparse are read-only.
   bool copy = true;
   /// Whether each result has length 1 along all axes but its own, and is left to broadcast.
   bool sparse = false;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+/// NumPy's basic indices, for `Array::operator()`. `all` is declared in reduction.h.
 namespace striate {
 
 /// One entry of a basic index: an integer, `slice(...)`, `all`, `newaxis` or `ellipsis`.

@@ -24,20 +24,20 @@ struct Selector {
   Selector(const Array& array) : entry(array) {}
 
   std::variant<Index, Array> entry;
-  /// The least and the greatest of the integers, if the host knows them. They are then checked at
-  /// the call.
+  /// The least and the greatest of the indices, if the host knows them. The bounds are then checked
+  /// at the call, not on the device.
   std::optional<std::pair<std::int64_t, std::int64_t>> range = {};
 };
 using Selectors = std::vector<Selector>;
 
 struct IndexOptions {
-  /// What errors call the operation.
+  /// The operation's name in error messages.
   std::string_view name = "indexing";
   STRIATE_QUEUE_OPTIONS
 };
 
-/// Python's `x[selectors]`, as a new array: `gather(x, {all, columns})`. With integers it is lazy,
-/// and fuses. With a mask it waits for the number of true elements.
+/// Python's `x[selectors]`, as a new array: `gather(x, {all, columns})`. With integers the call is
+/// lazy, and fuses. With a mask it waits for the number of true elements.
 Array gather(const Array& x, const Selectors& selectors, const IndexOptions& options = {});
 /// `x[selectors] = value`. Of several writes to one element, the last wins.
 void scatter(const Array& x, const Selectors& selectors, const Operand& value,
@@ -56,8 +56,8 @@ Array take_along_axis(const Array& x, const Selector& indices, std::int64_t axis
 void put_along_axis(const Array& x, const Selector& indices, const Operand& values,
                     std::int64_t axis = -1, const QueueOptions& options = {});
 
-/// The positions of the non-zero elements in C order: flat, or with an array for each axis. These
-/// wait for their number.
+/// The positions of the non-zero elements in C order: flat, or with an array for each axis. Both
+/// functions wait for the device to count the elements.
 Array flatnonzero(const Array& x, const QueueOptions& options = {});
 std::vector<Array> nonzero(const Array& x, const QueueOptions& options = {});
 
@@ -65,22 +65,23 @@ std::vector<Array> nonzero(const Array& x, const QueueOptions& options = {});
 /// ValueError if an index is outside the shape.
 Array ravel_multi_index(std::span<const Array> indices, const Shape& shape, Order order = Order::C,
                         const QueueOptions& options = {});
-/// The reverse, with an array for each axis.
+/// The inverse of `ravel_multi_index`, with an array for each axis.
 std::vector<Array> unravel_index(const Array& positions, const Shape& shape, Order order = Order::C,
                                  const QueueOptions& options = {});
 
-/// For each element of `which`, the matching element of the choice that it names. They all
-/// broadcast. Reading the result throws ValueError if it names none.
+/// For each element of `which`, the matching element of the choice that it names. `which` and the
+/// choices broadcast together. Reading the result throws ValueError if an element of `which` is out
+/// of range.
 Array choose(const Array& which, std::span<const Array> choices, const QueueOptions& options = {});
-/// Likewise, with the choices along the first axis of one array.
+/// As the other `choose`, with the choices along the first axis of one array.
 Array choose(const Array& which, const Array& choices, const QueueOptions& options = {});
 
 /// For each element, the choice of the first condition that holds, or else `otherwise`.
 Array select(std::span<const Array> conditions, std::span<const Array> choices,
              const Array& otherwise, const QueueOptions& options = {});
 
-/// Stores the values one after another where a mask of the shape of x holds. They repeat if they
-/// are few.
+/// Stores the values one after another where a mask of the shape of x holds. If there are too few
+/// values, they repeat.
 void place(const Array& x, const Array& mask, const Array& values,
            const QueueOptions& options = {});
 

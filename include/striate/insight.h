@@ -7,6 +7,7 @@
 
 #include "striate/array.h"
 
+/// Counters of the library's work, and reports of how recorded operations fuse into kernels.
 namespace striate {
 
 /// Totals over all devices since the process began. Reading them starts no work.
@@ -14,8 +15,8 @@ struct Stats {
   std::int64_t launches;
   /// Distinct kernels generated.
   std::int64_t compiles;
-  /// Of those, how many were turned into machine code by a compiler, and how many by the disk
-  /// cache.
+  /// How many of the generated kernels got their machine code from a compiler, and how many from
+  /// the disk cache.
   std::int64_t compiler_runs;
   std::int64_t disk_hits;
   /// Flushes that found no plan in the plan cache.
@@ -29,6 +30,7 @@ struct Stats {
 Stats stats();
 void reset_peak();
 
+/// What `explain` says of one kernel.
 struct KernelReport {
   std::string device;
   std::string schedule;

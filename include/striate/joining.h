@@ -5,6 +5,7 @@
 
 #include "striate/array.h"
 
+/// Functions that join, shift and repeat arrays.
 namespace striate {
 
 struct JoinOptions {
@@ -22,7 +23,7 @@ Array stack(std::span<const Array> arrays, const JoinOptions& options = {});
 Array roll(const Array& x, const Dims& shifts, const Dims& axes, const QueueOptions& options = {});
 /// Repeats the whole array this often along each axis, counted from the last.
 Array tile(const Array& x, const Dims& counts, const QueueOptions& options = {});
-/// Repeats each slice along an axis. With an array of counts, it waits for their total.
+/// Repeats each slice along an axis. With an array of counts, the call waits for their total.
 Array repeat(const Array& x, const Operand& counts, std::int64_t axis,
              const QueueOptions& options = {});
 

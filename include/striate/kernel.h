@@ -20,7 +20,8 @@
 /// changes as an argument.
 namespace striate {
 
-/// What a `View` parameter takes. Nothing is copied.
+/// The argument for a kernel's `View` parameter: an array, a `Memory` or a range on the host.
+/// Nothing is copied.
 class ViewArgument {
  public:
   ViewArgument(const Array& array) : value_(array) {}
@@ -62,7 +63,7 @@ class Arguments {
   void add(const MemoryOf<T>& memory) {
     values_.insert(values_.end(), memory.fields().begin(), memory.fields().end());
   }
-  /// Puts host memory on the launch's device.
+  /// Returns the arguments, after making arrays on the launch's device over any host memory.
   std::span<const Argument> finish(const LaunchOptions& options);
 
  private:
@@ -70,7 +71,8 @@ class Arguments {
   std::vector<std::pair<std::size_t, const ViewArgument::Host*>> hosts_;
 };
 
-/// What a parameter of a kernel is passed, and how it takes the tracer's arguments from `next` on.
+/// For each type of kernel parameter, `Passed` is the type of its argument at a launch. `take`
+/// makes the parameter from the tracer's arguments, starting at `next`.
 template <class Parameter>
 struct Passing;
 template <>
@@ -97,7 +99,7 @@ struct Passing<ViewOf<T>> {
 template <class... Parameters>
 std::tuple<Parameters...> take_arguments() {
   [[maybe_unused]] int next = 0;
-  // Braces fix the order.
+  // Braces fix the order of evaluation.
   return {Passing<Parameters>::take(next)...};
 }
 
@@ -106,7 +108,8 @@ using OperandFor = Operand;
 
 }  // namespace detail
 
-/// Made by `kernel`. Copies share what has been compiled. Thread-safe.
+/// A kernel that can be launched, as `kernel` returns. Copies share what has been compiled.
+/// Thread-safe.
 template <class... Parameters>
 class KernelOf {
  public:
@@ -122,8 +125,8 @@ class KernelOf {
             },
             options) {}
 
-  /// As `TracedKernel::launch`. A `Val` takes a number, a `View` takes a `ViewArgument`, and a
-  /// `ViewOf<T>` takes a `MemoryOf<T>`.
+  /// Launches the kernel as `TracedKernel::launch` does. A `Val` takes a number, a `View` takes a
+  /// `ViewArgument`, and a `ViewOf<T>` takes a `MemoryOf<T>`.
   Event launch(const Shape& range, const typename detail::Passing<Parameters>::Passed&... arguments,
                const LaunchOptions& options = {}) const {
     detail::Arguments all;
@@ -142,7 +145,8 @@ class KernelOf {
   TracedKernel traced_;
 };
 
-/// Made by `vectorize`. Copies share what has been compiled. Thread-safe.
+/// An elementwise operation on arrays, as `vectorize` returns. Copies share what has been compiled.
+/// Thread-safe.
 template <class... Parameters>
 class Vectorized {
  public:
@@ -164,7 +168,7 @@ class Vectorized {
                    const ApplyOptions& options = {}) const {
     return traced_.apply(std::array{operands...}, options);
   }
-  /// As `TracedFunction::reduce`.
+  /// Reduces over axes as `TracedFunction::reduce` does.
   Array reduce(const Array& x, const ReduceOptions& options = {}) const
       requires(sizeof...(Parameters) == 2) {
     return traced_.reduce(x, options);
@@ -175,12 +179,12 @@ class Vectorized {
 };
 
 struct VectorizeOptions {
-  /// As for a kernel.
+  /// See `KernelOptions::fastmath`.
   bool fastmath = false;
 };
 
 namespace detail {
-// These only name types.
+// These functions are only for `decltype`, and have no definitions.
 template <class First, class... Parameters>
 KernelOf<std::remove_cvref_t<Parameters>...> kernel_type(std::function<void(First, Parameters...)>);
 template <class Result, class... Parameters>
@@ -188,8 +192,8 @@ Vectorized<std::remove_cvref_t<Parameters>...> vectorized_type(
     std::function<Result(Parameters...)>);
 }  // namespace detail
 
-/// `body` takes an `Item`, and then any of `Val`, `View` and `ViewOf<T>`. It is generic over their
-/// dtypes and ranks. Messages use the name.
+/// Makes a kernel. `body` takes an `Item`, and then any of `Val`, `View` and `ViewOf<T>`, and is
+/// generic over their dtypes and ranks. `name` appears in messages.
 template <class Body>
 auto kernel(std::string name, Body body, const KernelOptions& options = {},
             const Site& site = Site::current()) {

@@ -11,6 +11,7 @@ namespace striate {
 
 using Statements = std::function<void()>;
 
+/// The result of `if_`, to which an `else_` can be chained.
 class IfStatement {
  public:
   explicit IfStatement(const Val& condition) : condition_(condition) {}
@@ -20,15 +21,15 @@ class IfStatement {
   Val condition_;
 };
 
-/// `if_(x < 0, [&] { ... }).else_([&] { ... });`
+/// A branch: `if_(x < 0, [&] { ... }).else_([&] { ... });`
 IfStatement if_(const Term& condition, const Statements& body);
 
-/// Over Python's `range`: `for_(n, [&](Val i) { ... });`
+/// A loop over Python's `range`: `for_(n, [&](Val i) { ... });`
 void for_(const Term& start, const Term& stop, const Term& step,
           const std::function<void(Val)>& body);
 void for_(const Term& start, const Term& stop, const std::function<void(Val)>& body);
 void for_(const Term& stop, const std::function<void(Val)>& body);
-/// `while_([&] { return x > 1; }, [&] { ... });`
+/// A loop with a condition: `while_([&] { return x > 1; }, [&] { ... });`
 void while_(const std::function<Val()>& condition, const Statements& body);
 void break_(const Site& site = Site::current());
 void continue_(const Site& site = Site::current());
@@ -46,8 +47,8 @@ void call(const Statements& body);
 Val call_for_value(const std::function<Val()>& body, const Site& site);
 }  // namespace detail
 
-/// Any C++ function of traced values can be called in a kernel. Wrap one in this to let `return_`
-/// leave it early. It gives nothing or one number.
+/// Any C++ function of traced values can be called in a kernel. Wrap one in `helper` to let
+/// `return_` leave it early. The function must return nothing or one number.
 template <class Function>
 auto helper(Function function, const Site& site = Site::current()) {
   return [function, site](auto&&... arguments) {
@@ -64,6 +65,7 @@ auto helper(Function function, const Site& site = Site::current()) {
 void assert_(const Term& condition, const std::string& message = {});
 
 namespace detail {
+/// One argument of `print`: text or a number.
 struct Piece {
   Piece(const char* text) : value(text) {}
   Piece(std::string text) : value(std::move(text)) {}

@@ -4,6 +4,8 @@
 #include "striate/kernel_values.h"
 #include "striate/memory.h"
 
+/// Arrays of structs, variants and optionals for kernels: `MemoryOf` on the host, and `ViewOf`
+/// inside a kernel.
 namespace striate {
 
 /// A plain struct of numbers, which may be in nested structs and C arrays, and have their natural
@@ -12,7 +14,8 @@ template <class T>
 concept Compound = detail::Record<T> || detail::Union<T>;
 
 namespace detail {
-/// Throws ValueError if the length is negative or too large.
+/// Allocates `length` elements of `stride` bytes. Throws ValueError if the length is negative or
+/// too large.
 Memory allocate_elements(std::int64_t length, std::int64_t stride, const MemoryOptions& options);
 /// A strided view of each field. Throws TypeError for one that is not aligned to its size.
 std::vector<Array> field_arrays(const Memory& bytes, std::int64_t stride,
@@ -27,7 +30,7 @@ class MemoryOf {
   static constexpr std::int64_t kStride = sizeof(Stored);
 
  public:
-  /// Its contents are undefined.
+  /// Allocates `length` elements, whose values are undefined.
   explicit MemoryOf(std::int64_t length, const MemoryOptions& options = {})
       : MemoryOf(detail::allocate_elements(length, kStride, options)) {}
   explicit MemoryOf(const std::vector<T>& values, const MemoryOptions& options = {})
@@ -43,14 +46,14 @@ class MemoryOf {
     return MemoryOf(Memory(bytes_.view(DType::UInt8, Shape{size(), kStride})(range)));
   }
 
-  /// There must be one value for each element.
+  /// Copies `values` into the memory. There must be one value for each element.
   void assign(const std::vector<T>& values) const {
     std::vector<Stored> stored;
     stored.reserve(values.size());
     for (const T& value : values) stored.push_back(Format::pack(value));
     current_queue(device()).memcpy(bytes_, stored);
   }
-  /// Waits for the values.
+  /// Waits for the values, and copies them to the host.
   std::vector<T> to_vector() const {
     std::vector<Stored> stored(size());
     bytes_.elements().copy_to_host(stored.data());
@@ -66,7 +69,7 @@ class MemoryOf {
     return fields_[detail::find_field(Format::fields(),
                                       {dtype_of<Member>(), detail::offset_of(member)})];
   }
-  /// What a kernel is passed.
+  /// A strided view of each field. A kernel is passed these.
   const std::vector<Array>& fields() const { return fields_; }
 
  private:
@@ -79,8 +82,8 @@ class MemoryOf {
 
 namespace detail {
 
-/// The fields of some elements. Subscripts wait until a field is used, so that the others cost
-/// nothing.
+/// The fields of some elements. Subscripts are applied only when a field is used, so that unused
+/// fields cost nothing.
 struct FieldViews {
   View select(std::size_t field) const;
 
@@ -93,7 +96,7 @@ struct FieldViews {
   std::vector<Field> fields;
   std::vector<View> views = {};
   std::vector<trace::Subscript> subscripts = {};
-  /// Of a nested struct.
+  /// The offset in bytes of a nested struct within the element.
   std::size_t start = 0;
 };
 
@@ -105,7 +108,7 @@ class ViewOf {
  public:
   explicit ViewOf(detail::FieldViews parts) : parts_(std::move(parts)) {}
   ViewOf(const ViewOf&) = default;
-  /// Assign each field, or use `emplace`.
+  /// An element cannot be assigned as a whole. Assign each field, or use `emplace`.
   ViewOf& operator=(const ViewOf&) = delete;
 
   Val size() const { return parts_.select(0).size(); }
@@ -135,7 +138,7 @@ class ViewOf {
     return parts_.holds(index_of<Alternative>());
   }
   Val has_value() const { return parts_.holds(index_of<std::monostate>(), false); }
-  /// Asserts that it holds this alternative.
+  /// Returns the element's value, and asserts that it holds this alternative.
   template <Element Alternative>
   Val get(const Site& site = Site::current()) const {
     detail::tracer_at(site);

@@ -14,12 +14,14 @@
 /// How structs and unions lie in memory.
 namespace striate::detail {
 
+/// One number in a struct or union, with its offset in bytes.
 struct Field {
   DType dtype;
   std::size_t offset;
 };
 
-/// Gives `Stored`, the type in memory; `fields()`, its numbers; and `pack` and `unpack`.
+/// Describes how a `T` is stored. Each specialisation gives `Stored`, the type in memory;
+/// `fields()`, its numbers; and `pack` and `unpack`.
 template <class T>
 struct Format;
 
@@ -73,7 +75,8 @@ struct Format<T> {
 template <class T>
 concept Alternative = (std::is_arithmetic_v<T> && Element<T>) || std::is_same_v<T, std::monostate>;
 
-/// Two unsigned words as wide as the widest alternative: the value's bits, and the index.
+/// A variant is stored as two unsigned integers as wide as the widest alternative: the value's
+/// bits, and the index.
 template <Alternative... Types>
 struct Format<std::variant<Types...>> {
   using Variant = std::variant<Types...>;
@@ -134,7 +137,7 @@ std::size_t offset_of(Member T::*member) {
   return reinterpret_cast<const char*>(&(sample.*member)) - reinterpret_cast<const char*>(&sample);
 }
 
-/// The position of a field among these. Throws TypeError if it is not there.
+/// The position of a field in `fields`. Throws TypeError if it is absent.
 std::size_t find_field(const std::vector<Field>& fields, const Field& wanted);
 
 }  // namespace striate::detail

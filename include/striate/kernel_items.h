@@ -29,11 +29,12 @@ class SubGroup : public Group {
  public:
   SubGroup() : Group(trace::Team::SubGroup) {}
 
-  /// Its number in the group, and the item's number in it.
+  /// The sub-group's number in its group, and the item's number in the sub-group.
   Val id() const;
   Val lane() const;
 
-  /// Another item's `x`. Out of range the first wraps, and the others give the item's own.
+  /// Returns the `x` of another item of the sub-group. If that item is out of range, `shuffle`
+  /// wraps, and the other three give the caller's own `x`.
   Val shuffle(const Term& x, const Term& lane) const;
   Val shuffle_up(const Term& x, const Term& distance) const;
   Val shuffle_down(const Term& x, const Term& distance) const;
@@ -42,7 +43,8 @@ class SubGroup : public Group {
   Val ballot(const Term& condition) const;
 };
 
-/// One index of the launch's range. The last axis is the fastest.
+/// One instance of a kernel, which runs for one index of the launch's range. The last axis is the
+/// fastest.
 class Item {
  public:
   int rank() const;
@@ -52,7 +54,7 @@ class Item {
   Val global_size(int axis, const Site& site = Site::current()) const;
   Val local_size(int axis, const Site& site = Site::current()) const;
   Val group_count(int axis, const Site& site = Site::current()) const;
-  /// Its number in its group, in C order.
+  /// The item's number in its group, in C order.
   Val local_linear_id() const;
 
   Group group() const { return Group(trace::Team::Group); }
@@ -60,12 +62,12 @@ class Item {
 
   /// Waits for the group, and makes its earlier writes visible.
   void barrier(const Site& site = Site::current()) const;
-  /// The same for the whole launch, on a device that has "grid_barrier".
+  /// A barrier for the whole launch, on a device that has "grid_barrier".
   void grid_barrier(const Site& site = Site::current()) const;
 };
 
-/// For each group, and for each item. The extents are as for `require_constant`, and the contents
-/// start undefined.
+/// Scratch arrays: a local one is shared by a group, and a private one belongs to one item. The
+/// extents must suit `require_constant`, and the contents start undefined.
 View local_array(std::initializer_list<Term> shape, DType dtype);
 View private_array(std::initializer_list<Term> shape, DType dtype);
 
@@ -74,8 +76,8 @@ struct AtomicOptions {
   MemoryScope scope = MemoryScope::Device;
 };
 
-/// `atomic::add(counts(bin), 1)`, on an element of an argument or of a local array. Each gives the
-/// old value.
+/// Atomic operations, such as `atomic::add(counts(bin), 1)`, on an element of an argument or of a
+/// local array. Each but `store` returns the old value.
 namespace atomic {
 
 Val add(const View& element, const Term& value, const AtomicOptions& options = {});
@@ -94,8 +96,8 @@ void fence(MemoryScope scope = MemoryScope::Device);
 
 }  // namespace atomic
 
-/// A function of its three integers alone, the same on every device: bits for uint32 and uint64, or
-/// a float in [0, 1).
+/// A random number that depends only on the three integers, and is the same on every device: bits
+/// for uint32 and uint64, or a float in [0, 1).
 Val random_uniform(const Term& seed, const Term& counter, const Term& stream = Term(0, Site()),
                    DType dtype = DType::Float32);
 Val random_normal(const Term& seed, const Term& counter, const Term& stream = Term(0, Site()),

@@ -13,7 +13,8 @@
 /// kernel runs: use `if_`, `while_` or `where`.
 namespace striate {
 
-/// As `std::source_location`, which Clang lacks before version 15.
+/// A place in the user's source. It stands in for `std::source_location`, which Clang lacks before
+/// version 15.
 struct Site {
   static Site current(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
     return {file, line};
@@ -29,12 +30,13 @@ struct Term;
 
 namespace detail {
 
-/// That of the kernel which this thread is tracing.
+/// The tracer of the kernel that this thread is tracing.
 trace::Tracer& tracer();
-/// The same, after telling it where in the user's code it is. An empty site changes nothing.
+/// As `tracer`, but first tells the tracer the current place in the user's code. An empty site
+/// changes nothing.
 trace::Tracer& tracer_at(const Site& site);
 
-/// Remembers the trace in which it was made.
+/// Remembers the trace in which a value was made, so that `check` can refuse its use in another.
 class Stamp {
  public:
   Stamp();
@@ -57,7 +59,7 @@ class Val {
   Val(const View& element);
   Val(const Val&) = default;
 
-  /// Use a `Var`.
+  /// A `Val` cannot be assigned. Use a `Var`.
   Val& operator=(const Val&) = delete;
 
   DType dtype() const;
@@ -82,7 +84,7 @@ struct Term {
   trace::Number number;
 };
 
-/// One that takes no literal, so that calls without a traced value go to the array functions.
+/// A `Term` that takes no literal, so that calls without a traced value go to the array functions.
 struct TracedTerm : Term {
   template <TracedValue T>
   TracedTerm(const T& value, const Site& site = Site::current()) : Term(value, site) {}
@@ -99,7 +101,8 @@ Val apply(Op op, std::initializer_list<Term> operands);
   UPDATE(<<=, BitwiseLeftShift) UPDATE(>>=, BitwiseRightShift)
 // clang-format on
 
-/// A variable. Its dtype is the promotion of the assignments that reach it. A copy is a new one.
+/// A variable. Its dtype is the promotion of the assignments that reach it. Copying a `Var`
+/// declares a new variable.
 class Var {
  public:
   template <ValueOrLiteral T>
@@ -195,7 +198,7 @@ class View {
 };
 #undef STRIATE_UPDATES
 
-// One function for each row of the table: add, sin, where and so on.
+// One function for each row of ops.def: add, sin, where and so on.
 #define STRIATE_FUNCTION_1(Name, name) \
   inline Val name(const TracedTerm& x) { return detail::apply(Op::Name, {x}); }
 #define STRIATE_FUNCTION_2(Name, name)                      \
@@ -243,12 +246,12 @@ STRIATE_FUNCTION_2(LogicalOr, operator||)
 #undef STRIATE_FUNCTION_3
 
 Val cast(const Term& x, DType dtype);
-/// Between real dtypes of one size.
+/// Reinterprets the bits of `x`. Both dtypes must be real and of one size.
 Val bitcast(const Term& x, DType dtype);
 Val real(const TracedTerm& x);
 Val imag(const TracedTerm& x);
 Val make_complex(const Term& real, const Term& imaginary);
-/// `a * b + c`, rounded once. One of the factors is traced.
+/// `a * b + c`, rounded once. At least one of the factors must be traced.
 Val fma(const TracedTerm& a, const Term& b, const Term& c);
 Val fma(const Scalar& a, const TracedTerm& b, const Term& c);
 /// The fractional and the whole part, both with the sign of x.

@@ -11,8 +11,11 @@
 #include "striate/reduction.h"
 #include "striate/tracer.h"
 
+/// Launching users' kernels, whether traced or written in CUDA C or OpenCL C. To write a kernel in
+/// C++, see kernel.h.
 namespace striate {
 
+/// How a kernel is compiled.
 struct KernelOptions {
   /// Lets a kernel whose items cooperate run on a range that is not a multiple of its group. The
   /// padding items then run only uniform control flow and barriers.
@@ -34,9 +37,9 @@ using Argument = std::variant<Array, Scalar>;
 struct KernelInfo {
   std::string source;
   Shape group;
-  /// For each item; null where the driver does not tell.
+  /// The registers that each item uses, or null where the driver does not tell.
   std::optional<int> registers;
-  /// For each group.
+  /// The local memory that each group uses.
   std::int64_t local_bytes;
 };
 
@@ -50,7 +53,8 @@ class TracedKernel {
                KernelOptions options = {});
 
   /// Runs the body once for each index of `range`, on the arrays' device; with no arrays, on the
-  /// queue's or the default one. It is ordered with lazy operations by what it reads and writes.
+  /// queue's or the default one. The launch is ordered with lazy operations by what it reads and
+  /// writes.
   Event launch(const Shape& range, std::span<const Argument> arguments,
                const LaunchOptions& options = {}) const;
   /// Compiles as `launch` would, and runs nothing.
@@ -72,7 +76,7 @@ class TracedFunction {
   Array apply(std::span<const Operand> operands, const ApplyOptions& options = {}) const;
   /// Reduces over axes with a function of two numbers, which must be associative, and whose result
   /// has the dtype of its operands. `initial` comes first, and is needed if there are no elements.
-  /// It takes no `where`.
+  /// `where` is not supported.
   Array reduce(const Array& x, const ReduceOptions& options) const;
 
   struct Cache;
@@ -94,10 +98,10 @@ class RawKernel {
  public:
   RawKernel(std::string source, std::string name, std::vector<std::string> compiler_options = {});
 
-  /// `range` counts items and has up to three axes; the last is x. It is rounded up to whole
-  /// groups. An array is passed as the address of its first element, and must be contiguous; it
-  /// counts as written unless it is read-only. Weak numbers are passed as int64, float64 or
-  /// complex128.
+  /// Launches the kernel. `range` counts items and has up to three axes; the last is x. It is
+  /// rounded up to whole groups. An array is passed as the address of its first element, and must
+  /// be contiguous; it counts as written unless it is read-only. Weak numbers are passed as int64,
+  /// float64 or complex128.
   Event launch(const Shape& range, std::span<const Argument> arguments,
                const RawLaunchOptions& options = {}) const;
 
@@ -111,8 +115,8 @@ class RawKernel {
 /// that has such an argument finishes before it returns. Throws ValueError on other devices.
 Array host_argument(const HostBuffer& buffer, DType dtype, Device device);
 
-/// Where the text of kernels' `print` goes: by default, standard output. It is called at a wait, on
-/// the waiting thread, with no lock held.
+/// Sets the function that receives the text of kernels' `print`, which by default goes to standard
+/// output. The handler is called at a wait, on the waiting thread, with no lock held.
 void set_print_handler(std::function<void(const std::string&)> handler);
 
 }  // namespace striate

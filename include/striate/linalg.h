@@ -11,7 +11,8 @@
 /// A function that can throw LinAlgError for its input's values waits for the device to find out.
 namespace striate::linalg {
 
-/// `b` is one vector if it has one axis, and otherwise matrices. The batches broadcast.
+/// Solves `a x = b`. `b` is one vector if it has one axis, and otherwise matrices. The batches
+/// broadcast.
 Array solve(const Array& a, const Array& b, const QueueOptions& options = {});
 Array inv(const Array& a, const QueueOptions& options = {});
 /// Solves `tensordot(a, x, x.ndim) == b`, with these axes of `a` moved to the end first.
@@ -30,16 +31,16 @@ SignedLogarithm slogdet(const Array& a, const QueueOptions& options = {});
 struct LuFactors {
   /// U, and L below the diagonal.
   Array factors;
-  /// As int32: row i was swapped with this one, for each i in turn.
+  /// The pivots, as int32: row i was swapped with row `pivots[i]`, for each i in turn.
   Array pivots;
 };
 LuFactors lu_factor(const Array& a, const QueueOptions& options = {});
-/// Which matrix the system has.
+/// Whether `lu_solve` solves with the factorised matrix, its transpose or its conjugate transpose.
 enum class Form : std::uint8_t { Plain, Transposed, Adjoint };
-/// A singular matrix gives infinities and NaN.
+/// Solves a system from the result of `lu_factor`. A singular matrix gives infinities and NaN.
 Array lu_solve(const LuFactors& lu, const Array& b, Form form = Form::Plain,
                const QueueOptions& options = {});
-/// Row i of the matrix is row `rows[i]` of `l u`.
+/// An LU decomposition. Row i of the matrix is row `rows[i]` of `l u`.
 struct Lu {
   Array rows;
   Array l;
@@ -47,7 +48,7 @@ struct Lu {
 };
 Lu lu(const Array& a, const QueueOptions& options = {});
 
-/// For a Hermitian matrix, of which one triangle is read.
+/// Options for a Hermitian matrix, of which one triangle is read.
 struct TriangleOptions {
   bool upper = false;
   STRIATE_QUEUE_OPTIONS
@@ -58,24 +59,26 @@ struct Qr {
   Array q;
   Array r;
 };
-/// With `complete`, q is square.
+/// The QR decomposition. With `complete`, q is square.
 Qr qr(const Array& a, bool complete = false, const QueueOptions& options = {});
-/// LAPACK's form of the same: r, with Householder's vectors below it, and their scales.
+/// LAPACK's form of a QR decomposition: r, with Householder's vectors below it, and their scales.
 struct Reflectors {
   Array packed;
   Array scales;
 };
 Reflectors householder(const Array& a, const QueueOptions& options = {});
 
-/// The vectors are columns of length 1.
+/// Eigenvalues and eigenvectors. The vectors are columns of length 1.
 struct Eigen {
   Array values;
   Array vectors;
 };
-/// The values rise. A matrix that is not finite gives NaN.
+/// The eigendecomposition of a Hermitian matrix, with the values in ascending order. A matrix that
+/// is not finite gives NaN.
 Eigen eigh(const Array& a, const TriangleOptions& options = {});
 Array eigvalsh(const Array& a, const TriangleOptions& options = {});
-/// Always complex. For an OpenCL device, the CPU computes it.
+/// The eigendecomposition of a general matrix. The results are always complex. For an OpenCL
+/// device, the CPU computes it.
 Eigen eig(const Array& a, const QueueOptions& options = {});
 Array eigvals(const Array& a, const QueueOptions& options = {});
 
@@ -88,7 +91,7 @@ struct SvdOptions {
 };
 struct Svd {
   Array u;
-  /// They fall.
+  /// The singular values, in descending order.
   Array s;
   Array vh;
 };
@@ -98,7 +101,8 @@ Array svdvals(const Array& a, const SvdOptions& options = {});
 /// Singular values that are no greater than a tolerance count as zero. Tolerances broadcast against
 /// the batch.
 struct RankOptions {
-  /// As a share of the greatest. By default, the dtype's epsilon times the longer side.
+  /// The tolerance as a fraction of the greatest singular value. By default, the dtype's epsilon
+  /// times the longer side.
   std::optional<Array> relative = {};
   std::optional<Array> absolute = {};
   bool hermitian = false;
@@ -114,12 +118,12 @@ struct LeastSquares {
   std::int32_t rank;
   Array singular_values;
 };
-/// For one matrix. `cutoff` is a relative tolerance.
+/// Solves a least-squares problem for one matrix, not a batch. `cutoff` is a relative tolerance.
 LeastSquares lstsq(const Array& a, const Array& b, std::optional<double> cutoff = {},
                    const QueueOptions& options = {});
 
 struct NormOptions {
-  /// For vectors, all axes by default. For matrices, the last two.
+  /// The axes to reduce: by default all for `vector_norm`, and the last two for `matrix_norm`.
   Axes axis = {};
   bool keepdims = false;
   STRIATE_QUEUE_OPTIONS
@@ -140,14 +144,14 @@ enum class MatrixNorm : std::uint8_t {
 };
 Array matrix_norm(const Array& x, MatrixNorm order = MatrixNorm::Frobenius,
                   const NormOptions& options = {});
-/// Infinite for a singular matrix.
+/// The condition number, which is infinite for a singular matrix.
 Array cond(const Array& a, MatrixNorm order = MatrixNorm::LargestSingular,
            const QueueOptions& options = {});
 
 Array matrix_power(const Array& a, std::int64_t exponent, const QueueOptions& options = {});
 /// The product of a chain of matrices, in the cheapest order. Its ends may be vectors.
 Array multi_dot(std::span<const Array> chain, const QueueOptions& options = {});
-/// Of vectors of three elements along an axis of each.
+/// The cross product of vectors of three elements along an axis of each.
 Array cross(const Array& a, const Array& b, std::int64_t axis = -1,
             const QueueOptions& options = {});
 Array outer(const Array& a, const Array& b, const QueueOptions& options = {});

@@ -10,10 +10,11 @@ Array eye(std::int64_t rows, std::int64_t columns, std::int64_t k = 0,
 /// Ones on and below the diagonal.
 Array tri(std::int64_t rows, std::int64_t columns, std::int64_t k = 0,
           const CreateOptions& options = {});
-/// Copies with zeros above the diagonal of the last two axes, and below it.
+/// Copies of the matrices in the last two axes. `tril` has zeros above the diagonal, and `triu`
+/// below it.
 Array tril(const Array& x, std::int64_t k = 0, const QueueOptions& options = {});
 Array triu(const Array& x, std::int64_t k = 0, const QueueOptions& options = {});
-/// A view, in which the diagonal is the last axis.
+/// A view of a diagonal, which becomes the last axis.
 Array diagonal(const Array& x, std::int64_t k = 0, std::int64_t first_axis = 0,
                std::int64_t second_axis = 1, const QueueOptions& options = {});
 

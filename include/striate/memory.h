@@ -8,6 +8,7 @@
 
 #include "striate/array.h"
 
+/// Explicit control of memory: allocations, the buffers that queues copy, pinning and the pools.
 namespace striate {
 
 struct MemoryOptions {
@@ -18,7 +19,7 @@ struct MemoryOptions {
 /// A run of elements in one allocation, with no shape. Copies, slices and views share it.
 class Memory {
  public:
-  /// Its contents are undefined.
+  /// Allocates `length` elements, whose values are undefined.
   explicit Memory(std::int64_t length, DType dtype = DType::UInt8,
                   const MemoryOptions& options = {});
   /// The memory of a contiguous array, in memory order.
@@ -38,7 +39,8 @@ class Memory {
   const Array& elements() const { return elements_; }
 
   /// Bytes that let another process on this machine open CUDA device memory. Waits for the work on
-  /// it; after that the processes order their accesses themselves. Keep it alive while it is open.
+  /// the memory; after that the processes order their accesses themselves. Keep the memory alive
+  /// while another process has it open.
   std::string ipc_handle() const;
   static Memory open_ipc(const std::string& handle, Device device = default_device());
 
@@ -51,17 +53,17 @@ struct HostBuffer {
   void* data = nullptr;
   std::int64_t itemsize = 1;
   Shape shape = {};
-  /// In bytes.
+  /// The strides, in bytes.
   Dims strides = {};
   /// For an array, the name of its dtype: `name(dtype)` for one of ours in native byte order, and
   /// any other text for others. Empty for a buffer that is not an array.
   std::string type = {};
   bool writeable = true;
-  /// Kept until a copy no longer needs the memory.
+  /// Keeps the memory alive. It is held until a copy no longer needs the memory.
   std::shared_ptr<void> owner = {};
 };
 
-/// One side of a copy.
+/// The source or the destination of a copy: an array, a `Memory` or host memory.
 class Buffer {
  public:
   Buffer(Array array) : value_(std::move(array)) {}
@@ -82,12 +84,12 @@ class Buffer {
   std::variant<Array, Memory, HostBuffer> value_;
 };
 
-/// Pins existing host memory while it lives, so that a device copies it directly and without
-/// blocking the host. On the CPU device there is nothing to do.
+/// Pins existing host memory for the lifetime of this object, so that a device copies it directly
+/// and without blocking the host. On the CPU device there is nothing to do.
 class Pin {
  public:
   Pin(void* data, std::int64_t nbytes, Device device = default_device());
-  /// Waits for the device first.
+  /// Waits for the device, and unpins the memory.
   ~Pin();
   Pin(const Pin&) = delete;
   Pin& operator=(const Pin&) = delete;
@@ -105,9 +107,10 @@ void set_memory_limit(Device device, std::optional<std::int64_t> nbytes);
 std::optional<std::int64_t> memory_limit(Device device);
 
 /// Gives device memory of at least `nbytes`, aligned to 16 bytes and ready for any queue, or null
-/// if there is none. The last copy of the pointer frees it. It must not call striate.
+/// if there is none. The last copy of the pointer frees it. An allocator must not call striate.
 using Allocator = std::function<std::shared_ptr<void>(std::int64_t nbytes)>;
-/// Makes the pool take new device memory from `allocator`, or from the driver again if it is empty.
+/// Makes the pool take new device memory from `allocator`, or from the driver again if `allocator`
+/// is empty.
 void set_allocator(Device device, Allocator allocator);
 
 }  // namespace striate

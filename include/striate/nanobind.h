@@ -13,14 +13,16 @@
 /// `striate::python::import_package()` first in the module's body.
 namespace striate::python {
 
-/// Null unless the object is an array of numbers. A 0-d value comes as a read-only array.
+/// The array in a Python object, or null unless the object is an array of numbers. A 0-d value
+/// comes as a read-only array.
 std::optional<Array> from_object(PyObject* object) noexcept;
-/// A new reference, or null with an exception set.
+/// Wraps an array as a `striate.ndarray`. Returns a new reference, or null with an exception set.
 PyObject* to_object(Array array) noexcept;
 /// Raises in Python the exception that matches `error`.
 void set_python_error(const std::exception_ptr& error) noexcept;
 
-/// Also makes the library's errors arrive as their Python namesakes.
+/// Imports `striate`, and makes the library's errors become the Python exceptions of the same
+/// names.
 inline void import_package() {
   nanobind::module_::import_("striate");
   nanobind::register_exception_translator([](const std::exception_ptr& error, void* /*payload*/) {

@@ -5,10 +5,11 @@
 /// Reductions that leave NaN out.
 namespace striate {
 
-/// `x` itself if its dtype has no NaN. It gives NumPy's `nansum`, `nancumprod` and their kin.
+/// Returns `x` with `value` in place of each NaN, or `x` itself if its dtype has no NaN. Reduce the
+/// result to get NumPy's `nansum`, `nancumprod` and their kin.
 Array replace_nan(const Array& x, double value, const QueueOptions& options = {});
 
-/// NaN only where there is nothing else.
+/// The least and the greatest element. The result is NaN only for a slice that has nothing else.
 Array nanmin(const Array& x, const ReduceOptions& options = {});
 Array nanmax(const Array& x, const ReduceOptions& options = {});
 /// Reading the result throws ValueError if a slice has only NaN.

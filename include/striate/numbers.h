@@ -4,7 +4,7 @@
 
 #include "striate/array.h"
 
-/// Elementwise functions that are made of several rows of the table, and bits.
+/// Elementwise functions that are made of several operations of ops.def, and the packing of bits.
 namespace striate {
 
 /// The angle of a complex number.
@@ -14,7 +14,8 @@ Array sinc(const Array& x, const QueueOptions& options = {});
 /// The projection on to the Riemann sphere, where all infinities are one.
 Array proj(const Array& x, const QueueOptions& options = {});
 
-/// Replaces NaN and the infinities in place. An absent one stands for the largest finite number.
+/// Replaces NaN and the infinities in place. By default an infinity becomes the largest finite
+/// number of its sign.
 void replace_non_finite(const Array& x, const Operand& nan = 0.0,
                         const std::optional<Operand>& positive = {},
                         const std::optional<Operand>& negative = {},
@@ -24,7 +25,7 @@ void replace_non_finite(const Array& x, const Operand& nan = 0.0,
 Array isclose(const Operand& a, const Operand& b, const Operand& relative = 1e-5,
               const Operand& absolute = 1e-8, bool equal_nan = false,
               const QueueOptions& options = {});
-/// Whether `isclose` holds everywhere. It waits for the answer.
+/// Whether `isclose` holds everywhere. The call waits for the answer.
 bool allclose(const Operand& a, const Operand& b, const Operand& relative = 1e-5,
               const Operand& absolute = 1e-8, bool equal_nan = false,
               const QueueOptions& options = {});
@@ -42,7 +43,7 @@ struct BitOptions {
   STRIATE_QUEUE_OPTIONS
 };
 
-/// Eight elements to a byte, padded with zeros. Each non-zero one is a 1.
+/// Packs eight elements into each byte, padded with zeros. Each non-zero element is a 1.
 Array packbits(const Array& x, const BitOptions& options = {});
 Array unpackbits(const Array& x, const BitOptions& options = {});
 

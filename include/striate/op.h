@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+/// Names for the scalar operations that ops.def defines.
 namespace striate {
 
 /// A row of the table of scalar operations.
@@ -12,7 +13,7 @@ enum class Op : std::uint8_t {
 #include "striate/ops.def"
 };
 
-/// The number of rows that are functions of their own. They come first.
+/// The number of rows that are functions of their own. They come before the `STRIATE_PART` rows.
 inline constexpr int kOpCount = 0
 #define STRIATE_OP(...) +1  // NOLINT(bugprone-macro-parentheses)
 #define STRIATE_MATH STRIATE_OP

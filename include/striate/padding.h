@@ -4,6 +4,7 @@
 
 #include "striate/array.h"
 
+/// NumPy's `pad`.
 namespace striate {
 
 /// NumPy's modes. The odd ones reflect about the edge's value too.
@@ -25,8 +26,8 @@ enum class PadMode : std::uint8_t {
 /// What `pad` adds on one side of one axis.
 struct Margin {
   std::int64_t width = 0;
-  /// A constant or the end of a ramp, by default 0. For a statistic, how many elements it takes, by
-  /// default all.
+  /// The constant or the end of the ramp, by default 0. For a statistic such as `Mean`, the number
+  /// of elements that it covers, by default all.
   std::optional<Scalar> value = {};
 };
 

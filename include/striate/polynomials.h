@@ -13,20 +13,22 @@ Array vander(const Array& x, std::int64_t count, bool increasing = false,
 Array polyval(const Array& coefficients, const Array& x, const QueueOptions& options = {});
 
 /// The polynomial that has these roots and starts with 1, or a square matrix's characteristic one.
-/// It is real if the roots come in conjugate pairs, which it waits to find out.
+/// The result is real if the roots come in conjugate pairs, and the call waits to find that out.
 Array poly(const Array& zeros, const QueueOptions& options = {});
 /// The eigenvalues of the companion matrix. They are real if the coefficients are, and no root has
-/// an imaginary part. It waits for the device.
+/// an imaginary part. The call waits for the device.
 Array roots(const Array& coefficients, const QueueOptions& options = {});
 
 Array polyadd(const Array& a, const Array& b, const QueueOptions& options = {});
 Array polysub(const Array& a, const Array& b, const QueueOptions& options = {});
-/// Leading zeros are dropped from the factors, and it waits to find them.
+/// The product of two polynomials. Leading zeros are dropped from the factors, and the call waits
+/// to find them.
 Array polymul(const Array& a, const Array& b, const QueueOptions& options = {});
 
 struct PolynomialDivision {
   Array quotient;
-  /// Without the leading coefficients that are within 1e-8 of zero, which it waits to find.
+  /// The remainder, without the leading coefficients that are within 1e-8 of zero, which `polydiv`
+  /// waits to find.
   Array remainder;
 };
 PolynomialDivision polydiv(const Array& dividend, const Array& divisor,
@@ -44,7 +46,7 @@ enum class FitCovariance : std::uint8_t { None, Unscaled, Scaled };
 struct FitOptions {
   /// Singular values below this share of the greatest count as zero.
   std::optional<double> cutoff = {};
-  /// One for each point. They multiply the errors before those are squared.
+  /// One weight for each point. The weights multiply the errors before those are squared.
   std::optional<Array> weights = {};
   FitCovariance covariance = FitCovariance::None;
   STRIATE_QUEUE_OPTIONS

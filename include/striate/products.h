@@ -36,8 +36,9 @@ Array kron(const Array& a, const Array& b, const QueueOptions& options = {});
 struct EinsumOptions {
   /// The dtype to compute in. By default the operands' common one.
   std::optional<DType> dtype = {};
-  /// Each step joins the operands at some positions, and puts their product last. What is left
-  /// after the steps is joined from left to right. With no steps, `einsum_path` chooses them.
+  /// The order of contraction. Each entry joins the operands at some positions, and puts their
+  /// product last. The operands that are left at the end are joined from left to right. If the path
+  /// is empty, `einsum_path` chooses it.
   std::vector<Dims> path = {};
   STRIATE_QUEUE_OPTIONS
 };
@@ -47,15 +48,15 @@ struct EinsumOptions {
 Array einsum(std::string_view subscripts, std::span<const Array> operands,
              const EinsumOptions& options = {});
 
-/// `Greedy` takes the step that frees the most elements, again and again. `Optimal` finds the path
-/// with the fewest operations, in a time that grows faster than the factorial of the operands'
-/// count.
+/// `Greedy` takes the contraction that frees the most elements, again and again. `Optimal` finds
+/// the path with the fewest operations, in a time that grows faster than the factorial of the
+/// operands' count.
 enum class PathSearch : std::uint8_t { Greedy, Optimal };
 
 struct PathOptions {
   PathSearch search = PathSearch::Greedy;
   /// The most elements that a pair's product may have. By default as many as the largest operand or
-  /// the output has. Once no pair fits, a last step names all the operands that are left.
+  /// the output has. Once no pair fits, a last entry names all the operands that are left.
   std::optional<std::int64_t> memory_limit = {};
 };
 

@@ -8,6 +8,7 @@
 
 #include "striate/device.h"
 
+/// Queues and events, which control where work runs and in what order.
 namespace striate {
 
 namespace runtime {
@@ -20,20 +21,20 @@ class Buffer;
 /// The end of some work, on any device. Copies refer to the same one. Thread-safe.
 class Event {
  public:
-  /// One that is complete.
+  /// An event that is already complete.
   Event() = default;
   explicit Event(std::shared_ptr<const runtime::EventState> state) : state_(std::move(state)) {}
 
   enum class Status : std::uint8_t { Pending, Complete, Failed };
-  /// Does not block.
+  /// Returns the current status without blocking.
   Status status() const;
-  /// Throws what made the work fail.
+  /// Blocks until the work is done, and throws the error if it failed.
   void wait() const;
 
   /// Seconds on the device from an earlier event of the same device to this one. Waits for both.
   double seconds_since(const Event& earlier) const;
-  /// Seconds that the device took for the work, once it could start. Waits for it. Null if the work
-  /// had been submitted before the event was asked for, or if there was none.
+  /// Seconds that the device took for the work, once it could start. Waits for the work. Returns
+  /// null if the work had been submitted before the event was asked for, or if there was none.
   std::optional<double> duration() const;
 
   const std::shared_ptr<const runtime::EventState>& state() const { return state_; }
@@ -42,6 +43,7 @@ class Event {
   std::shared_ptr<const runtime::EventState> state_;
 };
 
+/// Hints for `Queue::mem_advise` on how shared memory will be used.
 enum class Advice : std::uint8_t {
   ReadMostly,
   UnsetReadMostly,
@@ -69,14 +71,15 @@ class Queue {
   explicit Queue(std::shared_ptr<runtime::QueueState> state) : state_(std::move(state)) {}
 
   Device device() const;
-  /// Hands all its work so far to the driver, and gives the CUstream or the cl_command_queue. The
-  /// legacy default stream is 1, and a CPU's queue is 0.
+  /// Hands all the queue's work so far to the driver, and gives the CUstream or the
+  /// cl_command_queue. The legacy default stream is 1, and a CPU's queue is 0.
   std::uintptr_t native_handle() const;
 
-  /// Starts its recorded work.
+  /// Starts the queue's recorded work.
   void flush() const;
   void wait() const;
-  /// Later work on this queue, and the event, wait for its earlier work and for `depends`.
+  /// Makes later work on this queue, and the returned event, wait for the queue's earlier work and
+  /// for `depends`.
   Event barrier(const std::vector<Event>& depends = {}) const;
 
   /// Copies between any two buffers, on any devices. Two arrays of one shape and dtype are copied
@@ -91,8 +94,8 @@ class Queue {
   Event memset(const Buffer& destination, std::uint8_t value,
                const CopyOptions& options = {}) const;
 
-  /// Hints for shared memory; other kinds ignore them. `prefetch` moves it to this queue's device,
-  /// or to the host.
+  /// Hints for shared memory; other kinds ignore them. `prefetch` moves the buffer to this queue's
+  /// device, or to the host.
   Event prefetch(const Buffer& buffer, bool to_host = false, const CopyOptions& options = {}) const;
   void mem_advise(const Buffer& buffer, Advice advice) const;
 
@@ -116,8 +119,8 @@ struct QueueOptions {
 /// The queue that this thread's operations on `device` go to.
 Queue current_queue(Device device = default_device());
 
-/// While it lives, this thread's operations on the queue's device go to the queue, and that device
-/// is the default. Scopes nest, and must end in reverse order on their own thread.
+/// While the scope lives, this thread's operations on the queue's device go to the queue, and that
+/// device is the default. Scopes nest, and must end in reverse order on their own thread.
 class QueueScope {
  public:
   explicit QueueScope(Queue queue);
@@ -129,17 +132,17 @@ class QueueScope {
   DeviceScope device_;
 };
 
-/// Applies `queue` and `depends` to all that this thread does while it lives. Every function, in
-/// both languages, takes these options through one of these.
+/// Applies `queue` and `depends` to all that this thread does while the scope lives. Every
+/// function, in both languages, applies these options through a `CallScope`.
 class CallScope {
  public:
-  /// Both must outlive the scope.
+  /// Both arguments must outlive the scope.
   CallScope(const std::optional<Queue>& queue, const std::vector<Event>& depends);
   ~CallScope();
   CallScope(const CallScope&) = delete;
   CallScope& operator=(const CallScope&) = delete;
 
-  /// Makes the event of a result cover the dependences, also if it is a view and took no work.
+  /// Makes the event of a result wait for `depends`, even if the result is a view and took no work.
   void cover(const Array& result) const;
 
  private:
@@ -154,12 +157,12 @@ class CallScope {
 class Timer {
  public:
   explicit Timer(Queue queue = current_queue());
-  /// Does not wait for the device.
+  /// Ends the timed span, without waiting for the device.
   void stop();
 
   /// How long the host took to submit the work.
   double host_seconds() const;
-  /// Waits for the work.
+  /// Waits for the work, and returns how long the device took.
   double device_seconds() const;
 
  private:

@@ -31,7 +31,7 @@ class Parameter {
   /// Numbers in C order, which had this dtype. A long double holds any of them exactly.
   Parameter(std::vector<long double> values, Shape shape, DType dtype);
 
-  /// Null for what is on the host.
+  /// The array, or null if the parameter is on the host.
   const std::optional<Array>& array() const { return array_; }
   const std::vector<long double>& values() const { return values_; }
   const Shape& shape() const { return shape_; }
@@ -45,14 +45,15 @@ class Parameter {
 };
 
 struct DrawOptions {
-  /// The parameters must broadcast to it. By default it is their common shape.
+  /// The shape of the result. The parameters must broadcast to it. By default it is their common
+  /// shape.
   std::optional<Shape> size = {};
   STRIATE_QUEUE_OPTIONS
 };
 
 struct FloatOptions {
   std::optional<Shape> size = {};
-  /// Or Float32.
+  /// Float64 or Float32.
   DType dtype = DType::Float64;
   /// A contiguous array of that dtype, which is filled and returned.
   std::optional<Array> out = {};
@@ -92,27 +93,27 @@ struct MultivariateNormalOptions {
   /// positive semidefinite to within the tolerance.
   bool check = true;
   double tolerance = 1e-8;
-  /// If it is set, it is given the message instead.
+  /// If `warn` is set, a failed check calls it with the message instead of throwing.
   std::function<void(const std::string&)> warn = {};
   STRIATE_QUEUE_OPTIONS
 };
 
-/// All that a generator's future depends on. It means the same on every device.
+/// All that a generator's future draws depend on. A state means the same on every device.
 struct State {
-  /// These two name the sequence of blocks.
+  /// `key` and `stream` select the sequence of Philox blocks.
   std::uint64_t key = 0;
   std::uint32_t stream = 0;
   /// The first block that is unused.
   std::uint64_t counter = 0;
-  /// The children so far.
+  /// The number of children that `spawn` has made so far.
   std::uint64_t spawned = 0;
 
   /// The start of the sequence that a seed of any length names.
   static State seeded(std::span<const std::uint32_t> words);
   static State seeded(std::uint64_t seed);
-  /// From the operating system's entropy.
+  /// A state seeded from the operating system's entropy.
   static State unpredictable();
-  /// The start of the sequence of one of its children.
+  /// The start of the sequence of one of this state's children.
   State child(std::uint64_t number) const;
 
   friend bool operator==(const State&, const State&) = default;
@@ -133,26 +134,26 @@ class Generator {
   State state() const;
   void set_state(const State& state);
   const std::optional<Device>& device() const { return device_; }
-  /// One that shares this one's state, and draws on another device.
+  /// A generator that shares this one's state, and draws on another device.
   Generator on(std::optional<Device> device) const;
   /// Generators that are independent of this one, of each other and of earlier children.
   std::vector<Generator> spawn(std::int64_t count);
 
-  /// In [0, 1).
+  /// Uniform floats in [0, 1).
   Array random(const FloatOptions& options = {});
   Array integers(const Parameter& low, const Parameter& high, const IntegerOptions& options = {});
-  /// The blocks themselves, as UInt64.
+  /// Philox's raw output, as UInt64.
   Array bits(const DrawOptions& options = {});
   std::vector<std::byte> bytes(std::int64_t length, const QueueOptions& options = {});
 
-  /// Items of 0, 1, ..., `population` - 1, or slices of an array.
+  /// A random sample of 0, 1, ..., `population` - 1, or of the slices of an array.
   Array choice(std::int64_t population, const ChoiceOptions& options = {});
   Array choice(const Array& items, const ChoiceOptions& options = {});
   Array permutation(std::int64_t count, const QueueOptions& options = {});
   /// The slices along the axis in a random order: as a copy, or in place.
   Array permutation(const Array& x, std::int64_t axis = 0, const QueueOptions& options = {});
   void shuffle(const Array& x, std::int64_t axis = 0, const QueueOptions& options = {});
-  /// Each line along the axis in an order of its own.
+  /// Shuffles each line along the axis independently.
   Array permuted(const Array& x, const PermutedOptions& options = {});
 
   Array standard_normal(const FloatOptions& options = {});
@@ -214,15 +215,15 @@ class Generator {
 
  private:
   friend class Draw;
-  /// Takes this many blocks, and gives the state before.
+  /// Reserves this many blocks, and returns the state from before.
   State advance(std::uint64_t blocks);
 
   std::shared_ptr<State> state_;
   std::optional<Device> device_;
 };
 
-/// The one behind Python's module-level functions: `random::global().normal()`. Until `seed` is
-/// called it is unpredictable.
+/// The generator behind Python's module-level functions: `random::global().normal()`. Until `seed`
+/// is called it is unpredictable.
 Generator& global();
 void seed(std::uint64_t seed);
 

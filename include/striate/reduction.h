@@ -4,6 +4,7 @@
 
 #include "striate/array.h"
 
+/// Reductions over axes, as in NumPy.
 namespace striate {
 
 /// Which axes to reduce: one, a list, or by default all.
@@ -46,7 +47,7 @@ Array argmax(const Array& x, const ReduceOptions& options = {});
 Array any(const Array& x, const ReduceOptions& options = {});
 Array mean(const Array& x, const ReduceOptions& options = {});
 Array var(const Array& x, const ReduceOptions& options = {});
-/// NumPy's `std`, which C++ has taken.
+/// NumPy's `std`, renamed because C++ has taken that name.
 Array stddev(const Array& x, const ReduceOptions& options = {});
 
 /// `all(x)` is the reduction, and `a(all, 0)` is Python's `a[:, 0]`.

@@ -5,6 +5,7 @@
 
 #include "striate/dtype.h"
 
+/// Numbers as operands of array functions.
 namespace striate {
 
 /// A number on the host. Made from a C++ value it is weak, as Python's numbers are: it takes the

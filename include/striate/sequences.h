@@ -5,8 +5,8 @@
 /// Sliding sums over sequences, and tapers for spectral analysis.
 namespace striate {
 
-/// The shifts at which the sequences overlap at all, as many as the longer has elements, or those
-/// at which they overlap wholly.
+/// Which shifts give a result. `Full` has those at which the sequences overlap at all, `Same` as
+/// many as the longer one has elements, and `Valid` those at which they overlap wholly.
 enum class Overlap : std::uint8_t { Full, Same, Valid };
 
 Array convolve(const Array& a, const Array& v, Overlap overlap = Overlap::Full,

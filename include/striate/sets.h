@@ -18,17 +18,17 @@ struct UniqueOptions {
   bool equal_nan = true;
   STRIATE_QUEUE_OPTIONS
 };
-/// It has the parts that were asked for.
+/// The result of `unique`. The optional parts are present if they were asked for.
 struct Unique {
-  /// In order.
+  /// The distinct values, sorted.
   Array values;
-  /// Where each first occurs.
+  /// Where each value first occurs in the input.
   std::optional<Array> indices = {};
   /// For each element or slice of the input, its place among the values.
   std::optional<Array> inverse = {};
   std::optional<Array> counts = {};
 };
-/// It waits for the number of values.
+/// Finds the distinct values, and waits for the device to count them.
 Unique unique(const Array& x, const UniqueOptions& options = {});
 
 Array union1d(const Array& a, const Array& b, const QueueOptions& options = {});
@@ -45,7 +45,7 @@ Intersection intersect1d(const Array& a, const Array& b, bool indices = false,
 Array setdiff1d(const Array& a, const Array& b, bool assume_unique = false,
                 const QueueOptions& options = {});
 
-/// The distinct elements that are in just one of them.
+/// The distinct elements that are in just one of the arrays.
 Array setxor1d(const Array& a, const Array& b, const QueueOptions& options = {});
 
 }  // namespace striate

@@ -11,18 +11,20 @@
 /// On CUDA it is ordered against the legacy default stream, in both directions.
 namespace striate {
 
+/// A description of strided memory that other code has allocated.
 struct ForeignMemory {
   /// The first element.
   void* data;
   DType dtype;
   Shape shape;
-  /// In bytes.
+  /// The strides, in bytes.
   Dims strides;
   /// The CPU, or a CUDA device.
   Device device;
   MemoryKind kind = MemoryKind::Device;
   bool writeable = true;
-  /// Dropped, outside all locks, once no array and no work in flight uses the memory.
+  /// Keeps the memory alive. It is dropped, outside all locks, once no array and no work in flight
+  /// uses the memory.
   std::shared_ptr<void> owner = {};
 };
 
@@ -30,8 +32,8 @@ struct ForeignMemory {
 /// other. Throws BufferError if the address or a stride does not suit the dtype.
 Array wrap(ForeignMemory memory);
 
-/// As `wrap`, but the caller promises not to touch the memory until `end`, so operations on the
-/// array stay lazy and fuse.
+/// An array over foreign memory, as `wrap` gives, except that the caller promises not to touch the
+/// memory until `end`, so operations on the array stay lazy and fuse.
 class Borrow {
  public:
   explicit Borrow(ForeignMemory memory);
@@ -43,8 +45,8 @@ class Borrow {
   const Array& array() const { return array_; }
   /// Waits for the work on the memory. The array is shared from then on.
   void end();
-  /// Starts that work, and lets it go on in the background. The memory must have an `owner`, which
-  /// is kept until the work is done.
+  /// Ends the borrow as `end` does, but only starts the work, which goes on in the background. The
+  /// memory must have an `owner`, which is kept until the work is done.
   void end_without_waiting();
 
  private:
@@ -66,7 +68,7 @@ class Export {
   Export& operator=(const Export&) = delete;
 
   const Array& array() const { return array_; }
-  /// The first element; null if there is none.
+  /// The address of the first element, or null if there is none.
   void* data() const { return data_; }
 
  private:
@@ -74,19 +76,21 @@ class Export {
   void* data_ = nullptr;
 };
 
-/// As an `Export` that lasts for as long as the storage, since no one says when they are done.
+/// Returns the address of the first element. The effect is that of an `Export` that lasts as long
+/// as the storage, since nothing says when the caller is done with the address.
 void* raw_pointer(const Array& array);
 
 bool host_can_reach(const Array& array);
 
-/// Whether operations on it are submitted at once.
+/// Whether other code can reach the array's memory, so that operations on it are submitted at once.
 bool is_shared(const Array& array);
 
+/// The device and the kind of memory that an address belongs to.
 struct PointerOwner {
   Device device;
   MemoryKind kind;
 };
-/// Asks CUDA whose memory an address is. Null if it does not know it.
+/// Asks CUDA whose memory an address is. Returns null if CUDA does not know the address.
 std::optional<PointerOwner> find_cuda_pointer(const void* address);
 
 }  // namespace striate

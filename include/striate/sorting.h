@@ -18,7 +18,7 @@ Array sort(const Array& x, const SortOptions& options = {});
 Array argsort(const Array& x, const SortOptions& options = {});
 
 /// As `sort` and `argsort`, but only the elements of these ranks are sure to be in their places,
-/// with the others on their right sides.
+/// with no greater element before each and no smaller one after.
 Array partition(const Array& x, const std::vector<std::int64_t>& ranks, std::int64_t axis = -1,
                 const QueueOptions& options = {});
 Array argpartition(const Array& x, const std::vector<std::int64_t>& ranks, std::int64_t axis = -1,
@@ -29,12 +29,12 @@ Array lexsort(std::span<const Array> keys, std::int64_t axis = -1,
               const QueueOptions& options = {});
 
 enum class Side : std::uint8_t { Left, Right };
-/// Where each value would go in an array of one axis that is sorted. It is lazy, and fuses.
+/// Where each value would go in an array of one axis that is sorted. The call is lazy, and fuses.
 Array searchsorted(const Array& sorted, const Operand& values, Side side = Side::Left,
                    const QueueOptions& options = {});
 
 /// The number of the bin that each value is in, among edges that rise or fall. `side` is the end of
-/// a bin that belongs to it. It waits for the edges.
+/// a bin that belongs to it. The call waits for the edges.
 Array digitize(const Array& x, const Array& edges, Side side = Side::Left,
                const QueueOptions& options = {});
 

@@ -21,7 +21,8 @@ struct Sections {
   std::variant<std::int64_t, std::vector<std::int64_t>> value;
 };
 
-/// If a number of sections does not divide the axis, the first ones are longer by one.
+/// Splits an axis into views. If a number of sections does not divide the axis, the first ones are
+/// longer by one.
 std::vector<Array> array_split(const Array& x, const Sections& sections, std::int64_t axis = 0,
                                const QueueOptions& options = {});
 /// As `array_split`, but a number of sections must divide the axis.

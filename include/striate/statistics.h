@@ -6,9 +6,10 @@
 
 #include "striate/reduction.h"
 
+/// Quantiles, weighted averages, covariances, histograms and interpolation.
 namespace striate {
 
-/// NumPy's methods. The first nine are Hyndman and Fan's.
+/// NumPy's methods of estimating a quantile. The first nine are Hyndman and Fan's.
 enum class QuantileMethod : std::uint8_t {
   InvertedCdf,
   AveragedInvertedCdf,
@@ -28,17 +29,17 @@ enum class QuantileMethod : std::uint8_t {
 struct QuantileOptions {
   Axes axis = {};
   bool keepdims = false;
-  /// Leaves NaN out. Otherwise it makes the result NaN.
+  /// Leaves NaN out. Otherwise a NaN makes the result NaN.
   bool skip_nan = false;
   // These are for `quantile` alone.
   QuantileMethod method = QuantileMethod::Linear;
-  /// That of an interpolated result. By default floats keep theirs, and integers give float64.
+  /// The dtype of an interpolated result. By default floats keep theirs, and integers give float64.
   std::optional<DType> dtype = {};
-  /// Of the shape of x. They need the method `InvertedCdf`.
+  /// Weights with the shape of x. They need the method `InvertedCdf`.
   std::optional<Array> weights = {};
   STRIATE_QUEUE_OPTIONS
 };
-/// The result has a first axis for the fractions, which lie from 0 to 1.
+/// The quantiles at `fractions`, which lie from 0 to 1, along a new first axis.
 Array quantile(const Array& x, std::span<const double> fractions,
                const QuantileOptions& options = {});
 Array median(const Array& x, const QuantileOptions& options = {});
@@ -54,7 +55,7 @@ struct Average {
   /// The sum of the weights, which broadcasts against the mean.
   Array total;
 };
-/// The weights have as many axes as x, and its extents along the reduced ones.
+/// The weighted mean. The weights have as many axes as x, and its extents along the reduced ones.
 Average average(const Array& x, const Array& weights, const AverageOptions& options = {});
 
 /// The logarithm of the sum of `exp(x)`, without overflow.
@@ -68,12 +69,13 @@ struct CovarianceOptions {
   STRIATE_QUEUE_OPTIONS
 };
 
-/// Between each pair of rows of a matrix, whose columns are the observations.
+/// The covariance and the correlation between each pair of rows of a matrix, whose columns are the
+/// observations.
 Array cov(const Array& rows, const CovarianceOptions& options = {});
 Array corrcoef(const Array& rows, const QueueOptions& options = {});
 
 struct HistogramOptions {
-  /// Of the shape of x. They are added in a fixed order, and give the result its dtype.
+  /// Weights with the shape of x. They are added in a fixed order, and give the result its dtype.
   std::optional<Array> weights = {};
   /// Whether the edges are evenly spaced, which spares a search.
   bool uniform = false;
@@ -94,31 +96,32 @@ enum class BinRule : std::uint8_t {
 };
 
 struct EdgeOptions {
-  /// By default from the least element to the greatest.
+  /// The range that the bins cover, by default from the least element to the greatest.
   std::optional<std::pair<Scalar, Scalar>> range = {};
-  /// As for `histogramdd`: the dtype is that of the range alone, and edges may coincide.
+  /// Follows the rules of `histogramdd`: the dtype is that of the range alone, and edges may
+  /// coincide.
   bool joint = false;
   STRIATE_QUEUE_OPTIONS
 };
 
-/// The edges of equal bins for real samples: this many, or as many as a rule gives. It waits for
-/// what it must know of the samples.
+/// The edges of equal bins for real samples: this many, or as many as a rule gives. The call waits
+/// for what it must know of the samples.
 Array histogram_bin_edges(const Array& x, std::variant<std::int64_t, BinRule> bins = 10,
                           const EdgeOptions& options = {});
 
 /// How many elements lie in each bin between rising edges. The last bin includes its end.
 Array histogram(const Array& x, const Array& edges, const HistogramOptions& options = {});
-/// Likewise in float64, for points with several coordinates, each of which has its edges.
+/// A histogram in float64 of points with several coordinates, each of which has its edges.
 Array histogramdd(std::span<const Array> coordinates, std::span<const Array> edges,
                   const HistogramOptions& options = {});
-/// How often each integer from 0 up to `bins` occurs. Others are left out.
+/// How often each integer from 0 up to `bins` occurs. Other integers are left out.
 Array bincount(const Array& x, std::int64_t bins, const HistogramOptions& options = {});
 
 struct InterpolateOptions {
   /// The results before the first point and after the last. By default, their values.
   std::optional<Array> left = {};
   std::optional<Array> right = {};
-  /// Makes the points repeat. Their places need then not rise.
+  /// Makes the points repeat with this period. Their places need then not rise.
   std::optional<double> period = {};
   STRIATE_QUEUE_OPTIONS
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+// The umbrella header of striate's C++ interface.
+
 #include "striate/accumulate.h"
 #include "striate/array.h"
 #include "striate/calculus.h"

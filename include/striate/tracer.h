@@ -27,6 +27,7 @@ struct Variable {
   int id = -1;
 };
 
+/// A place in the user's source, for messages.
 struct Location {
   std::string file;
   int line = 0;
@@ -67,9 +68,11 @@ enum class Atomic : std::uint8_t {
 };
 enum class MemoryOrder : std::uint8_t { Relaxed, Acquire, Release, AcqRel, SeqCst };
 enum class MemoryScope : std::uint8_t { Group, Device, System };
+/// The items that take part in a collective operation.
 enum class Team : std::uint8_t { SubGroup, Group };
 enum class Collective : std::uint8_t { Reduce, InclusiveScan, ExclusiveScan };
-/// Out of range, `Up`, `Down` and `Xor` give the item's own value, and `From` wraps.
+/// How a shuffle names the item that it reads. If that item is out of range, `Up`, `Down` and `Xor`
+/// give the item's own value, and `From` wraps.
 enum class Shuffle : std::uint8_t { From, Up, Down, Xor };
 
 /// Items in a sub-group, on every device; the last of a group may have fewer.
@@ -80,8 +83,9 @@ struct State;
 /// Builds one kernel from a front end's calls, for one device and one kind of launch.
 ///
 /// The front end's function is run several times, until what is known of the variables stops
-/// changing: their dtypes, and whether they differ between items. It must make the same calls each
-/// time, given the same answers. Members throw KernelError, which shows the current location.
+/// changing: their dtypes, and whether they differ between items. That function must make the same
+/// calls each time, given the same answers. The methods throw KernelError, which shows the current
+/// location.
 class Tracer {
  public:
   explicit Tracer(State& state) : state_(&state) {}
@@ -92,7 +96,7 @@ class Tracer {
   /// The launch's arguments.
   int argument_count() const;
   std::variant<Number, View> argument(int index);
-  /// What messages call an array.
+  /// Sets the name that messages use for an array.
   void name(View view, const std::string& text);
 
   // Numbers follow NumPy. Literals, weak arguments, ids, extents and range counters are weak, and
@@ -100,15 +104,16 @@ class Tracer {
   Number constant(const Scalar& value);
   DType dtype(Number x) const;
   bool weak(Number x) const;
-  /// Its value, if it is a literal or weak integer or bool arithmetic on literals.
+  /// The value of `x`, if it is a literal or weak integer or bool arithmetic on literals.
   std::optional<Scalar> known(Number x) const;
-  /// Its value, for a size. If it comes from integer arguments or extents, the kernel is
-  /// specialised on those, and until the next trace the answer is a placeholder.
+  /// The value of `x`, for use as a size. If it comes from integer arguments or extents, the kernel
+  /// is specialised on those, and until the next trace the answer is a placeholder.
   std::int64_t require_constant(Number x);
   Number apply(Op op, std::span<const Number> operands);
-  /// `weak` gives the like of Python's `int(x)` and `float(x)`.
+  /// Converts `x` to `dtype`. With `weak` the result is weak, as for Python's `int(x)` and
+  /// `float(x)`.
   Number cast(Number x, DType dtype, bool weak = false);
-  /// Between real dtypes of one size.
+  /// Reinterprets the bits of `x`. Both dtypes must be real and of one size.
   Number bitcast(Number x, DType dtype);
   Number part(Number x, bool imaginary);
   Number complex(Number real, Number imaginary);
@@ -116,11 +121,12 @@ class Tracer {
   Number popcount(Number x);
   Number clz(Number x);
 
-  /// `key` is the same in each trace, and differs between variables, also those of two calls of one
-  /// helper. Asking again gives the same variable. A read promotes the assignments that reach it.
+  /// Returns the variable for `key`, which must be the same in each trace, and differ between
+  /// variables, also those of two calls of one helper. Asking again gives the same variable. A read
+  /// promotes the assignments that reach it.
   Variable variable(std::uint64_t key);
   void assign(Variable variable, Number value);
-  /// Throws if no assignment has been traced before it.
+  /// Returns the variable's value. Throws if no assignment to it has been traced yet.
   Number read(Variable variable);
 
   // Control flow nests. After `break_`, `continue_` or `return_` the rest of its block is dead, and
@@ -137,7 +143,7 @@ class Tracer {
   void end_loop();
   void break_();
   void continue_();
-  /// Around the body of a helper, whose results go through variables.
+  /// These two calls enclose the body of a helper, whose results go through variables.
   void begin_call();
   void end_call();
   /// Leaves the innermost helper, or else the kernel.
@@ -146,30 +152,34 @@ class Tracer {
   int ndim(View view) const;
   DType dtype(View view) const;
   Number extent(View view, int axis);
-  /// Negative indices count from the end. A bad one is reported, and accesses through it are
-  /// skipped.
+  /// Returns a part of `view`. Negative indices count from the end. A bad one is reported, and
+  /// accesses through it are skipped.
   View index(View view, std::span<const Subscript> subscripts);
   View permute(View view, const Dims& axes);
   Number load(View element);
-  /// Casts as an assignment to an array does.
+  /// Stores `value`, and casts it as an assignment to an array does.
   void store(View element, Number value);
-  /// Gives the old value. `expected` is for CompareExchange; `value` is ignored by Load.
+  /// Applies an atomic operation, and returns the old value. `expected` is for CompareExchange;
+  /// `value` is ignored by Load.
   Number atomic(Atomic kind, View element, Number value, std::optional<Number> expected = {},
                 MemoryOrder order = MemoryOrder::Relaxed, MemoryScope scope = MemoryScope::Device);
   void fence(MemoryScope scope);
-  /// For each group, and for each item. Their contents start undefined.
+  /// Scratch arrays: a local one is shared by a group, and a private one belongs to one item. Their
+  /// contents start undefined.
   View local_array(const Shape& shape, DType dtype);
   View private_array(const Shape& shape, DType dtype);
 
   int rank() const;
-  /// The last axis is the fastest. A negative axis counts from the end.
+  /// An id or a size along one axis of the launch. The last axis is the fastest. A negative axis
+  /// counts from the end.
   Number position(Position which, int axis);
   /// The item's number in its group, in C order; sub-groups are runs of those numbers.
   Number local_linear_id();
   void barrier();
   void grid_barrier();
-  /// `op` is Add, Multiply, Minimum, Maximum, or a bitwise or logical and, or, xor. Items that have
-  /// returned, or that a condition leaves out, count as the identity.
+  /// Reduces or scans `x` over a group or a sub-group. `op` is Add, Multiply, Minimum, Maximum, or
+  /// a bitwise or logical and, or, xor. Items that have returned, or that a condition leaves out,
+  /// count as the identity.
   Number collective(Collective kind, Team team, Op op, Number x);
   Number shuffle(Shuffle kind, Number x, Number where);
   /// A uint32 with a bit for each item of the sub-group in which the condition holds.
@@ -181,12 +191,13 @@ class Tracer {
   /// A standard normal number.
   Number random_normal(Number seed, Number counter, Number stream, DType dtype);
 
-  /// The pieces are joined as they are, and appear at the next wait.
+  /// Prints text and numbers. The pieces are joined as they are, and appear at the next wait.
   void print(std::span<const std::variant<std::string, Number>> pieces);
-  /// If it fails the item goes on, and a wait for the launch throws AssertionError.
+  /// Asserts `condition`. If it fails the item goes on, and a wait for the launch throws
+  /// AssertionError.
   void check(Number condition, const std::string& message);
 
-  /// For the body of a `Function`: its value, once all blocks are closed.
+  /// Sets the result of a `TracedFunction`. Call it once all blocks are closed.
   void set_result(Number value);
 
  private:

@@ -6,6 +6,7 @@
 #include "striate/array.h"
 #include "striate/creation.h"
 
+/// Functions that rearrange or reinterpret an array, without a copy where that is possible.
 namespace striate {
 
 struct ReshapeOptions {
@@ -14,7 +15,7 @@ struct ReshapeOptions {
   std::optional<bool> copy = {};
   STRIATE_QUEUE_OPTIONS
 };
-/// One extent may be -1.
+/// The same elements in another shape, of which one extent may be -1.
 Array reshape(const Array& array, const Shape& shape, const ReshapeOptions& options = {});
 /// One contiguous axis: a view where the array is contiguous in that order, else a copy.
 Array ravel(const Array& array, Order order = Order::C, const QueueOptions& options = {});
@@ -37,15 +38,15 @@ Array squeeze(const Array& array, const std::optional<Dims>& axes = {},
 Array flip(const Array& array, const std::optional<Dims>& axes = {},
            const QueueOptions& options = {});
 
-/// A read-only view.
+/// Broadcasts the array to `shape`, as a read-only view.
 Array broadcast_to(const Array& array, const Shape& shape, const QueueOptions& options = {});
 Shape broadcast_shapes(std::span<const Shape> shapes);
 
 /// The same bytes as another dtype. If the sizes differ, the last axis must be contiguous, and its
 /// length changes.
 Array reinterpret(const Array& array, DType dtype);
-/// Any walk that stays within the array's memory, with strides in bytes. One that may come to an
-/// element twice is read-only.
+/// A view with any shape and strides, in bytes, that stay within the array's memory. A view that
+/// may reach an element twice is read-only.
 Array as_strided(const Array& array, const Shape& shape, const Dims& strides,
                  bool writeable = true);
 
