@@ -11,13 +11,15 @@
 #include "core/error.h"
 #include "striate/creation.h"
 
-// Python objects as the library's parameter types. Each throws what NumPy would raise.
+// Conversions of Python objects to the library's parameter types. Each throws what NumPy would
+// raise.
 namespace striate::python {
 
 /// The array in the object, or a copy of foreign data on `device`. Never write to the result.
 Array to_array(nb::handle object, std::optional<Device> device = {});
 
-/// A `where` argument. As in NumPy, Python's numbers count by their truth, and arrays do not.
+/// Converts a `where` argument. As in NumPy, Python's numbers count by their truth, and arrays do
+/// not.
 Array to_mask(nb::handle object, std::optional<Device> device);
 
 inline Array with_writeable(const Array& array, bool writeable) {
@@ -25,10 +27,12 @@ inline Array with_writeable(const Array& array, bool writeable) {
 }
 
 std::vector<Array> to_arrays(nb::handle sequence);
-/// As `to_array`, but a value gives a copy, so that no write through a view can change it.
+/// As `to_array`, but a value (see `ArrayObject`) gives a copy, so that no write through a view can
+/// change it.
 Array viewable(nb::handle object);
 
-/// An object with `__index__`. Throws `Failure`, naming it as `what`, if it needs over 64 bits.
+/// Converts an object that has `__index__`. Throws `Failure`, naming it as `what`, if it needs over
+/// 64 bits.
 template <class Failure>
 std::int64_t to_integer(nb::handle object, const char* what) {
   int overflow = 0;
@@ -38,14 +42,14 @@ std::int64_t to_integer(nb::handle object, const char* what) {
   return value;
 }
 
-/// An integer or a sequence of them: a shape, or axes.
+/// Converts an integer or a sequence of them to a shape or a list of axes.
 Dims to_dims(nb::handle object);
 nb::object dims_object(const Dims& dims);
 
-/// A number, or a 0-d array, whose element is read.
+/// Converts a number, or a 0-d array, whose element is read.
 Scalar to_scalar(nb::handle object);
 
-/// A Python slice. An open end comes back as a bound that clamps to that end.
+/// Converts a Python slice. An open end comes back as a bound that clamps to that end.
 Index to_slice(nb::handle object);
 
 std::int64_t to_byte_count(nb::handle object);
@@ -70,12 +74,12 @@ Order to_order(nb::handle object);
 Casting to_casting(nb::handle object);
 MemoryKind to_memory_kind(nb::handle object);
 
-/// A `Device` or a filter string.
+/// Converts a `Device` or a filter string.
 Device to_device(nb::handle object);
 
 Queue to_queue(nb::handle object);
 
-/// An event, any iterable of them, or None.
+/// Converts an event, any iterable of them, or None.
 std::vector<Event> to_events(nb::handle object);
 
 }  // namespace striate::python

@@ -14,7 +14,7 @@
 #include "bindings/array/dtypes.h"
 #include "bindings/errors.h"
 
-// Lets bound functions take and return the library's types.
+// Type casters that let bound functions take and return the library's types.
 namespace striate::python {
 
 /// nanobind's `from_python` can only accept or refuse. This caster accepts everything and converts
@@ -34,12 +34,12 @@ struct Converting {
   nb::handle source;
 };
 
-/// The parameters of the functions that the package gives arrays to.
+/// Short names for the types of array parameters in bound functions.
 using In = const Array&;
 using MaybeArray = const std::optional<Array>&;
 
-/// The values of an enumeration by NumPy's names. The package looks a user's choice up there, and
-/// passes the number.
+/// Makes a dictionary from NumPy's names to the values of an enumeration. The package looks a
+/// user's choice up there, and passes the number.
 template <class Enum>
 nb::dict choices(std::initializer_list<std::pair<const char*, Enum>> entries) {
   nb::dict numbers;

@@ -91,7 +91,7 @@ void bind_errors(nb::module_& module) {
   module.attr("KernelError") = kernel_error;
   module.attr("DeviceError") = device_error;
   module.attr("InternalError") = internal_error;
-  // The C++ exit would come too late, as finishing the checks may drop Python's objects.
+  // A C++ exit handler would run too late, as finishing the checks may drop Python's objects.
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(&runtime::report_at_exit));
   nb::register_exception_translator(
       [](const std::exception_ptr& error, void*) { set_python_error(error); });

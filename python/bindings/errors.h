@@ -5,6 +5,7 @@
 
 #include "bindings/module.h"
 
+// The translation of C++ exceptions to Python's.
 namespace striate::python {
 
 /// Raises in Python the exception that matches `error`.

@@ -34,7 +34,7 @@ void bind_random(nb::module_& parent);
 void bind_linalg(nb::module_& parent);
 void bind_fft(nb::module_& parent);
 
-/// A class that the package exports under the same name.
+/// Binds a class that the package exports under the same name.
 template <class T, class... Extras>
 nb::class_<T> public_class(nb::module_& module, const char* name, const Extras&... extras) {
   nb::class_<T> type(module, name, nb::is_final(), nb::is_weak_referenceable(), extras...);
@@ -48,7 +48,7 @@ inline nb::object checked(PyObject* result) {
   return nb::steal(result);
 }
 
-/// Borrowed from a tuple.
+/// The items of a tuple or a list, as borrowed references.
 inline std::span<PyObject* const> items_of(nb::handle tuple) {
   return std::span(PySequence_Fast_ITEMS(tuple.ptr()), Py_SIZE(tuple.ptr()));
 }

@@ -5,6 +5,7 @@
 
 #include "bindings/module.h"
 
+// The signature of a call of a Python kernel, which decides whether an earlier trace can be reused.
 namespace striate::python {
 
 /// What a trace needs to know of a call's arguments, beyond what the library knows: one token for

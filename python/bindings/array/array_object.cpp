@@ -42,8 +42,9 @@ bool xarray_is_asking() {
   return name && nb::try_cast(name, text) && text.starts_with("xarray.");
 }
 
-// `isinstance` asks for this when the real type does not match. A value must not really derive from
-// `float`, whose number C code would read without asking.
+// The getter of `__class__`, which for a value gives NumPy's scalar type. `isinstance` asks for it
+// when the real type does not match. A value must not really derive from `float`, whose number C
+// code would read without asking.
 PyObject* get_class(PyObject* self, void* /*closure*/) {
   if (!is_value(self) || xarray_is_asking()) return Py_NewRef(Py_TYPE(self));
   const ArrayObject& value = object_of(self);
@@ -95,8 +96,8 @@ int get_array_buffer(PyObject* self, Py_buffer* view, int flags) {
   return get_buffer(self, array_of(self), view, flags);
 }
 
-/// The first array over the parent's memory. As in NumPy, a view of an instance of a subclass stops
-/// at the first such instance.
+/// The `base` for a new view: the first array over the parent's memory. As in NumPy, a view of an
+/// instance of a subclass stops at the first such instance.
 inline PyObject* base_for(PyObject* parent, PyTypeObject* type) {
   const bool within_subclass = type != array_type && Py_IS_TYPE(parent, type);
   for (PyObject* next = object_of(parent).base; next != nullptr && holds_array(next);
@@ -141,7 +142,7 @@ void revise(nb::handle object, Array&& view) {
     self.revisions = new Revisions{{}, &self.array};
     self.holding.store(Holding::Revisions, std::memory_order_release);
   }
-  // A loop that goes back and forth between two shapes must not keep more and more of them.
+  // A loop that goes back and forth between two shapes must not keep more and more revisions.
   std::list<Array>& all = self.revisions->all;
   const auto same = std::ranges::find_if(all, [&](const Array& other) {
     return other.dtype() == view.dtype() && other.writeable() == view.writeable() &&

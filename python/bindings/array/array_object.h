@@ -6,6 +6,8 @@
 #include "bindings/module.h"
 #include "ops/recording/elements.h"
 
+// The Python type `striate.ndarray`: the layout of its instances, and the functions that wrap an
+// `Array` in one.
 namespace striate::python {
 
 struct Revisions;
@@ -13,25 +15,26 @@ struct Revisions;
 /// Where an `ArrayObject` keeps its contents.
 enum class Holding : std::uint8_t {
   Array,
-  /// It is a value on a CPU that has not yet needed an array.
+  /// The object is a value on a CPU, and holds only its number until something needs an array.
   Number,
-  /// Its shape, dtype or flags have been assigned.
+  /// The object's shape, dtype or flags have been assigned, so its current view is in `revisions`.
   Revisions,
 };
 
-/// An instance of `striate.ndarray`. An array in it lives as long as it does, so whoever holds the
-/// object may borrow the array, also while the GIL is released.
+/// An instance of `striate.ndarray`. Every `Array` that the object has held lives as long as the
+/// object does, so whoever holds the object may borrow the array, also while the GIL is released.
 ///
 /// A value is a 0-d array that stands where NumPy gives a scalar. Nothing may write to its storage:
 /// pass it through `viewable` before making a view of it.
 struct ArrayObject {
   PyObject header;
   PyObject* weak_references;
-  /// The object whose memory it views, or null. It is set before anyone else sees the object.
+  /// The object whose memory this one views, or null. It is set before anyone else sees this one.
   PyObject* base;
   bool value;
   std::atomic<Holding> holding;
-  /// Apart from the array, since one thread may be reading one while another makes the other.
+  /// These do not share a union with `array`, since one thread may be reading `number` while
+  /// another makes the array.
   union {
     ops::HostNumber number;
     Revisions* revisions;
@@ -57,29 +60,32 @@ inline bool holds_array(nb::handle object) {
          (PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) && PyType_IsSubtype(type, array_type));
 }
 
-/// Whether it is an array of numbers.
+/// Whether the object is an array of numbers, rather than of records or unions.
 inline bool is_array(nb::handle object) {
   return holds_array(object) && !Py_IS_TYPE(object.ptr(), compound_array_type);
 }
 
 inline bool is_value(nb::handle object) { return is_array(object) && object_of(object).value; }
 
+/// The slow path of `array_of`: finds the current revision, or makes the array of a value that
+/// holds only a number.
 const Array& find_array(ArrayObject& self);
 
-/// The object must be an array.
+/// The current array of an object, for which `holds_array` must be true.
 inline const Array& array_of(nb::handle object) {
   ArrayObject& self = object_of(object);
   return self.holding == Holding::Array ? self.array : find_array(self);
 }
 
-/// Makes an array, which is no value, stand for another view of its storage from the same offset.
+/// Makes an array object, which must not be a value, stand for another view of its storage from the
+/// same offset.
 void revise(nb::handle object, Array&& view);
 
 nb::object wrap(Array&& array, bool value = false);
-/// A new reference to a value.
+/// Wraps a number as a value, and returns a new reference.
 PyObject* wrap(const ops::HostNumber& number);
 
-/// As an instance of a subclass of `ndarray`.
+/// Wraps an array as an instance of a subclass of `ndarray`.
 nb::object wrap_as(Array&& array, nb::handle type);
 
 /// Wraps a view or a copy of `parent`, which may be any object. The result has `type`, by default

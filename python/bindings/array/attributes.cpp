@@ -1,3 +1,5 @@
+// The attributes of `ndarray`, such as `shape`, `dtype` and `base`, and its flags.
+
 #include "bindings/casters.h"
 #include "bindings/errors.h"
 #include "bindings/interop/host.h"
@@ -102,8 +104,9 @@ nb::tuple flags_of(nb::handle object) {
       !is_view && !storage.owner && array.layout()->dense() && array.nbytes() == storage.bytes);
 }
 
-/// What holds the first element, and where. Memory whose address others know may be in several
-/// storages, and so counts as one.
+/// Returns a number that identifies the array's storage, and the offset of the first element.
+/// Exposed memory may lie in several storages, so all of it gets the number 0, with addresses as
+/// offsets.
 nb::tuple location_of(nb::handle object) {
   const Array array = to_array(object);
   const runtime::Storage& storage = *array.storage();

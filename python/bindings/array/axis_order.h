@@ -2,6 +2,7 @@
 
 #include "striate/creation.h"
 
+// Permutations of axes, with which a copy keeps the layout of its source.
 namespace striate::python {
 
 /// The axes from the outermost in memory to the innermost, for a copy in `order` of an array with

@@ -30,7 +30,8 @@ nb::object memory_as(const Memory& memory, nb::handle type) {
   return result;
 }
 
-/// A view of numbers whose bytes lie along the last axis. Null if they are not aligned.
+/// Views `bytes` as numbers. The last axis holds the bytes of each number. Returns null if the
+/// numbers are not aligned.
 std::optional<Array> numbers_in(const Array& bytes, DType dtype) {
   const int size = itemsize(dtype);
   const bool empty = bytes.size() == 0;
@@ -57,7 +58,7 @@ Array bytes_in(const Array& numbers) {
           numbers.writeable()};
 }
 
-/// The element type of an array that is made from `object`, unless it is a plain one.
+/// The element type of an array that is made from `object`, or None if that type is a plain dtype.
 nb::object compound_type(nb::handle object, nb::handle dtype) {
   if (!dtype.is_none()) return find_compound_type(dtype);
   if (is_compound(object) || is_numpy_record(object)) return object.attr("dtype");

@@ -6,13 +6,13 @@
 // bytes, and the package's subclasses of `ndarray` and `Memory` give those their meaning.
 namespace striate::python {
 
-/// Comes after `bind_array_type` and `bind_memory`.
+/// Must be called after `bind_array_type` and `bind_memory`.
 void bind_compounds(nb::module_& module);
 
-/// The package's module that defines those subclasses.
+/// The package's module that defines the subclasses for records and unions.
 nb::handle compounds();
 
-/// Whether the object is an instance of one of them.
+/// Whether the object is an instance of one of those subclasses.
 bool is_compound(nb::handle object);
 
 /// Whether the object is a NumPy array or scalar with fields.

@@ -1,3 +1,5 @@
+// The slots behind `bool(x)`, `int(x)`, `float(x)` and `operator.index(x)`.
+
 #include "bindings/array/array_object.h"
 #include "bindings/errors.h"
 #include "bindings/interop/host.h"

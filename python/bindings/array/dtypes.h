@@ -5,6 +5,8 @@
 #include "bindings/module.h"
 #include "striate/dtype.h"
 
+// Conversions between `DType` and NumPy's dtypes, and tests for NumPy's objects. The handles that
+// these functions return live as long as the process.
 namespace striate::python {
 
 nb::handle numpy();
@@ -16,15 +18,15 @@ bool is_numpy_data(nb::handle object);
 /// The dtype of a NumPy scalar, if its type is that of one of our dtypes.
 std::optional<DType> numpy_scalar_dtype(nb::handle object);
 
-/// Ours, if one equals this object of `numpy.dtype`.
+/// The `DType` that equals this instance of `numpy.dtype`, if there is one.
 std::optional<DType> find_dtype(nb::handle dtype);
 
-/// Accepts what `numpy.dtype` does. Throws TypeError for a dtype that we lack.
+/// Converts anything that `numpy.dtype` accepts. Throws TypeError for a dtype that we lack.
 DType to_dtype(nb::handle object);
 
-/// NumPy's own object.
+/// The instance of `numpy.dtype` for a dtype.
 nb::handle dtype_object(DType dtype);
-/// Such as `numpy.float64`.
+/// NumPy's scalar type for a dtype, such as `numpy.float64`.
 nb::handle scalar_type(DType dtype);
 
 }  // namespace striate::python

@@ -32,7 +32,8 @@ class Position {
   std::size_t count_ = 0;
 };
 
-/// Null unless the object is a 0-d array whose value is at hand. It may be left in `spare`.
+/// The number in a 0-d array, or null unless the host can read it with no wait. The result may
+/// point to `spare`.
 const HostNumber* number_of(PyObject* object, HostNumber& spare) {
   if (!Py_IS_TYPE(object, array_type)) return nullptr;
   const auto* self = reinterpret_cast<const ArrayObject*>(object);

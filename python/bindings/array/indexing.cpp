@@ -1,3 +1,5 @@
+// The slots behind `x[key]`, `x[key] = value` and `len(x)`.
+
 #include <algorithm>
 #include <memory>
 #include <span>
@@ -18,7 +20,7 @@ namespace {
 
 bool has_advanced(PyObject* key) { return std::ranges::any_of(entries(key), is_advanced); }
 
-/// A basic index.
+/// A basic index, parsed from a Python key with no allocation.
 class Subscript {
  public:
   explicit Subscript(PyObject* key) {
@@ -32,11 +34,13 @@ class Subscript {
     return std::ranges::all_of(
         indices(), [](const Index& index) { return index.kind == Index::Kind::Integer; });
   }
-  /// NumPy copies when a 0-d array, rather than a scalar, stands for an integer.
+  /// Whether the result is a copy. NumPy copies when a 0-d array, rather than a scalar, stands for
+  /// an integer.
   bool copies() const { return copies_; }
 
  private:
-  // An integer for each axis that goes, None for each that comes, and an ellipsis.
+  // The longest index has an integer for each axis that it removes, None for each that it adds, and
+  // an ellipsis.
   static constexpr std::size_t kCapacity = 2 * kMaxAxes + 1;
 
   void parse(PyObject* item, Index* index) {
@@ -74,8 +78,9 @@ PyObject* get_item(PyObject* self, PyObject* key) {
   });
 }
 
-/// Array API code, such as SciPy's, patches the special cases of any result by `x[mask] = value`. A
-/// value accepts that where it changes nothing.
+/// Whether `x[key] = value` is a store through a mask that changes nothing. Array API code, such as
+/// SciPy's, patches the special cases of any result by `x[mask] = value`. So a value accepts such a
+/// store.
 bool is_idle_patch(const Array& x, nb::handle key, nb::handle value) {
   if (!is_array(key) || array_of(key).dtype() != DType::Bool) return false;
   const Array patched = copy(x);

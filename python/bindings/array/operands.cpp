@@ -30,11 +30,12 @@ Scalar integer_scalar(PyObject* integer) {
   if (PyErr_Occurred() == nullptr) return Scalar::huge_integer(nearest);
   PyErr_Clear();
 
-  // No dtype holds it, but it still compares, and is true.
+  // No dtype holds this integer, but it can still be compared and tested for truth.
   return Scalar::huge_integer(overflow * HUGE_VAL);
 }
 
-/// Whether NumPy reads it as an array: by a protocol, or as a sequence such as a range or a deque.
+/// Whether NumPy reads the object as an array: by a protocol, or as a sequence such as a range or a
+/// deque.
 bool is_array_like(nb::handle object) {
   PyObject* pointer = object.ptr();
   if (PyUnicode_Check(pointer) || PyBytes_Check(pointer) || PyType_Check(pointer)) return false;

@@ -6,12 +6,13 @@
 #include "bindings/array/array_object.h"
 #include "striate/elementwise.h"
 
+// Python objects as the operands and the `out` of elementwise operations.
 namespace striate::python {
 
 /// A Python number as a weak scalar, or a NumPy scalar as a strong one. Empty for anything else.
 std::optional<Scalar> as_scalar(nb::handle object);
 
-/// Whether an operator takes this object, rather than leave the operation to it.
+/// Whether an operator takes this object, rather than return `NotImplemented`.
 bool is_operand(nb::handle object);
 
 /// The device of the first of these objects that is an array.
@@ -34,7 +35,7 @@ class AnyOperand {
 /// Records `op` on one object for each of its operands. Host data joins the arrays among them, or
 /// `out`, on their device.
 Array apply_to(Op op, std::span<PyObject* const> objects, const ApplyOptions& options = {});
-/// The same with no options, as a new reference.
+/// As `apply_to` with no options, but returns the wrapped result as a new reference.
 PyObject* plain_result(Op op, std::span<PyObject* const> objects);
 
 /// The operation of one of our ufuncs.

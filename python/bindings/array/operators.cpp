@@ -1,3 +1,5 @@
+// The slots behind the arithmetic, in-place and comparison operators of `ndarray`.
+
 #include <array>
 #include <optional>
 #include <span>
@@ -43,13 +45,15 @@ PyObject* unary(PyObject* self) {
   return apply_unary(op, compute, self);
 }
 
-/// The operands of nearly every operator, which need no further questions.
+/// Whether the object is a plain array or number, as nearly all operands are, which needs no test
+/// for protocols.
 bool is_usual(PyObject* object) {
   return Py_IS_TYPE(object, array_type) || PyFloat_CheckExact(object) ||
          PyLong_CheckExact(object) || numpy_scalar_dtype(object);
 }
 
-/// What an operator returns if an operand has a say in it, or is no array at all.
+/// An operator's result if an operand has protocols, or `NotImplemented` if one cannot be an
+/// operand. Empty if the caller should compute the result.
 std::optional<PyObject*> leave_to_others(std::string_view operation, PyObject* left,
                                          PyObject* right, bool in_place) {
   if (has_protocols(left) || has_protocols(right))

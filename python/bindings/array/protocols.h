@@ -6,8 +6,8 @@
 #include "bindings/array/array_object.h"
 #include "bindings/interop/host.h"
 
-// Operands that mean more than their numbers. This finds them, and the package's `_handover` module
-// decides what a call does with them.
+// Finds operands that mean more than their numbers, such as masked arrays. The package's
+// `_handover` module decides what a call does with them.
 namespace striate::python {
 
 void bind_protocols(nb::module_& module);
@@ -24,7 +24,7 @@ inline bool has_protocols(nb::handle object) {
 
 bool any_item_has_protocols(nb::handle list_or_tuple);
 
-/// Whether it has them, or is a list or a tuple with such an item.
+/// Whether the argument has protocols, or is a list or a tuple with such an item.
 inline bool brings_protocols(nb::handle argument) {
   return is_list_or_tuple(argument) ? any_item_has_protocols(argument) : has_protocols(argument);
 }

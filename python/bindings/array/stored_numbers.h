@@ -3,6 +3,7 @@
 #include "bindings/module.h"
 #include "striate/dtype.h"
 
+// NumPy's range check on a scalar that is stored in an array of signed integers.
 namespace striate::python {
 
 /// What to store for `object` in an element of dtype `target`.

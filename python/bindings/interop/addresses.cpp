@@ -15,7 +15,7 @@ namespace {
 
 bool is_mapped(const void* address) {
   const auto into_page = reinterpret_cast<std::uintptr_t>(address) % getpagesize();
-  // With this flag it does nothing but look the page up.
+  // With `MS_ASYNC`, `msync` does nothing but look the page up.
   return msync(byte_at(address, -static_cast<std::int64_t>(into_page)), 1, MS_ASYNC) == 0 ||
          errno != ENOMEM;
 }
@@ -54,7 +54,7 @@ nb::object checked_array_interface(nb::handle object) {
   if (!nb::isinstance<nb::dict>(interface)) return nb::borrow(object);
 
   const nb::object data = interface.attr("get")("data");
-  // Without data it describes a scalar, which NumPy takes from the object itself.
+  // Without data the interface describes a scalar, which NumPy takes from the object itself.
   if (data.is_none()) return nb::borrow(object);
   // The dictionary is read once, since an image, say, makes its bytes anew each time.
   const nb::object holder = nb::module_::import_("types").attr("SimpleNamespace")(

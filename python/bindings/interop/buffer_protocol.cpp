@@ -21,7 +21,7 @@ namespace {
 static_assert(std::is_same_v<Py_ssize_t, std::int64_t> && sizeof(long) == 8);
 static_assert(std::endian::native == std::endian::little);
 
-/// By dtype, as NumPy writes them.
+/// The format string of each dtype, as NumPy writes them.
 constexpr const char* kFormats[kDTypeCount] = {"?", "b", "h", "i", "l", "B",  "H",
                                                "I", "L", "e", "f", "d", "Zf", "Zd"};
 
@@ -86,7 +86,8 @@ Instruction instruction_of(PyFrameObject* frame) {
   return {frame, frame != nullptr ? PyFrame_GetLasti(frame) : 0};
 }
 
-/// The package's `__dlpack__` adds a frame of its own.
+/// Whether the instruction whose request failed is still running. The caller's frame counts too,
+/// since the package's `__dlpack__` adds a frame of its own.
 bool inside_failed_call() {
   PyFrameObject* frame = PyEval_GetFrame();
   if (instruction_of(frame) == failed_call) return true;
@@ -117,8 +118,9 @@ nb::object holder_of(std::unique_ptr<Exported> exported, bool writeable) {
   return wrap_over(owner, std::move(array));
 }
 
-/// Whether it is the request of `numpy.ndarray(buffer=x)`, which releases the buffer at once, and
-/// goes on using the memory while it keeps only x. It asks to write unless it has been refused.
+/// Whether the flags are those of the request of `numpy.ndarray(buffer=x)`, which releases the
+/// buffer at once, and goes on using the memory while it keeps only x. NumPy asks to write unless
+/// it has been refused.
 bool outlasts_release(int request, bool writeable) {
   return request == (PyBUF_ANY_CONTIGUOUS | (writeable ? PyBUF_WRITABLE : 0));
 }

@@ -13,7 +13,8 @@ namespace striate::python {
 /// The buffer of an object that has one, as memory of the CPU device.
 ForeignMemory import_buffer(nb::handle object);
 
-/// Where elements lie, in bytes from the first. Both are 0 if there are none.
+/// The bytes that a layout's elements span, counted from its first element. Both ends are 0 if
+/// there are no elements.
 struct ByteRange {
   std::int64_t begin = 0;
   std::int64_t end = 0;
@@ -21,8 +22,8 @@ struct ByteRange {
 
 /// A layout as another library describes it, which has been checked.
 struct ForeignLayout {
-  /// `steps` count `unit` bytes, and none mean C order. Throws BufferError, in the name of
-  /// `protocol`, if no array can have this layout.
+  /// `steps` are the strides in multiples of `unit` bytes, or null for C order. Throws BufferError,
+  /// in the name of `protocol`, if no array can have this layout.
   ForeignLayout(const char* protocol, DType dtype, Shape extents, const std::optional<Dims>& steps,
                 std::int64_t unit);
 
@@ -34,8 +35,10 @@ struct ForeignLayout {
   ByteRange range;
 };
 
-/// NumPy and mpi4py drop the error of a request for a buffer and try another protocol, which must
-/// raise it again: an error that waited for a read is raised only once.
+/// Rethrows the error of this thread's failed request for the array's buffer, if the same Python
+/// instruction is still running. NumPy and mpi4py drop the error of a request for a buffer and try
+/// another protocol, which must raise it again: an error that waited for a read is raised only
+/// once.
 void repeat_buffer_failure(const Array& array);
 
 }  // namespace striate::python

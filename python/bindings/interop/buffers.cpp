@@ -43,7 +43,8 @@ HostBuffer numpy_buffer(nb::handle array, const char* what) {
   return buffer;
 }
 
-/// In a format of the struct module, where field names stand between colons.
+/// Whether a format of the struct module has Python objects in it. Field names, which stand between
+/// colons, do not count.
 bool holds_objects(std::string_view format) {
   bool in_name = false;
   for (const char code : format) {

@@ -29,7 +29,7 @@ class Entries {
     }
   }
 
-  /// None if it is absent.
+  /// The entry for `key`, or None if it is absent.
   nb::object operator[](const char* key) const { return dictionary_.attr("get")(key); }
 
   [[noreturn]] void refuse(const char* key, const char* expected) const {
@@ -95,9 +95,10 @@ PointerOwner locate(std::int64_t address, const ForeignLayout& layout) {
   return require_cuda_memory(kName, reinterpret_cast<const void*>(address), layout);
 }
 
+/// What a producer's dictionary describes, once it has been checked.
 struct Offer {
   ForeignMemory memory;
-  /// The producer's, if there is work to wait for.
+  /// The producer's stream, if there is work to wait for.
   std::optional<std::int64_t> stream;
 };
 

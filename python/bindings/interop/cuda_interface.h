@@ -11,7 +11,8 @@ namespace striate::python {
 
 inline bool is_cuda(Device device) { return device.info().backend == "cuda"; }
 
-/// The two protocols write a stream as its handle, with small numbers for the default ones.
+/// DLPack and the CUDA array interface both write a stream as its handle, with small numbers for
+/// the default ones.
 inline constexpr std::int64_t kLegacyStream = 1;
 inline constexpr std::int64_t kPerThreadStream = 2;
 
@@ -25,7 +26,7 @@ nb::dict export_cuda_interface(nb::handle self, const Array& array);
 /// The memory of an object that has the attribute. Our later work waits for the producer's stream.
 std::optional<ForeignMemory> import_cuda_interface(nb::handle object);
 
-/// Its device. Nothing is ordered.
+/// The device of the memory that `import_cuda_interface` would give. No stream is made to wait.
 std::optional<Device> cuda_interface_device(nb::handle object);
 
 }  // namespace striate::python

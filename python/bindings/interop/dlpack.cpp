@@ -41,8 +41,9 @@ bool operator==(DLDataType a, DLDataType b) {
 }
 
 constexpr DLDevice kHost = {kDLCPU, 0};
-/// In place of a stream: none is made to wait. mpi4py passes it and then waits for nothing, while
-/// our work may not even have been launched. So that work is finished, as for the host.
+/// The stream number which asks that no stream be made to wait. mpi4py passes it and then waits for
+/// nothing, while our work may not even have been launched. So that work is finished, as for the
+/// host.
 constexpr std::int64_t kNoStream = -1;
 
 DLDataType element_type(DType dtype) {
@@ -98,7 +99,8 @@ DLDevice place_of(const Array& array) {
   return {array.memory_kind() == MemoryKind::Host ? kDLCUDAHost : kDLCUDAManaged, 0};
 }
 
-/// Pinned and managed memory serve the host and their device alike.
+/// Whether `place` can use the array's memory with no copy. Pinned and managed memory serve the
+/// host and their device alike.
 bool serves(const Array& array, DLDevice place) {
   if (place == kHost) return host_can_reach(array);
   return place == place_of(array) ||
@@ -135,7 +137,8 @@ std::int64_t to_stream(nb::handle object, DLDevice place) {
   return stream;
 }
 
-/// Holds nothing of Python's, so any thread may delete it at any time.
+/// What a capsule of ours owns. It holds nothing of Python's, so any thread may delete it at any
+/// time.
 template <class Managed>
 struct Exported {
   std::unique_ptr<runtime::UnorderedUse> unordered_use;
@@ -291,7 +294,8 @@ ForeignMemory consume(nb::handle producer, nb::handle capsule) {
 
 nb::tuple max_version() { return nb::make_tuple(kVersion.major, kVersion.minor); }
 
-/// None means the legacy stream too, but it is all that producers of pinned memory accept.
+/// The `stream` to pass to a producer. None also means the legacy stream, and is all that producers
+/// of pinned memory accept.
 nb::object stream_for(DLDevice place) {
   return place.device_type == kDLCUDA ? nb::cast(kLegacyStream) : nb::none();
 }

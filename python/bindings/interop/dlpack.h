@@ -28,7 +28,7 @@ inline bool offers_dlpack(nb::handle object) { return nb::hasattr(object, "__dlp
 ForeignMemory import_dlpack(nb::handle producer);
 
 /// A copy that the producer makes, for memory that cannot be shared. If we cannot use the
-/// producer's device, it is on the host, provided that it `may_move`.
+/// producer's device, the copy is on the host, provided that `may_move` is true.
 ForeignMemory import_dlpack_copy(nb::handle producer, bool may_move);
 
 /// The device that `import_dlpack` would give.

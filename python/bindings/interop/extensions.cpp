@@ -1,5 +1,5 @@
-// What striate/nanobind.h asks of this module. That header is not included, since the module has
-// casters of its own.
+// The functions that striate/nanobind.h declares for other extensions. That header is not included,
+// since the module has casters of its own.
 
 #include "bindings/arguments.h"
 #include "bindings/array/array_object.h"

@@ -56,7 +56,8 @@ Array private_copy(const Array& source, const CreateOptions& options) {
   return result.storage() == source.storage() ? copy(source, options.order) : result;
 }
 
-/// Host data goes to the default device, as NumPy's does, and a GPU's stays there.
+/// Copies another library's array. Host data goes to the default device, as NumPy's does, and a
+/// GPU's stays there.
 Array upload_foreign(nb::handle object, CreateOptions options) {
   if (is_sycl_array(object)) return upload_through_numpy(sycl_on_host(object, true), options);
   const Array source = share_foreign(object).value();
@@ -114,7 +115,7 @@ Array stack_items(nb::handle sequence, const CreateOptions& options) {
   return result;
 }
 
-/// Whether NumPy would make a new array of it, and never a view.
+/// Whether NumPy would make a new array of the object, and never a view.
 bool is_only_numbers(nb::handle object) {
   PyObject* pointer = object.ptr();
   return is_list_or_tuple(object) || PyLong_Check(pointer) || PyFloat_Check(pointer) ||

@@ -14,10 +14,11 @@
 namespace striate::python {
 namespace {
 
-/// NumPy's ufunc for each row of the table, where it has one of that name.
+/// NumPy's ufunc for each row of ops.def, where it has one of that name.
 std::array<PyObject*, kOpCount> namesakes;
 
-/// The arguments are the ufunc, the name of its method, and the operands.
+/// The operation of a call that needs no help from the package, or else null. The arguments are the
+/// ufunc, the name of its method, and the operands.
 std::optional<Op> plain_call(std::span<PyObject* const> arguments) {
   if (arguments.size() < 3) return {};
   const auto* found = std::ranges::find(namesakes, arguments[0]);

@@ -4,7 +4,7 @@
 
 #include "bindings/module.h"
 
-// Python objects in the hands of the library, whose threads know nothing of the GIL.
+// Lets the library hold and call Python objects, although its threads know nothing of the GIL.
 namespace striate::python {
 
 /// Holds the GIL, on any thread. Once Python is finalising it holds nothing, and is false.
@@ -22,13 +22,14 @@ class GilScope {
   PyGILState_STATE state_ = PyGILState_UNLOCKED;
 };
 
-/// Points to the object, and keeps it alive. Any thread may drop it, with or without the GIL. After
-/// finalisation it leaks.
+/// Returns a pointer that keeps the object alive. Any thread may drop the pointer, with or without
+/// the GIL. After finalisation the object leaks.
 std::shared_ptr<void> keep_alive(nb::handle object);
 
 /// Makes the library let go of the GIL whenever it blocks.
 void release_gil_while_blocked();
-/// Makes the main thread run the handlers of signals while it waits. One that raises ends the wait.
+/// Makes the main thread run the handlers of signals while it waits. A handler that raises ends the
+/// wait.
 void handle_signals_while_blocked();
 
 }  // namespace striate::python

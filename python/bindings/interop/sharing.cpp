@@ -26,6 +26,8 @@ std::optional<bool> to_copy(nb::handle copy) {
   return copy.is(Py_True);
 }
 
+/// A type of ours that has the exchange methods, and the function that finds the array in an
+/// instance.
 struct ExchangeType {
   nb::handle type;
   Array (*elements)(nb::handle self);
@@ -71,8 +73,8 @@ nb::object sparse_zeros(std::int64_t bytes) {
   return pages;
 }
 
-/// Callers such as `as_strided` apply an array's strides to what they take for a view of it, so the
-/// copy keeps the gaps.
+/// A copy on the host with the array's own strides. Callers such as `as_strided` apply an array's
+/// strides to what they take for a view of it, so the copy keeps the gaps.
 nb::object strided_copy(const Array& array) {
   const Layout& layout = *array.layout();
   nb::object packed = to_numpy(array);
@@ -118,7 +120,8 @@ nb::dict export_host_interface(nb::handle self, const Array& array) {
   return entries;
 }
 
-/// Memory that cannot be shared is copied by its producer, unless `copy` forbids it.
+/// An array over a producer's memory. Memory that cannot be shared is copied by its producer,
+/// unless `copy` forbids it.
 Array take_dlpack(nb::handle producer, std::optional<Device> device, std::optional<bool> copy) {
   if (!offers_dlpack(producer)) {
     PyErr_Format(PyExc_AttributeError, "from_dlpack: %s has no __dlpack__ method: use asarray",

@@ -15,7 +15,8 @@
 namespace striate::python {
 namespace {
 
-/// An array or a memory of ours, or a number. Only the object's type is consulted.
+/// Converts an array or a memory of ours, or a number, and gives null for anything else. Only the
+/// object's type is consulted.
 std::optional<Argument> own_argument(nb::handle object) {
   if (is_array(object)) {
     const Array& array = array_of(object);
@@ -38,7 +39,7 @@ std::optional<Scalar> derived_number(nb::handle object) {
 
 bool is_host(Device device) { return device.info().backend == "cpu"; }
 
-/// The device of the first object that is tied to one, as a host buffer is not.
+/// The device of the first object that is tied to a device. A host buffer is not.
 std::optional<Device> fixed_device(std::span<PyObject* const> objects) {
   for (PyObject* object : objects) {
     if (holds_array(object)) return array_of(object).device();

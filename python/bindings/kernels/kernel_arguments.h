@@ -8,13 +8,15 @@
 #include "striate/launch.h"
 #include "striate/sharing.h"
 
+// The conversion of a kernel's arguments from Python.
 namespace striate::python {
 
-/// The Python arguments of one launch, as the library's. No array or buffer is copied.
+/// Collects the Python arguments of one launch as the library's `Argument`s, with the `Signature`
+/// that selects the trace. No array or buffer is copied.
 class KernelArguments {
  public:
   /// Host buffers adopt the device of the arrays among `objects`, or else that of the queue. The
-  /// name is for errors. All three must outlive this.
+  /// name is for errors. All three arguments must outlive this object.
   KernelArguments(const std::string& name, std::span<PyObject* const> objects,
                   const std::optional<Queue>& queue);
 

@@ -1,4 +1,4 @@
-// Launching kernels.
+// The bindings that launch and inspect users' kernels, traced or raw.
 
 #include <span>
 #include <string_view>

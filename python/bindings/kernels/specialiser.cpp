@@ -19,11 +19,12 @@ constexpr std::size_t kMaxEntries = 64;
 std::atomic<std::uint64_t> calls_so_far = 0;
 thread_local std::uint64_t current_call = 0;
 
-/// An item of a dictionary, the contents of a cell, or an attribute.
-struct Watch {
+/// A value that a trace has read, and where it came from: an item of a dictionary, the contents of
+/// a cell, or an attribute.
+struct ObservedValue {
   nb::object container;
   nb::object key;
-  /// Null if it was absent.
+  /// The value that the trace saw, or null if there was none.
   nb::object value;
 
   nb::object read() const {
@@ -49,13 +50,14 @@ struct Snapshot {
 
 }  // namespace
 
+/// All that a trace has read besides its arguments. The trace can be reused while `hold()` is true.
 struct Specialiser::Dependencies {
-  std::vector<Watch> watches;
+  std::vector<ObservedValue> observed;
   std::vector<Snapshot> snapshots;
 
   bool hold() const {
-    for (const Watch& watch : watches) {
-      if (!watch.expects(watch.read())) return false;
+    for (const ObservedValue& seen : observed) {
+      if (!seen.expects(seen.read())) return false;
     }
     return std::ranges::all_of(
         snapshots, [](const Snapshot& snapshot) { return snapshot.unchanged().is(Py_True); });
@@ -64,13 +66,13 @@ struct Specialiser::Dependencies {
   /// Adds what one pass has read. Its snapshots replace those of the pass before.
   void add(nb::handle read, nb::handle absent) {
     for (const nb::handle triple : nb::object(read.attr("watched"))) {
-      Watch watch = {triple[0], triple[1], triple[2]};
-      if (watch.value.is(absent)) watch.value.reset();
-      const bool known = std::ranges::any_of(watches, [&](const Watch& other) {
-        return other.container.is(watch.container) && other.key.equal(watch.key) &&
-               other.expects(watch.value);
+      ObservedValue seen = {triple[0], triple[1], triple[2]};
+      if (seen.value.is(absent)) seen.value.reset();
+      const bool known = std::ranges::any_of(observed, [&](const ObservedValue& other) {
+        return other.container.is(seen.container) && other.key.equal(seen.key) &&
+               other.expects(seen.value);
       });
-      if (!known) watches.push_back(std::move(watch));
+      if (!known) observed.push_back(std::move(seen));
     }
     std::erase_if(snapshots, [](const Snapshot& old) { return old.call == current_call; });
     for (const nb::handle unchanged : nb::object(read.attr("snapshots"))) {
@@ -148,10 +150,10 @@ int Specialiser::traverse(PyObject* self, visitproc visit, void* arg) {
   for (const auto& entry : specialiser.entries_) {
     Py_VISIT(entry->results.ptr());
     for (const Token& token : entry->signature) Py_VISIT(token.value.ptr());
-    for (const Watch& watch : entry->dependencies->watches) {
-      Py_VISIT(watch.container.ptr());
-      Py_VISIT(watch.key.ptr());
-      Py_VISIT(watch.value.ptr());
+    for (const ObservedValue& seen : entry->dependencies->observed) {
+      Py_VISIT(seen.container.ptr());
+      Py_VISIT(seen.key.ptr());
+      Py_VISIT(seen.value.ptr());
     }
     for (const Snapshot& snapshot : entry->dependencies->snapshots) {
       Py_VISIT(snapshot.unchanged.ptr());

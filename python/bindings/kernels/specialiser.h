@@ -9,17 +9,19 @@
 #include "bindings/signature.h"
 #include "striate/launch.h"
 
+// The cache of traces behind a kernel or a vectorized function that is written in Python.
 namespace striate::python {
 
 /// A Python function, with what has been traced of it for each signature and for each state of the
 /// globals, cells and helpers that it reads. Everything here needs the GIL, and tolerates that it
-/// is released meanwhile. Where Python has none, a critical section on `trace_` stands in for it.
+/// is released meanwhile. Where Python has no GIL, a critical section on `trace_` stands in for it.
 class Specialiser {
  public:
   struct Dependencies;
 
-  /// Its traced body refers back to it and owns no Python object, so the garbage collector sees
-  /// every reference. Hold it for as long as the library uses it.
+  /// The traced function for one signature and one state of its dependencies. The traced body
+  /// points back to the entry and owns no Python object, so the garbage collector sees every
+  /// reference. Hold the entry for as long as the library uses `traced`.
   struct Entry {
     Signature signature;
     /// Replaced rather than changed, since another thread may be checking it.
@@ -39,7 +41,8 @@ class Specialiser {
     return position < constants_.size() && constants_[position];
   }
 
-  /// The entry that is current for a signature. One specialiser serves only one of the two.
+  /// The entry that is current for a signature. Use only one of these two functions on any one
+  /// specialiser.
   std::shared_ptr<const Entry> kernel(const Signature& signature);
   std::shared_ptr<const Entry> function(const Signature& signature);
 
@@ -58,7 +61,7 @@ class Specialiser {
   nb::object trace_;
   std::vector<bool> constants_;
   KernelOptions options_;
-  /// The most recently used is first.
+  /// The most recently used entry is first.
   std::vector<std::shared_ptr<Entry>> entries_;
 };
 

@@ -19,6 +19,7 @@ using trace::Number;
 using trace::Tracer;
 using trace::View;
 
+/// The contents of a `_core.Tracer`. The pointer is null once its `TracerLoan` has ended.
 struct Borrowed {
   Tracer* tracer;
 
@@ -28,7 +29,7 @@ struct Borrowed {
   }
 };
 
-// Each lists the values of an enum, in order.
+// Each array lists the names of the values of an enum, in order.
 constexpr std::array kOps = {
 #define STRIATE_OP(Name, name, ...) #name,
 #define STRIATE_MATH STRIATE_OP
@@ -205,7 +206,7 @@ void print_pieces(Borrowed& self, const std::vector<std::variant<nb::str, int>>&
   self->print(pieces);
 }
 
-/// Whether it is an array, and its handle.
+/// Returns whether an argument of the launch is an array, and its handle.
 std::pair<bool, int> launch_argument(Borrowed& self, int index) {
   const std::variant<Number, View> argument = self->argument(index);
   return {std::holds_alternative<View>(argument),

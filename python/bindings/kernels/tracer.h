@@ -3,6 +3,7 @@
 #include "bindings/module.h"
 #include "striate/tracer.h"
 
+// Python's access to `trace::Tracer`, which the package's `_language` drives.
 namespace striate::python {
 
 void bind_tracer(nb::module_& module);

@@ -23,7 +23,8 @@ std::shared_ptr<const Specialiser::Entry> entry_for(Specialiser& self, nb::handl
   return self.function({{Token::Kind::Static, nb::borrow(request)}});
 }
 
-/// Numbers stay as they are. Other data becomes arrays, on the device of those that are.
+/// Converts a function's arguments to operands. Numbers stay as they are, and other data becomes
+/// arrays, on the device of the first array among the arguments or else of `out`.
 nb::list as_operands(const nb::tuple& objects, nb::handle out) {
   const std::optional<Array> output = Output(out).array();
   std::optional<Device> device = first_device(items_of(objects));
@@ -37,7 +38,7 @@ nb::list as_operands(const nb::tuple& objects, nb::handle out) {
   return operands;
 }
 
-/// What a trace says of the results. It is traced with one operand, and nothing runs.
+/// What a trace says of the results. The function is traced with one operand, and nothing runs.
 nb::object function_results(Specialiser& self, nb::handle request) {
   const auto entry = entry_for(self, request);
   if (!entry->results) {
@@ -47,7 +48,7 @@ nb::object function_results(Specialiser& self, nb::handle request) {
   return entry->results;
 }
 
-/// Int64s in a dtype that must hold them. The least int64 stands for NaN.
+/// Casts int64 values to `dtype`, with a check that they fit. The least int64 stands for NaN.
 Array checked_cast(const std::string& operation, const Array& values, DType dtype) {
   const int bits = std::min(8 * itemsize(dtype) - (is_signed(dtype) ? 1 : 0), 63);
   const std::int64_t high = bits == 63 ? INT64_MAX : std::int64_t{1} << bits;
@@ -92,8 +93,9 @@ std::exception_ptr fault(const std::string& operation, std::int64_t status) {
   }
 }
 
-/// Makes what a function has computed its results. `dtypes` has, for each result, None or the dtype
-/// that must hold it. One more array after the results is the function's status.
+/// Turns the arrays that a function has computed into its checked results, in place. `dtypes` has,
+/// for each result, None or the dtype that must hold it. One more array after the results is the
+/// function's status.
 void check_results(const std::string& operation, std::vector<Array>& computed, nb::handle dtypes) {
   const auto each = items_of(dtypes);
   if (computed.size() > each.size()) {
@@ -107,7 +109,8 @@ void check_results(const std::string& operation, std::vector<Array>& computed, n
   }
 }
 
-/// `outs` is None, or has None or an array for each result.
+/// Returns the results to Python, as one object or a tuple. `outs` is None, or has None or an array
+/// for each result.
 nb::object deliver(const std::string& operation, std::vector<Array> results, nb::handle outs) {
   const auto finish = [&](std::size_t i) {
     if (outs.is_none()) return wrap_result(std::move(results[i]));
@@ -153,7 +156,7 @@ nb::object apply_function(Specialiser& fused, const nb::tuple& plan, const nb::l
 }
 
 /// Reads arrays and numbers as operands, and gives a number that stands for their dtypes and the
-/// device's floats. Gives nothing if there is anything else among them.
+/// device's floats. Gives nothing if there is anything else among the objects.
 std::optional<std::uint64_t> read_plain(const nb::tuple& objects, std::vector<Operand>& operands) {
   const auto items = items_of(objects);
   if (items.size() > kMaxOperands) return {};
@@ -184,7 +187,8 @@ void keep_plan(const nb::dict& plans, const nb::tuple& objects, const nb::tuple&
   if (const auto key = read_plain(objects, operands)) plans[nb::int_(*key)] = plan;
 }
 
-/// The results by a plan that was kept and is still current, or else None.
+/// Runs the plan that `keep_plan` kept for such operands, and returns its results. Returns None if
+/// there is no such plan, or it is out of date.
 nb::object apply_again(Specialiser& describing, Specialiser& fused, const nb::dict& plans,
                        const nb::tuple& objects, nb::handle otypes) {
   std::vector<Operand> operands;

@@ -1,3 +1,5 @@
+// Bindings of the functions that create and convert arrays.
+
 #include "striate/creation.h"
 
 #include <array>
@@ -20,7 +22,7 @@
 namespace striate::python {
 namespace {
 
-/// Makes a function that ends in `CreateOptions` take its first four fields instead.
+/// Makes a function that ends in `CreateOptions` take the first four fields of those instead.
 template <class... Parameters>
 auto with_options(std::type_identity_t<Array(Parameters..., const CreateOptions&)>* create) {
   return [create](Parameters... arguments, std::optional<DType> dtype, std::optional<Device> device,
@@ -132,7 +134,7 @@ Array samples_between(nb::handle start, nb::handle stop, nb::handle samples, boo
                   {.endpoint = endpoint, .dtype = dtype, .device = device, .memory = memory});
 }
 
-/// NaN where there is no step, as in NumPy.
+/// The spacing of `linspace`'s samples. It is NaN where there is none, as in NumPy.
 nb::object step_between(nb::handle start, nb::handle stop, std::int64_t steps, Device device) {
   const DeviceScope scope(device);
   if (steps <= 0) return wrap_result(full({}, std::numeric_limits<double>::quiet_NaN()));

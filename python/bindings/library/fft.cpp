@@ -1,4 +1,5 @@
-// The package has made arrays of the arguments, and a number of the norm.
+// Bindings of `striate.fft`. The package has already converted the arguments to arrays, and the
+// norm to a number.
 
 #include "striate/fft.h"
 

@@ -1,4 +1,4 @@
-// The library's functions that are formulas over its other functions.
+// Bindings of the library's functions that are formulas over its other functions.
 
 #include "bindings/array/operands.h"
 #include "bindings/casters.h"
@@ -111,7 +111,7 @@ void bind_polynomials(nb::module_& module) {
   });
 }
 
-/// Both sequences have a pair for each axis.
+/// Calls `pad`. `widths` and `values` each have a pair for each axis.
 Array pad_pairs(In x, nb::handle widths, nb::handle values, int mode) {
   const auto margin = [&](int axis, int side) {
     return Margin{Integer::of(nb::object(widths[axis][side])),

@@ -1,4 +1,4 @@
-// The functions that compute, other than those of the table: clip, round and reductions.
+// Bindings of `clip`, `round` and the reductions.
 
 #include <array>
 #include <functional>
@@ -39,7 +39,7 @@ nb::object round_to(nb::handle x, nb::handle places, nb::handle out) {
   return output.finish(round(array, static_cast<int>(decimals), {.out = output.array()}));
 }
 
-/// `reduce(x, options)` with the arguments that every reduction takes.
+/// Calls `reduce(x, options)` with the arguments that every reduction takes.
 template <class Reduce>
 nb::object reduced(const Reduce& reduce, nb::handle x, const std::optional<Dims>& axis,
                    bool keepdims, nb::handle out, std::optional<DType> dtype, nb::handle mask,

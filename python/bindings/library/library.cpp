@@ -1,5 +1,5 @@
-// The library's functions that the package wraps one for one. It has made arrays of the arguments,
-// and returns the caller's `out` itself.
+// Bindings of the library's functions that the package wraps one for one. The package has already
+// made arrays of the arguments, and returns the caller's `out` itself.
 
 #include <nanobind/stl/pair.h>
 
@@ -22,14 +22,14 @@
 namespace striate::python {
 namespace {
 
-/// Unlike `to_dims`, it takes any number of them.
+/// Converts a sequence of integers, which may be longer than `to_dims` allows.
 std::vector<std::int64_t> to_integers(nb::handle sequence, const char* what) {
   std::vector<std::int64_t> values;
   for (const nb::handle item : sequence) values.push_back(to_integer<ValueError>(item, what));
   return values;
 }
 
-/// A count, or a tuple of indices, which are clamped as the ends of a slice are.
+/// Converts a count, or a tuple of indices, which are clamped as the ends of a slice are.
 Sections to_sections(nb::handle object) {
   if (!nb::isinstance<nb::tuple>(object))
     return to_integer<ValueError>(object, "the number of sections");
@@ -41,7 +41,8 @@ Sections to_sections(nb::handle object) {
   return indices;
 }
 
-/// The check's message has `{}` where the index goes.
+/// Returns the indices, with a check that they lie in [-size, size). `message` has `{}` where the
+/// index goes.
 Array checked_indices(In indices, std::int64_t size, const std::string& message) {
   return ops::checked(indices, -size, size, [=](std::int64_t index) {
     return std::make_exception_ptr(IndexError(fmt::format(fmt::runtime(message), index)));
@@ -232,7 +233,7 @@ void bind_arithmetic(nb::module_& module) {
     const Array a = to_array(first);
     const Array b = to_array(second);
     const Output output(out);
-    // With a number it is `multiply`, and has a ufunc's rule for `out`.
+    // With a number `dot` is `multiply`, and has a ufunc's rule for `out`.
     const Casting casting = a.ndim() == 0 || b.ndim() == 0 ? Casting::SameKind : Casting::Unsafe;
     return output.finish(dot(a, b, {.out = output.array(), .casting = casting}));
   });

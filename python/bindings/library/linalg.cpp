@@ -1,3 +1,5 @@
+// Bindings of `striate.linalg`.
+
 #include "striate/linalg.h"
 
 #include <nanobind/stl/tuple.h>

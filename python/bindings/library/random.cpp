@@ -1,4 +1,5 @@
-// The generator. The package has put each parameter in one of the forms of `to_parameter`.
+// Bindings of `striate.random`. The package has put each parameter in one of the forms of
+// `to_parameter`.
 
 #include "striate/random.h"
 
@@ -24,8 +25,9 @@ std::vector<long double> values_of(nb::handle host) {
   return {first, first + array.nbytes() / sizeof(T)};
 }
 
-/// An array, a float, an int64, or a tuple: numbers on the host, their shape and their dtype. Those
-/// are a contiguous buffer of doubles for floats, and of long doubles for integers.
+/// Converts an array, a float, an int64, or a tuple of numbers on the host, their shape and their
+/// dtype. The numbers are a contiguous buffer of doubles for floats, and of long doubles for
+/// integers.
 Parameter to_parameter(nb::handle object) {
   if (PyFloat_Check(object.ptr())) return PyFloat_AS_DOUBLE(object.ptr());
   if (PyLong_Check(object.ptr())) return to_integer<OverflowError>(object, "parameter");
@@ -35,7 +37,7 @@ Parameter to_parameter(nb::handle object) {
           to_dims(object[1]), dtype};
 }
 
-/// Where NumPy gives a scalar, a value.
+/// Wraps a draw's result, as a value where NumPy gives a scalar.
 nb::object result_of(Array&& array, Size size, nb::handle out = nb::none()) {
   if (!out.is_none()) return Output(out).finish(std::move(array));
   return size ? wrap(std::move(array)) : wrap_result(std::move(array));
@@ -44,6 +46,7 @@ nb::object result_of(Array&& array, Size size, nb::handle out = nb::none()) {
 template <class>
 using HandleFor = nb::handle;
 
+/// Binds the methods of `Generator` that take the parameters `Each` and a size.
 template <class... Each>
 struct Distribution {
   using Method = Array (Generator::*)(const Each&..., const random::DrawOptions&);

@@ -1,3 +1,5 @@
+// Bindings of the functions in striate/statistics.h.
+
 #include "striate/statistics.h"
 
 #include "bindings/casters.h"

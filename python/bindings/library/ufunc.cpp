@@ -1,3 +1,5 @@
+// The type `striate.ufunc`, and its instance for each function of ops.def.
+
 #include <nanobind/stl/string_view.h>
 #include <structmember.h>
 
@@ -104,7 +106,7 @@ const UfuncObject& checked_ufunc(nb::handle object) {
   return ufunc_of(object.ptr());
 }
 
-/// Calls a ufunc without asking its operands, for `_handover`.
+/// Calls a ufunc without looking for protocols in its operands, for `_handover`.
 nb::object apply_ufunc(nb::handle ufunc, const nb::args& positional, const nb::kwargs& named) {
   const UfuncObject& self = checked_ufunc(ufunc);
   const nb::object all = positional + nb::tuple(named.values());

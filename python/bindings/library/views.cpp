@@ -1,3 +1,5 @@
+// Bindings of the functions in striate/views.h.
+
 #include "striate/views.h"
 
 #include <type_traits>
@@ -20,7 +22,8 @@ auto plain(View<Parameters...>* view) {
   };
 }
 
-/// A value for a value, unless the view adds axes, as NumPy's functions give for a scalar.
+/// Wraps a view of `x`. The view of a value is a value unless it adds axes, as in NumPy's functions
+/// on a scalar.
 nb::object wrap_like(nb::handle x, Array&& view) {
   return is_value(x) ? wrap_result(std::move(view)) : wrap_from(x, std::move(view));
 }

@@ -1,3 +1,5 @@
+// Bindings of `Device`, and of the functions that find and choose devices.
+
 #include <fmt/core.h>
 
 #include <string>

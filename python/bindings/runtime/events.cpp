@@ -1,3 +1,5 @@
+// Bindings of `Event` and `Timer`, and of the gates and injected faults that tests use.
+
 #include <fmt/core.h>
 
 #include "bindings/casters.h"

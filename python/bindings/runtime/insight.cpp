@@ -1,3 +1,5 @@
+// Bindings of `flush`, `wait`, `stats`, `explain` and the profiler.
+
 #include "striate/insight.h"
 
 #include <vector>
@@ -54,7 +56,7 @@ nb::object stats_as(nb::handle record) {
                 "peak_bytes"_a = now.peak_bytes, "bytes_cached"_a = now.bytes_cached);
 }
 
-/// The whole text, and a `record` for each kernel.
+/// Returns the whole report as text, and a `record` for each kernel.
 nb::tuple explain_as(nb::handle record, const nb::args& objects) {
   const std::vector<KernelReport> kernels = explain(arrays_in(objects));
   nb::list records;
@@ -73,7 +75,8 @@ void start_profile(Profile* self, nb::handle locate) {
   });
 }
 
-/// In the order of the package's `Activity`.
+/// Stops the profile, and returns a tuple for each activity, with the fields in the order of the
+/// package's `Activity`.
 nb::list stop_profile(Profile& profile) {
   nb::list rows;
   for (const Activity& each : profile.stop()) {

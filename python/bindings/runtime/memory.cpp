@@ -1,3 +1,5 @@
+// Bindings of `Memory`, pinning, memory limits and allocators written in Python.
+
 #include "striate/memory.h"
 
 #include <fmt/core.h>
@@ -122,7 +124,7 @@ struct PinnedBuffer {
   Pin pin;
 };
 
-/// Null once it is closed.
+/// The contents of a Python `Pin`. The pointer is null once the pin is closed.
 struct PinHandle {
   std::unique_ptr<PinnedBuffer> pinned;
 };
@@ -136,8 +138,9 @@ PinHandle pin_buffer(nb::handle object, Device device) {
   return {std::make_unique<PinnedBuffer>(std::move(buffer), device)};
 }
 
-/// An allocator and its deleters run under a device's lock, which the finalisers of unrelated
-/// garbage may need. It is made and ends with the GIL.
+/// Disables the garbage collector for a scope. An allocator and its deleters run under a device's
+/// lock, which the finalisers of unrelated garbage may need. Construct and destroy a pause with the
+/// GIL held.
 class CollectorPause {
  public:
   CollectorPause() = default;
@@ -158,7 +161,8 @@ void release_block(PyObject* owner) {
   Py_DECREF(owner);
 }
 
-/// `allocate(nbytes)` gives an address and its owner, or None. It may run on any thread.
+/// Allocates through the Python function `allocate(nbytes)`, which gives an address and its owner,
+/// or None. This may run on any thread.
 std::shared_ptr<void> allocate_with(nb::handle allocate, std::int64_t nbytes) {
   const GilScope gil;
   if (!gil) return {};

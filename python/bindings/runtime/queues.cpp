@@ -1,3 +1,5 @@
+// Bindings of `Queue` and its copies.
+
 #include <fmt/core.h>
 
 #include <cstdint>

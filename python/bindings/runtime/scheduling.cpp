@@ -117,8 +117,8 @@ nb::object make_type() {
 }
 
 /// Makes the `**scheduling` parameter of a function, or of the one that it wraps, an unused local.
-/// It is there for type checkers. Left in place, it would swallow misspelt keywords and cost each
-/// call a dictionary.
+/// The parameter is there for type checkers. Left in place, it would swallow misspelt keywords and
+/// cost each call a dictionary.
 void remove_placeholder(nb::object function) {
   while (nb::hasattr(function, "__wrapped__")) function = function.attr("__wrapped__");
   if (!nb::dict(function.attr("__annotations__")).contains("scheduling")) return;
@@ -138,7 +138,8 @@ nb::object make_scheduled(nb::handle type, nb::handle function) {
   return self;
 }
 
-/// Compares lengths first, which settles nearly every keyword with no call.
+/// Whether the keyword equals `name`. Compares lengths first, which settles nearly every keyword
+/// with no call.
 bool is_keyword(nb::handle keyword, std::string_view name) {
   return PyUnicode_GET_LENGTH(keyword.ptr()) == std::ssize(name) &&
          PyUnicode_CompareWithASCIIString(keyword.ptr(), name.data()) == 0;

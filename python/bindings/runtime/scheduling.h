@@ -7,15 +7,17 @@
 #include "runtime/errors/library_call.h"
 #include "striate/queue.h"
 
+// The keywords `queue` and `depends`, which the package's functions all take.
 namespace striate::python {
 
-/// The `queue` and `depends` of one call. Every function takes them through one of these.
+/// The `queue` and `depends` of one call. Every function applies them through a `Scheduling`.
 class Scheduling {
  public:
-  /// Takes the argument, and returns true, if the keyword is one of the two.
+  /// Takes the argument, and returns true, if the keyword is `queue` or `depends`.
   bool accept(nb::handle keyword, nb::handle value);
 
-  /// Runs `body`, which gives the result of the call, under them.
+  /// Runs `body`, which gives the result of the call, on the queue and after the events that were
+  /// accepted.
   template <class Body>
   nb::object run(Body body) const {
     const runtime::LibraryCall call;

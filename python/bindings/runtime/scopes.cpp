@@ -14,6 +14,7 @@ namespace {
 
 using Target = std::variant<Device, Queue>;
 
+/// One `with` block, whose scope can be closed and opened again when an outer block ends first.
 class Block {
  public:
   explicit Block(Target target) : target_(std::move(target)) { open(); }
@@ -33,8 +34,9 @@ class Block {
   std::variant<std::monostate, DeviceScope, QueueScope> scope_;
 };
 
-/// Outermost first. The blocks that a thread never leaves are leaked, since closing them as it ends
-/// could touch thread-local state of the library that is already gone.
+/// This thread's open blocks, outermost first. The blocks that a thread never leaves are leaked,
+/// since closing them as it ends could touch thread-local state of the library that is already
+/// gone.
 thread_local std::vector<Block*> blocks;
 
 Target to_target(nb::handle object) {
