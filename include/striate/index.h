@@ -13,7 +13,10 @@ struct Index {
 
   constexpr explicit Index(Kind kind) : kind(kind) {}
   template <std::integral T>
-  constexpr Index(T position) : kind(Kind::Integer), start(static_cast<std::int64_t>(position)) {}
+  constexpr Index(T position) : kind(Kind::Integer), start(static_cast<std::int64_t>(position)) {
+    // An unsigned `0 - 1` is out of range, and must not count from the end.
+    if (std::unsigned_integral<T> && *start < 0) start = INT64_MAX;
+  }
 
   Kind kind;
   std::optional<std::int64_t> start;

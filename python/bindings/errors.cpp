@@ -3,6 +3,7 @@
 #include <new>
 
 #include "core/interrupt.h"
+#include "device/process/exit_handler.h"
 #include "runtime/errors/checks.h"
 #include "striate/error.h"
 #include "striate/files.h"
@@ -70,6 +71,8 @@ void set_python_error(const std::exception_ptr& error) noexcept {
     PyErr_NoMemory();
   } catch (const std::exception& caught) {
     raise(PyExc_RuntimeError, caught);
+  } catch (...) {
+    PyErr_SetString(PyExc_RuntimeError, "a C++ exception that is no std::exception");
   }
 }
 
@@ -92,7 +95,11 @@ void bind_errors(nb::module_& module) {
   module.attr("DeviceError") = device_error;
   module.attr("InternalError") = internal_error;
   // A C++ exit handler would run too late, as finishing the checks may drop Python's objects.
-  nb::module_::import_("atexit").attr("register")(nb::cpp_function(&runtime::report_at_exit));
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function([] {
+    runtime::report_at_exit();
+    // Another thread may have imported the module.
+    device::watch_exit();
+  }));
   nb::register_exception_translator(
       [](const std::exception_ptr& error, void*) { set_python_error(error); });
 }

@@ -108,6 +108,7 @@ TEST_P(ArrayTest, ErrorsAreTypedAndGiveTheValues) {
   const Array a = counting({2, 3});
   EXPECT_PRED_FORMAT2(IsSubstring, "(2, 3)", message_of<ValueError>([&] { a + counting({4}); }));
   EXPECT_PRED_FORMAT2(IsSubstring, "17", message_of<IndexError>([&] { a(0, 17); }));
+  EXPECT_THROW(a(0, std::size_t{0} - 1), IndexError);
   EXPECT_THROW(sum(a, {.axis = 2}), AxisError);
   EXPECT_THROW(a += 0.5, TypeError);
   EXPECT_THROW(a.item<int>(), ValueError);

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "bindings/array/array_object.h"
 #include "bindings/casters.h"
 #include "bindings/interop/addresses.h"
 #include "bindings/interop/buffer_protocol.h"
@@ -151,7 +152,10 @@ nb::dict export_cuda_interface(nb::handle self, const Array& array) {
                  array.device().filter().c_str());
     throw nb::python_error();
   }
-  nb::dict entries = array_interface(self, array);
+  // PyTorch refuses read-only memory, so a value gives a copy. Consumers keep only `self` alive.
+  const Array exported = is_value(self) ? copy(array) : array;
+  if (is_value(self)) nb::keep_alive_obj(self, wrap(Array(exported)));
+  nb::dict entries = array_interface(exported);
   order_consumer(array.device(), kLegacyStream);
   entries["stream"] = kLegacyStream;
   return entries;

@@ -114,7 +114,7 @@ nb::dict export_host_interface(nb::handle self, const Array& array) {
     throw nb::python_error();
   }
   repeat_buffer_failure(array);
-  nb::dict entries = array_interface(self, array);
+  nb::dict entries = array_interface(array);
   entries["descr"] = dtype_object(array.dtype()).attr("descr");
   if (is_value(self)) entries["data"] = nb::make_tuple(entries["data"][0], true);
   return entries;
@@ -206,10 +206,7 @@ class Loan {
 
 }  // namespace
 
-nb::dict array_interface(nb::handle self, const Array& array) {
-  // A value gives a copy. Consumers keep only `self` alive, so that must keep the copy.
-  const Array exported = is_value(self) ? copy(array) : array;
-  if (is_value(self)) nb::keep_alive_obj(self, wrap(Array(exported)));
+nb::dict array_interface(const Array& exported) {
   const auto address = reinterpret_cast<std::uintptr_t>(raw_pointer(exported));
 
   nb::dict entries;

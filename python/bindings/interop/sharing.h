@@ -15,9 +15,8 @@ void bind_sharing(nb::module_& module);
 int get_buffer(PyObject* self, const Array& array, Py_buffer* view, int flags) noexcept;
 void release_buffer(PyObject* self, Py_buffer* view) noexcept;
 
-/// What NumPy's array interface and CUDA's have in common, for `array` in the object `self`. The
-/// memory is shared from then on.
-nb::dict array_interface(nb::handle self, const Array& array);
+/// What NumPy's array interface and CUDA's have in common. The memory is shared from then on.
+nb::dict array_interface(const Array& exported);
 
 /// Gives a type DLPack's methods, the two array interfaces and `__array__`.
 void add_exchange_methods(nb::handle type, Array (*elements)(nb::handle self));

@@ -57,8 +57,17 @@ void AlgebraLibrary::with_handle(std::optional<std::uintptr_t> stream,
     driver.check(driver.cuStreamWaitEvent(native, handle.end->event(), 0), "cuStreamWaitEvent");
   call(names_.set_stream, handle.native, native);
   handle.stream = *stream;
-  use(handle.native);
-  if (events_ != nullptr) handle.end = std::make_shared<Signal>(*events_, native, false);
+  const auto mark_end = [&] {
+    if (events_ != nullptr) handle.end = std::make_shared<Signal>(*events_, native, false);
+  };
+  try {
+    use(handle.native);
+  } catch (...) {
+    // The calls before the one that failed may still be using the handle's workspace.
+    mark_end();
+    throw;
+  }
+  mark_end();
 }
 
 }  // namespace striate::cuda

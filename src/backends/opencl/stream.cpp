@@ -1,7 +1,5 @@
 #include "backends/opencl/stream.h"
 
-#include <unistd.h>
-
 #include <future>
 #include <mutex>
 #include <set>
@@ -10,6 +8,7 @@
 #include "backends/opencl/source_kernel.h"
 #include "core/blocking.h"
 #include "device/faults.h"
+#include "device/process/exit_handler.h"
 #include "striate/error.h"
 
 namespace striate::opencl {
@@ -62,19 +61,12 @@ class Unfinished {
   std::vector<Owned<cl_event>> ends_;
 };
 
-/// Waits for the unfinished work when the main thread exits. It is thread-local because `exit`
-/// destroys its caller's thread-local objects first, before any handler of a driver runs.
-struct ExitWatch {
-  ~ExitWatch() {
-    if (gettid() != getpid()) return;
-    Unfinished::instance().finish();
-    abandon_drivers();
-  }
-};
-[[maybe_unused]] const bool kWatchingExit = [] {
-  thread_local const ExitWatch watch;
-  return true;
-}();
+void finish_drivers() {
+  Unfinished::instance().finish();
+  abandon_drivers();
+}
+[[maybe_unused]] const bool kFinishesAtExit =
+    (device::before_exit(device::ExitStage::FinishDrivers, finish_drivers), true);
 
 class Marker final : public device::Signal {
  public:

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <chrono>
 #include <csignal>
 #include <system_error>
@@ -39,26 +40,28 @@ struct ExitState {
   std::atomic<bool> begun;
 };
 
-std::atomic<void (*)()> exit_handler;
+std::array<std::atomic<void (*)()>, 2> exit_handlers;
 thread_local int own_holds = 0;
 
 bool on_main_thread() { return gettid() == getpid(); }
+
+void run_stage(ExitStage stage) {
+  if (void (*handler)() = exit_handlers[static_cast<std::size_t>(stage)].load()) handler();
+}
 
 /// `exit` destroys its caller's thread-local objects before it runs any handler. A handler of ours
 /// would come after those that a library registers in the middle of a call.
 struct ExitWatch {
   ~ExitWatch() {
     if (!on_main_thread()) return;
-    if (void (*handler)() = exit_handler.load()) handler();
+    run_stage(ExitStage::ReportErrors);
     auto& state = per_process<ExitState>();
     state.begun = true;
     while (state.holds > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    run_stage(ExitStage::FinishDrivers);
   }
 };
-[[maybe_unused]] const bool kWatchingExit = [] {
-  thread_local const ExitWatch watch;
-  return true;
-}();
+[[maybe_unused]] const bool kWatchingExit = (watch_exit(), true);
 
 }  // namespace
 
@@ -87,7 +90,11 @@ bool start_thread(const char* name, std::function<void()> body) {
   }
 }
 
-void before_exit(void (*handler)()) { exit_handler = handler; }
+void before_exit(ExitStage stage, void (*handler)()) {
+  exit_handlers[static_cast<std::size_t>(stage)] = handler;
+}
+
+void watch_exit() { thread_local const ExitWatch watch; }
 
 int fork_depth() { return forks; }
 

@@ -47,7 +47,8 @@ std::vector<std::int64_t> download(const std::shared_ptr<Storage>& slots, std::i
 }
 
 std::atomic<bool> reported = false;
-[[maybe_unused]] const bool kReportsAtExit = (device::before_exit(report_at_exit), true);
+[[maybe_unused]] const bool kReportsAtExit =
+    (device::before_exit(device::ExitStage::ReportErrors, report_at_exit), true);
 
 }  // namespace
 

@@ -51,12 +51,8 @@ ENDINGS = {
 }
 
 
-@pytest.mark.devices("cpu-compiled", "cuda", "opencl")
-@pytest.mark.parametrize("ending", ENDINGS)
-def test_exit(device, ending):
-    source = "import atexit, os, sys, threading, numpy as np, striate as st\n"
-    source += textwrap.dedent(ENDINGS[ending]) + "sys.exit(3)"
-    process = subprocess.run(
+def run(source, device):
+    return subprocess.run(
         [sys.executable, "-c", source],
         env=os.environ | {"STRIATE_DEVICE": device.filter},
         capture_output=True,
@@ -64,4 +60,36 @@ def test_exit(device, ending):
         timeout=300,
         check=False,
     )
+
+
+@pytest.mark.devices("cpu-compiled", "cuda", "opencl")
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_exit(device, ending):
+    source = "import atexit, os, sys, threading, numpy as np, striate as st\n"
+    source += textwrap.dedent(ENDINGS[ending]) + "sys.exit(3)"
+    process = run(source, device)
+    assert (process.returncode, process.stderr) == (3, "")
+
+
+@pytest.mark.devices("cpu-compiled", "cuda", "opencl")
+def test_exit_after_an_import_off_the_main_thread(device):
+    source = """
+        import random, sys, threading
+
+        def work():
+            import striate as st
+
+            x = st.arange(2.0**20, dtype="float32")
+            for _ in range(30):
+                x = st.sin(x) if random.random() < 0.5 else st.tanh(x) + x
+            st.flush()
+            kept.append(x)
+
+        kept = []
+        thread = threading.Thread(target=work)
+        thread.start()
+        thread.join()
+        sys.exit(3)
+    """
+    process = run(textwrap.dedent(source), device)
     assert (process.returncode, process.stderr) == (3, "")

@@ -126,6 +126,12 @@ def test_array_interface_is_there_if_the_host_reaches_the_memory(device):
     assert x[1].ctypes.data == np.asarray(x).ctypes.data + 12
 
 
+def test_a_value_gives_the_same_memory_each_time():
+    total = st.arange(1000.0, device="cpu").sum()
+    assert len({total.__array_interface__["data"] for _ in range(10)}) == 1
+    assert float(total + 1) == 499501
+
+
 def test_failed_work_is_raised_through_the_interface():
     x = st.arange(1000, device="cpu")
     with pytest.raises(IndexError):
