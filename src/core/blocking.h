@@ -7,7 +7,7 @@ namespace striate {
 class BlockingRegion {
  public:
   struct Hooks {
-    /// Returns null if it had nothing to let go of. `leave` is then not called.
+    /// `enter` returns null if it had nothing to release. `leave` is then not called.
     void* (*enter)() = nullptr;
     void (*leave)(void* token) = nullptr;
   };

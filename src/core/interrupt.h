@@ -10,8 +10,8 @@
 /// Lets Ctrl-C end a wait. It never ends the work, since a kernel that stopped halfway would leave
 /// its arrays in no state that the program ever described.
 ///
-/// One thread is watched. It leaves lengthy work to others, and polls while it waits for them with
-/// nothing locked, so that a signal's handler may use the library.
+/// One thread is watched. It leaves lengthy work to other threads, and polls while it waits for
+/// them. It holds no lock when it polls, so a signal's handler may use the library.
 namespace striate {
 
 /// What a poll throws.
@@ -30,11 +30,12 @@ void watch_for_interrupts(pthread_t thread, void (*poll)());
 
 /// Whether this thread is the watched one, and outside any `Uninterruptible`.
 bool interruptible();
-/// For an interruptible thread that has waited for `kPollInterval`.
+/// Lets signals' handlers run, and may throw Interrupted. An interruptible thread calls it after
+/// each `kPollInterval` of waiting.
 void poll_interrupt();
 
 /// Marks a stretch whose waits must run to their end: it holds a lock, cannot throw, or has lent
-/// the caller's memory to a task. They may nest.
+/// the caller's memory to a task. Stretches may nest.
 class Uninterruptible {
  public:
   Uninterruptible();

@@ -12,8 +12,8 @@ namespace {
 /// Small enough that a size in bytes never overflows.
 constexpr std::int64_t kMaxElements = INT64_MAX / 16;
 
-/// Loops make the same views again and again, so the first layout for each slot is kept for good.
-/// Vectors of changing length would crowd out the others, and have tables of their own.
+/// Loops make the same views again and again, so the first layout for each slot is kept forever.
+/// Vectors have tables of their own, since their changing lengths would crowd out other layouts.
 std::atomic<const Layout*>& slot_for(const Shape& shape, const Dims& strides) {
   constexpr int kBits = 12;
   static constinit std::array<std::array<std::atomic<const Layout*>, 1 << kBits>, 3> tables{};

@@ -22,7 +22,7 @@ class Layout {
   static LayoutRef make(const Shape& shape, const Dims& strides) {
     return shape.empty() ? of_scalar() : find_or_make(shape, strides);
   }
-  /// The one with no axes, whose references cost nothing to copy.
+  /// The layout with no axes. It has no reference count, so its references cost nothing to copy.
   static LayoutRef of_scalar() { return {LayoutRef(), &kScalar}; }
   /// No gaps, with the axes nested as `order` lists them, outermost first.
   static LayoutRef packed(const Shape& shape, const Dims& order);
@@ -33,7 +33,7 @@ class Layout {
   const Dims& strides() const { return strides_; }
   int ndim() const { return shape_.size(); }
   std::int64_t size() const { return size_; }
-  /// The least and the greatest distance of an element from the first.
+  /// The least and the greatest offset of an element from the first.
   std::int64_t low() const { return low_; }
   std::int64_t high() const { return high_; }
   bool c_contiguous() const { return c_contiguous_; }
@@ -90,7 +90,7 @@ std::optional<Dims> reshaped_strides(const Layout& layout, const Shape& shape);
 
 /// Wraps a negative axis. Throws AxisError.
 int normalize_axis(std::string_view operation, std::int64_t axis, int ndim);
-/// Likewise for a list, in which no axis may repeat.
+/// Like `normalize_axis`, for a list. Throws ValueError if an axis repeats.
 Dims normalize_axes(std::string_view operation, const Dims& axes, int ndim);
 
 /// A set of axes.

@@ -4,7 +4,7 @@
 
 namespace striate {
 
-/// The bytes that a view that is not empty touches in its storage.
+/// The bytes that a non-empty view touches in its storage.
 struct Region {
   const Layout* layout;
   std::int64_t offset;
@@ -14,10 +14,11 @@ struct Region {
   std::int64_t end() const { return offset + (layout->high() + 1) * itemsize; }
 };
 
-/// True only if the regions share no byte. It may miss that they do not.
+/// True only if the regions share no byte. The test is conservative: false proves nothing.
 bool disjoint(const Region& a, const Region& b);
 
-/// Whether it may come to an element twice. It says yes of a few interleaved layouts that do not.
+/// Whether two indices may reach the same element. Also true of a few interleaved layouts where
+/// none do.
 bool may_overlap_itself(const Layout& layout);
 
 }  // namespace striate

@@ -91,7 +91,7 @@ bool gives_bool(Rule rule) {
   return false;
 }
 
-/// Whether it can forbid a cast of an operand that promotion has chosen.
+/// Whether the casting rule can forbid a cast of an operand that promotion has chosen.
 bool is_strict(Casting casting) {
   switch (casting) {
     case Casting::No:

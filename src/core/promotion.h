@@ -34,7 +34,7 @@ enum class Rule : std::uint8_t {
   Choice,      // a bool, then two promoted operands
 };
 
-/// Of a user's function; the library's own operations have five at most.
+/// The most operands of a user's function. The library's own operations have five at most.
 inline constexpr int kMaxOperands = 8;
 
 struct OperandType {
@@ -50,10 +50,10 @@ struct Signature {
 
 Rule rule(Op op);
 
-/// The dtype of a mean of such numbers.
+/// The dtype of a mean of elements of this type.
 constexpr DType inexact_type(DType type) { return is_inexact(type) ? type : DType::Float64; }
 
-/// That of their sum or product.
+/// The dtype of a sum or product of elements of this type.
 constexpr DType total_type(DType type) {
   return is_inexact(type) ? type : is_unsigned(type) ? DType::UInt64 : DType::Int64;
 }

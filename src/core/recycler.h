@@ -5,8 +5,8 @@
 
 namespace striate {
 
-/// An allocator of single objects, which each thread keeps for reuse. A tape frees hundreds at
-/// once, and `malloc` is quick for only a few.
+/// An allocator of single objects, in which each thread keeps freed memory for reuse. A tape frees
+/// hundreds of objects at once, and `malloc` is quick for only a few.
 template <class T>
 class Recycler {
  public:
@@ -35,7 +35,8 @@ class Recycler {
   struct Spare {
     Spare* next;
   };
-  /// It has no room before its thread's first allocation, nor once that thread is ending.
+  /// A thread's free list. It accepts nothing before the thread's first allocation, nor once the
+  /// thread is ending.
   struct Shelf {
     Spare* top = nullptr;
     int room = 0;

@@ -40,7 +40,7 @@ HostView collapse(const HostView& view) {
   return result;
 }
 
-/// Packed bytes that are const are the source, so one body serves both directions.
+/// The packed bytes are the source if they are const, so one body serves both directions.
 template <class Packed>
 void transfer(Packed* packed, std::byte* strided, std::size_t bytes) {
   if constexpr (std::is_const_v<Packed>) {
