@@ -28,7 +28,8 @@ struct Pointer {
   std::byte* address() const { return static_cast<std::byte*>(block) + offset; }
 };
 
-/// `height` runs of `width` bytes. Pitches are at least the width, and matter only with several.
+/// `height` runs of `width` bytes. Pitches are at least the width, and matter only with several
+/// rows.
 struct Rows {
   std::int64_t width;
   std::int64_t height = 1;
@@ -53,17 +54,17 @@ enum class ForwardProgress : std::uint8_t {
 struct Target {
   /// Whether it runs groups of items, rather than threads with lane loops.
   bool simt = false;
-  /// Groups that a launch needs to fill it. Reductions split by this, so it must not depend on the
-  /// number of threads in use.
+  /// Groups that a launch needs to fill the device. Reductions split by this, so it must not depend
+  /// on the number of threads in use.
   int saturating_groups = 0;
 
-  /// A group's most items, a power of two, and its most local memory. The defaults are CUDA's.
+  /// The most items in a group, a power of two, and the most local memory. The defaults are CUDA's.
   int max_group_size = 1024;
   int local_bytes = 48 << 10;
   /// The 64-bit words that a launch may pass, and how many of them each buffer takes.
   int argument_words = 512;
   int words_per_buffer = 1;
-  /// Whether kernels may use `ir::Code::Shuffle`. Otherwise items meet in local memory alone.
+  /// Whether kernels may use `ir::Code::Shuffle`. Otherwise items exchange values in local memory.
   bool shuffles = true;
   /// Whether `ir::AtomicKind::Add` takes floats.
   bool float_atomics = true;
@@ -73,15 +74,15 @@ struct Target {
   // Users' kernels.
 
   ForwardProgress forward_progress = ForwardProgress::Independent;
-  /// Whether their items must become lane loops.
+  /// Whether the items of a user's kernel must become lane loops.
   bool items_as_lanes = false;
-  /// Whether they run in the race checker.
+  /// Whether users' kernels run in the race checker.
   bool checks_races = false;
   /// Whether a block that holds a barrier must also end with one. Otherwise PoCL can send a whole
   /// group the way of its first item, at a branch that ends such a block.
   bool needs_closing_barriers = false;
-  /// Whether those given as source text expect a default group that divides their range, as is the
-  /// custom in OpenCL C and not in CUDA C.
+  /// Whether kernels given as source text expect a default group that divides their range, as is
+  /// the custom in OpenCL C and not in CUDA C.
   bool groups_divide_range = false;
 
   // Memory and streams.
@@ -90,10 +91,10 @@ struct Target {
   bool on_host_processor = false;
   /// Whether a kernel's atomics work on memory of the kind `Host`.
   bool host_memory_atomics = true;
-  /// Whether it can use device memory that another library has allocated.
+  /// Whether kernels can use device memory that another library has allocated.
   bool foreign_memory = true;
-  /// Whether other libraries have streams on it, which a queue can wrap, and whose work on shared
-  /// arrays may still be in flight.
+  /// Whether other libraries have streams on the device, which a queue can wrap, and whose work on
+  /// shared arrays may still be in flight.
   bool foreign_streams = false;
 
   friend bool operator==(const Target&, const Target&) = default;
@@ -106,7 +107,7 @@ struct Grid {
   int local_bytes = 0;
 };
 
-/// One of its parameters: a buffer, or else the bytes of a number.
+/// A parameter of a kernel that is given as source text: a buffer, or else the bytes of a number.
 struct Parameter {
   std::optional<Pointer> buffer;
   std::array<std::uint64_t, 2> words = {};
@@ -120,7 +121,8 @@ struct SortJob {
   std::int64_t length;
   /// Whether `out` gets each element's position in its row as an Int64, instead of the element.
   bool positions;
-  /// Only the ranks from `first` to `last` must be in order, with the others on their right sides.
+  /// Only the ranks from `first` to `last` must be in order. The others need only be on the correct
+  /// side of them.
   std::int64_t first;
   std::int64_t last;
   Pointer in = {};
@@ -140,11 +142,11 @@ struct Compaction;
 
 /// A call of a vendor's library, ready to run.
 struct Routine {
-  /// It gets the stream's native handle, and the job's buffers with the workspace after them. A
+  /// Takes the stream's native handle, and the job's buffers with the workspace after them. A
   /// workspace of no bytes is a null pointer.
   std::function<void(std::uintptr_t stream, std::span<const Pointer> buffers)> run;
   std::int64_t workspace_bytes = 0;
-  /// For the host: whether it may take more than a fraction of a second.
+  /// On the host: whether the call may take more than a fraction of a second.
   bool lengthy = false;
 };
 
@@ -153,11 +155,11 @@ class Executable {
  public:
   virtual ~Executable() = default;
 
-  /// How many there have been. They are numbered from 1.
+  /// How many executables have been made. Their serial numbers count from 1.
   static std::uint64_t count() { return count_; }
   std::uint64_t serial() const { return serial_; }
 
-  /// What the driver says of it, where it says.
+  /// The kernel's use of resources, as far as the driver reports it.
   struct Usage {
     std::optional<int> registers;
     std::optional<std::int64_t> local_bytes;
@@ -170,7 +172,8 @@ class Executable {
   virtual void expect_long_run() {}
   /// For a back end with `ImmediateMode`: runs group 0 on this thread. The buffers are addresses.
   virtual void run_here(std::span<void* const> /*buffers*/, const std::uint64_t* /*words*/) {}
-  /// For one from `build_source`: throws TypeError if the driver knows that these do not fit it.
+  /// For a kernel from `build_source`: throws TypeError if the driver knows that the parameters do
+  /// not fit it.
   virtual void check(std::span<const Parameter> /*parameters*/) const {}
 
  private:
@@ -185,18 +188,18 @@ class Signal {
  public:
   virtual ~Signal() = default;
 
-  /// Does not block. These throw DeviceError if the work has failed.
+  /// `done` does not block. Both throw DeviceError if the work has failed.
   virtual bool done() = 0;
   virtual void wait() = 0;
-  /// Returns whether the work is done, as soon as `wait` would. By default it spins, as NVIDIA's
-  /// drivers do in their own waits.
+  /// Waits until the work is done or the deadline passes, and returns whether it is done. It must
+  /// respond as quickly as `wait`. By default it spins, as NVIDIA's drivers do in their own waits.
   virtual bool wait_until(Deadline deadline) {
     while (!done()) {
       if (Deadline::clock::now() >= deadline) return false;
     }
     return true;
   }
-  /// Both are timed and done, and come from one device.
+  /// Both signals must be timed and done, and come from one device.
   virtual double seconds_since(const Signal& earlier) = 0;
 };
 
@@ -211,29 +214,31 @@ class Stream {
   /// For a kernel from `build_source`.
   virtual void launch_source(Executable& /*kernel*/, const Grid& /*grid*/,
                              std::span<const Parameter> /*parameters*/) {}
-  /// The sides do not overlap, and one at most is foreign. Each of the others belongs to this
-  /// device or to one that it `copies_from`. The caller keeps both until a later signal is done.
+  /// The sides do not overlap, and at most one is foreign. A side that is not foreign belongs to
+  /// this device or to one that it `copies_from`. The caller keeps both until a later signal is
+  /// done.
   virtual void copy(Pointer to, Pointer from, const Rows& rows) = 0;
   /// For a device whose target is not `simt`.
   virtual void sort(const SortJob& /*job*/) {}
-  /// For one that its back end has prepared.
+  /// Runs a routine that this stream's back end has prepared.
   virtual void call(const Routine& routine, std::span<const Pointer> buffers) {
     routine.run(native_handle(), buffers);
   }
   /// For shared memory. It is only a hint.
   virtual void prefetch(Pointer /*start*/, std::int64_t /*bytes*/, bool /*to_host*/) {}
 
-  /// Calls `work` on this stream. One that computes on the calling thread puts off the first call
-  /// that may last long beyond the deadline, with all after it, and returns what makes those.
+  /// Calls `work` on this stream. A stream that computes on the calling thread defers the first
+  /// call that may last long beyond the deadline, and all later calls. Returns a function that
+  /// makes the deferred calls, or null.
   virtual std::function<void()> run_briefly(const std::function<void(Stream&)>& work,
                                             Deadline /*deadline*/) {
     work(*this);
     return nullptr;
   }
 
-  /// Also makes sure that the work before it starts.
+  /// A signal for the work so far. Also makes sure that this work starts.
   virtual std::shared_ptr<Signal> signal(bool timed) = 0;
-  /// Makes later work wait on the device. The signal's device is one that it `copies_from`.
+  /// Makes later work wait on the device. This back end `copies_from` the signal's.
   virtual void wait_for(Signal& signal) = 0;
 
   virtual std::uintptr_t native_handle() const = 0;
@@ -242,8 +247,8 @@ class Stream {
 /// When small operations are done at once, on the caller's thread.
 enum class ImmediateMode : std::uint8_t { Never, InLoops, Always };
 
-/// One device. All members are thread-safe. Driver failures throw DeviceError. Those with a body
-/// are needed only with the matching capability.
+/// One device. All members are thread-safe. Driver failures throw DeviceError. A member with a
+/// default body needs overriding only if the device has the matching capability.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -260,20 +265,21 @@ class Backend {
   virtual std::optional<std::int64_t> free_memory() const = 0;
 
   enum class StreamKind : std::uint8_t { Default, Own, Foreign };
-  /// Only a foreign stream has a handle. Throws ValueError if the back end takes none, or not this.
+  /// Only a foreign stream has a handle. Throws ValueError if the back end takes no foreign
+  /// streams, or rejects this handle.
   virtual std::unique_ptr<Stream> make_stream(StreamKind kind, std::uintptr_t handle) = 0;
-  /// Whether its streams can use the other's signals, and its memory in copies.
+  /// Whether this device's streams can wait for the other's signals, and copy its memory.
   virtual bool copies_from(const Backend& other) const { return &other == this; }
 
-  /// Aligned to 64 bytes at least. Null when memory has run out. The kind is one that it has, and
-  /// shared and host memory are addresses that the host can use with no further call.
+  /// Aligned to 64 bytes at least. Null when memory has run out. The device must have this kind of
+  /// memory. Shared and host memory are addresses that the host can use with no further call.
   virtual void* allocate(MemoryKind kind, std::int64_t bytes) = 0;
   virtual void release(MemoryKind kind, void* block, std::int64_t bytes) noexcept = 0;
   /// For shared memory. It is only a hint.
   virtual void advise(Pointer /*start*/, std::int64_t /*bytes*/, Advice /*advice*/) {}
 
   virtual std::string source(const ir::Kernel& kernel) const = 0;
-  /// Takes all that a plan lacks at once, so that they can compile in parallel.
+  /// Takes all the kernels that a plan lacks at once, so that they can compile in parallel.
   virtual std::vector<std::unique_ptr<Executable>> build(std::vector<ir::Kernel> kernels) = 0;
 
   /// Compiles a user's CUDA C or OpenCL C. Null if the back end has no such language. Throws
@@ -284,9 +290,9 @@ class Backend {
     return nullptr;
   }
 
-  /// Null if its libraries have no routine for the job, or a slow one; for a Gemm the batch does
-  /// not decide that. They are loaded at the first call, which throws DeviceError, saying what to
-  /// install, if one is missing.
+  /// Null if the vendor's libraries have no routine for the job, or a slow one; for a Gemm that
+  /// does not depend on the batch. The first call loads the libraries, and if one is missing throws
+  /// DeviceError, saying what to install.
   virtual std::optional<Routine> prepare_gemm(const Gemm& /*job*/) { return {}; }
   virtual std::optional<Routine> prepare_factorisation(const Factorisation& /*job*/) { return {}; }
   virtual std::optional<Routine> prepare_fourier(const Fourier& /*job*/) { return {}; }
@@ -298,10 +304,11 @@ class Backend {
   /// Whether one pinned range, made by anyone, holds all these bytes.
   virtual bool is_pinned(const void* /*address*/, std::int64_t /*bytes*/) const { return false; }
 
-  /// For an address in device memory, with its offset in the driver's allocation included.
+  /// A handle that lets another process open this device memory. It includes the address's offset
+  /// in the driver's allocation.
   virtual std::string ipc_handle(Pointer /*start*/) { return {}; }
-  /// The address that the handle stands for; its last copy closes it. Throws ValueError if the
-  /// handle is malformed, or if the allocation ends before `bytes`.
+  /// The address that the handle stands for. Dropping the pointer's last copy closes it. Throws
+  /// ValueError if the handle is malformed, or if the allocation ends before `bytes`.
   virtual std::shared_ptr<void> open_ipc(const std::string& /*handle*/, std::int64_t /*bytes*/) {
     return {};
   }

@@ -26,7 +26,7 @@ constexpr std::size_t kManyFences = 32;
 
 /// How long an interruptible thread computes, or spins, before it would rather sleep.
 constexpr std::chrono::milliseconds kPatience(100);
-/// A wait that has outlasted that is at most a thousandth longer for sleeping.
+/// How long it then sleeps at a time, which adds at most a thousandth to such a wait.
 constexpr std::chrono::microseconds kNap(50);
 
 Deadline after(std::chrono::milliseconds time) { return Deadline::clock::now() + time; }
@@ -40,7 +40,7 @@ void await_progress(std::unique_lock<std::mutex>& lock, Deadline& next_poll) {
   lock.lock();
 }
 
-/// No driver's wait can be interrupted, so the interruptible thread asks again and again.
+/// No driver's wait can be interrupted, so the interruptible thread polls the signal instead.
 void await_signal(Signal& signal) {
   if (!interruptible()) return signal.wait();
   if (signal.wait_until(after(kPatience))) return;
@@ -253,7 +253,7 @@ void Channel::issue(Lock& lock, Tick until, Pace slowest, std::optional<Deadline
     std::exception_ptr error;
     try {
       if (std::function<void()> rest = perform(task, doomed, deadline)) {
-        // The first work owns the kernels that the rest launches.
+        // The original work owns the kernels that `rest` launches, so it is kept too.
         Task lengthy{[rest = std::move(rest), first = std::move(task.work)](Stream&) { rest(); },
                      Pace::Blocked};
         lock.lock();
@@ -360,7 +360,7 @@ void Channel::wait(Tick tick) {
   } catch (const Interrupted&) {
     throw;
   } catch (const std::exception&) {
-    // It is among the channel's failures, where those whom it concerns look.
+    // The channel keeps the failure, and callers get it from `failure`.
   }
 }
 

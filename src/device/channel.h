@@ -20,22 +20,23 @@ using Tick = std::uint64_t;
 /// A signal that may not have reached its driver yet. Thread-safe.
 class Fence {
  public:
-  /// With no channel it is done when `open` is called.
+  /// A fence with no channel is done when `open` is called.
   explicit Fence(Channel* channel = nullptr) : channel_(channel) {}
-  /// Stands for a task, and costs the driver nothing until someone asks about it. It has no signal.
+  /// An *implied* fence, which stands for a task. It has no signal, and costs the driver nothing
+  /// until someone asks about it.
   Fence(Channel& channel, Tick tick) : channel_(&channel), tick_(tick), implied_(true) {}
   void open();
 
-  /// Whether its work has ended, well or badly. Does not block.
+  /// Whether the work has ended, in success or failure. Does not block.
   bool done();
   /// Throws `failure()`, or Interrupted.
   void wait();
-  /// Once it is done: what made the work just before it fail.
+  /// Once the fence is done: the failure of the work just before it, or null.
   std::exception_ptr failure() const;
 
   Channel* channel() const { return channel_; }
   Tick tick() const { return tick_; }
-  /// Once it is done without failure: null only if it has no channel, or is implied.
+  /// Once the fence is done without failure, this is null only if it has no channel, or is implied.
   Signal* signal() const { return signal_.get(); }
 
  private:
@@ -68,7 +69,7 @@ class Channel {
 
   /// Until `open`, it uses the back end's default stream, which is made on first use.
   explicit Channel(Backend& backend) : backend_(backend) {}
-  /// Only while it is new or closed, and idle.
+  /// The channel must be idle, and either new or closed.
   void open(std::unique_ptr<Stream> stream) { stream_ = std::move(stream); }
   /// Drops the stream after the tasks so far.
   Tick close();
@@ -76,14 +77,14 @@ class Channel {
   Backend& backend() const { return backend_; }
 
   Tick add(Work work, Pace pace);
-  /// A tick after all that the stream has been given, also by other libraries.
+  /// A tick that follows all the stream's work so far, including that of other libraries.
   Tick add_tick() { return add({}, Pace::Quick); }
   std::shared_ptr<Fence> add_fence();
   /// Later tasks wait for the fence: on the device if it can, and otherwise on the worker.
   void add_wait(const std::shared_ptr<Fence>& fence);
 
-  /// Issues the tasks that it can, as far as the first that is too slow, and leaves the rest to a
-  /// worker.
+  /// Issues tasks on this thread, up to the first that is slower than `slowest`, and leaves the
+  /// rest to a worker.
   void start(Pace slowest = Pace::Quick);
   /// Returns when the tasks up to `tick` have been issued.
   void finish(Tick tick);
@@ -98,14 +99,15 @@ class Channel {
   /// Whether the device is known to be past `tick`. This asks no driver.
   bool passed(Tick tick) const { return completed_.load(std::memory_order_acquire) >= tick; }
   bool idle() const { return passed(added_.load(std::memory_order_relaxed)); }
-  /// This one asks, but does not block.
+  /// Like `passed`, but asks the driver. Does not block.
   bool reached(Tick tick);
   /// Does not throw the failures of tasks; see `failure`.
   void wait(Tick tick);
 
-  /// A task that fails takes with it all that were added before it ended.
+  /// The failure of this task, or null. A task that fails also fails all the later ones that were
+  /// added before it ended.
   std::exception_ptr failure(Tick tick);
-  /// The first failure that has not been asked for in this way.
+  /// The first failure since the previous call, or null.
   std::exception_ptr take_failure();
 
  private:
@@ -128,25 +130,26 @@ class Channel {
   std::shared_ptr<Fence> push_fence(bool closes = false);
   void notice_fork();
   bool taken();
-  /// With a deadline it stops at lengthy work, which it leaves as a blocked task.
+  /// With a deadline, stops at lengthy work and leaves that as a blocked task.
   void issue(Lock& lock, Tick until, Pace slowest, std::optional<Deadline> deadline = {});
   void hand_over(Lock& lock);
-  /// Returns the fences that it no longer needs, to be dropped without the lock.
+  /// Notes that the tasks up to `tick` are done. Returns their fences, to be dropped without the
+  /// lock.
   std::vector<std::shared_ptr<Fence>> complete(Tick tick);
   void add_failure(Tick first, std::exception_ptr error);
   std::exception_ptr find_failure(Tick tick) const;
 
-  /// Whether the thread that has taken it stayed in the parent of this process.
+  /// Whether a thread had taken the channel when the process forked, and this is the child.
   bool abandoned() const;
   bool can_wait_on_device(const Fence& fence) const;
-  /// Returns what it has put off, if anything.
+  /// Returns the work that the deadline deferred, or null.
   std::function<void()> perform(const Task& task, bool doomed, std::optional<Deadline> deadline);
 
   Backend& backend_;
   /// Used only by the thread that has taken the channel.
   std::unique_ptr<Stream> stream_;
   std::deque<Task> tasks_;
-  /// Not known to be done, oldest first.
+  /// The fences that are not known to be done, oldest first.
   std::deque<std::shared_ptr<Fence>> fences_;
   /// For each other channel, the last tick that this one has been told to wait for.
   std::vector<std::pair<const Channel*, Tick>> awaited_;
@@ -156,7 +159,7 @@ class Channel {
   std::atomic<Tick> added_ = 0;
   Tick issued_ = 0;
   std::atomic<Tick> completed_ = 0;
-  /// The fork depth at which a thread took it to issue tasks, or -1.
+  /// The fork depth at which a thread took the channel to issue tasks, or -1.
   std::atomic<int> taken_at_ = -1;
 };
 

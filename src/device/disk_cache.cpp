@@ -24,7 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::int64_t kLimitBytes = std::int64_t{256} << 20;
-/// A sweep leaves this much room, and the next one comes when it has been used.
+/// A sweep frees this much below the limit, and the next comes when as much has been written.
 constexpr std::int64_t kSweepBytes = kLimitBytes / 16;
 constexpr std::int64_t kBlockBytes = 4096;
 constexpr std::size_t kDigestDigits = 32;

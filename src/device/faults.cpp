@@ -7,7 +7,7 @@
 namespace striate::device {
 namespace {
 
-/// The steps that are numbered from 0 to just below `failures` fail.
+/// The calls that are numbered from 0 to just below `failures` fail.
 std::atomic<std::int64_t> next_number;
 std::atomic<std::int64_t> failures;
 

@@ -3,18 +3,19 @@
 #include <atomic>
 #include <cstdint>
 
-/// Lets tests make the steps that can fail do so. Unused, it costs each step one load.
+/// Fault injection: lets tests make allocations, compiles and launches fail. When unused, it costs
+/// each of them one load.
 namespace striate::device {
 
 enum class FaultPoint : std::uint8_t { None, Allocation, Compile, Launch };
 
 inline std::atomic<FaultPoint> failing_point = FaultPoint::None;
 
-/// Lets `spared` steps of this kind pass, and then fails `count` of them. Returns how many have
-/// failed since the call before.
+/// Lets `spared` calls at this point pass, and then fails `count` of them. Returns how many have
+/// failed since the previous injection.
 std::int64_t inject_faults(FaultPoint point, std::int64_t spared, std::int64_t count);
 
-/// Counts a step of the failing kind.
+/// Counts a call at the failing point, and returns whether it must fail.
 bool next_point_fails();
 
 inline bool fails(FaultPoint point) {
@@ -23,7 +24,7 @@ inline bool fails(FaultPoint point) {
 
 [[noreturn]] void throw_injected_fault();
 
-/// For a step that fails as a driver does, by DeviceError.
+/// For a point that fails as a driver does, by DeviceError.
 inline void may_fail(FaultPoint point) {
   if (fails(point)) throw_injected_fault();
 }

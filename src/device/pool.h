@@ -27,7 +27,7 @@ struct Allocation {
   Pool* pool = nullptr;
   /// The pool's period in which it was last freed.
   std::int64_t period = 0;
-  /// Null for the driver.
+  /// The user's allocator that gave the memory, or null for the driver.
   std::shared_ptr<const Allocator> source = {};
   Links in_class = {};
   Links in_pool = {};
@@ -61,8 +61,9 @@ class Block {
 
 /// Keeps one device's freed memory of one kind for reuse. Thread-safe, and must outlive its blocks.
 ///
-/// It holds little more than the most that it has lent of late, and more only for a loop that asks
-/// again for sizes that it has given back. A block that goes unused for a period is given back too.
+/// The pool holds little more than its recent peak of lent bytes. It holds more only for a loop
+/// that asks again for sizes that were evicted. A block that goes unused for a period is evicted
+/// too.
 class Pool {
  public:
   explicit Pool(Backend& backend, MemoryKind kind = MemoryKind::Device,
@@ -71,23 +72,24 @@ class Pool {
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
 
-  /// A block that `user` can use at once: a freed one comes back at once on the channel that used
-  /// it, and elsewhere when that work is done. With no user, it is free of all work. Zero bytes
-  /// also give a block with an address. Throws MemoryError.
+  /// A block that the channel `user` can use at once. A freed block is reused at once on the
+  /// channel that used it, and elsewhere when that work is done. With no user, no work is using the
+  /// block. Zero bytes also give a block with an address. Throws MemoryError.
   Block allocate(std::int64_t bytes, const Channel* user = nullptr);
-  /// A cached block that is free of all work, or else an empty one. It calls no allocator.
+  /// A cached block that no work is using, or else an empty `Block`. Calls no allocator.
   Block reuse(std::int64_t bytes);
   /// Gives all free blocks back, waiting for the work on them.
   void trim();
   /// Gives back the blocks that are no longer in demand, if their work is done.
   void collect();
 
-  /// Whether it would then have lent half of the device's memory, or of its limit.
+  /// Whether lending `bytes` more would use over half of the pool's limit, or else of the device's
+  /// memory.
   bool would_be_half_full(std::int64_t bytes) const;
-  /// Caps the bytes that it holds, lent or free.
+  /// Caps the bytes that the pool holds, lent or free.
   void set_limit(std::optional<std::int64_t> bytes);
   std::optional<std::int64_t> limit() const;
-  /// Free blocks from the allocator before are given back.
+  /// Also gives back the free blocks that came from the previous allocator.
   void set_allocator(Allocator allocator);
 
  private:
@@ -133,20 +135,20 @@ class Pool {
   const std::chrono::milliseconds period_length_;
   std::int64_t period_ = 1;
   std::chrono::steady_clock::time_point period_end_ = {};
-  /// The most that it has lent, in this period and in the one before.
+  /// The most bytes lent at once, in this period and in the one before.
   std::int64_t peak_bytes_ = 0;
   std::int64_t last_peak_bytes_ = 0;
-  /// What it may hold beyond its peak, having had to allocate again what it had evicted.
+  /// Bytes that the pool may hold beyond its peak, because it had to allocate evicted sizes again.
   std::int64_t regretted_bytes_ = 0;
-  /// For each size class, the blocks evicted of late.
+  /// For each size class, how many blocks were evicted in this period and not yet allocated again.
   std::array<std::uint16_t, kSizeClasses> evictions_ = {};
   List<&Allocation::in_pool> free_;
   std::array<List<&Allocation::in_class>, kSizeClasses> free_by_class_;
 };
 
 /// Gives back the free blocks of all the back end's pools, for a driver or a vendor's library that
-/// has found no memory. With `wait` it waits for the work on them. A channel's task must not ask
-/// for that, since the work may be behind it: blocks that are still in use then go back later.
+/// has found no memory. With `wait`, waits for the work on them. A channel's task must not wait,
+/// since that work may be queued behind it: blocks that are still in use then go back later.
 void trim_pools(const Backend& backend, bool wait);
 
 inline Block::~Block() {

@@ -5,8 +5,8 @@
 
 namespace striate::device {
 
-/// Who makes a call. A channel's task cannot wait for the work on free blocks, which may be behind
-/// it.
+/// Who makes a call. A channel's task cannot wait for the work on free blocks, which may be queued
+/// behind it.
 enum class Caller : std::uint8_t { Submitter, Task };
 
 /// Calls a driver or a vendor's library. If that fails, it gives back the pools' free blocks and

@@ -7,7 +7,7 @@
 
 namespace striate::device {
 
-/// A task, and so all before it on its channel. One with no channel is long done.
+/// Identifies a task, and so all before it on its channel. A mark with no channel counts as done.
 struct Mark {
   Channel* channel = nullptr;
   Tick tick = 0;
@@ -33,11 +33,11 @@ class Uses {
   /// Makes later tasks of a channel wait for the writer, and if they write for the readers too.
   void order_before(Channel& channel, bool writes) const;
 
-  /// Whether they are known to be done, apart from those on `except`. This asks no driver.
+  /// Whether the tasks are known to be done, apart from those on `except`. Asks no driver.
   bool passed(const Channel* except = nullptr) const;
-  /// This one asks, but does not block.
+  /// Like `passed`, but asks the drivers. Does not block.
   bool reached() const;
-  /// Whether their drivers have them all, so that none is held back on the host.
+  /// Whether all the tasks have reached their drivers, so that none is held back on the host.
   bool issued() const;
   void wait() const;
 
@@ -55,11 +55,12 @@ class Uses {
 class Retired {
  public:
   void add(std::shared_ptr<void> thing, Uses uses);
-  /// Drops those that are no longer used.
+  /// Drops the things whose uses are done.
   void collect();
-  /// Likewise, but the more it holds the less often, so that a call takes constant time on average.
+  /// Like `collect`, but skips more calls the more things it holds, so that a call takes constant
+  /// time on average.
   void collect_cheaply();
-  /// Waits for them all, and drops them.
+  /// Waits for all the uses, and drops everything.
   void drain();
 
  private:

@@ -15,10 +15,11 @@ struct Fourier {
   Kind kind;
   /// Float32 or Float64.
   DType precision;
-  /// Of one transform, outermost first. Each is at least 2.
+  /// The lengths of one transform, outermost first. Each is at least 2.
   Shape lengths;
   std::int64_t batch;
-  /// Whether the batch is the innermost axis, rather than the outermost. Never for a real one.
+  /// Whether the batch is the innermost axis, rather than the outermost. Never for a real
+  /// transform.
   bool interleaved;
 };
 

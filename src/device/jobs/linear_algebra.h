@@ -34,7 +34,7 @@ struct Gemm {
 
 /// One of LAPACK's routines for each of a batch of matrices, which are finite if it `is_spectral`.
 struct Factorisation {
-  /// With their buffers. Pivots are Int32 and count from 1.
+  /// Each kind is listed with its routine and buffers. Pivots are Int32 and count from 1.
   enum class Kind : std::uint8_t {
     Lu,        // getrf (status, a, pivots)
     LuSolve,   // getrs (status, a, pivots, b): a is square, and b has `columns`
@@ -50,7 +50,8 @@ struct Factorisation {
   int rows;
   int columns;
   std::int64_t batch;
-  /// For a spectral job. Without them, their buffers have one element and are not touched.
+  /// Whether a spectral job computes vectors. If not, their buffers have one element and are not
+  /// touched.
   bool vectors = false;
   /// For Svd: whether u is square.
   bool full = false;

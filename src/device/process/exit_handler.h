@@ -5,7 +5,7 @@
 namespace striate::device {
 
 /// What an `exit` from the main thread does first, in this order, while all libraries still work.
-/// Between the two it waits for each `HoldExit`.
+/// Between the two stages it waits for each `HoldExit`.
 enum class ExitStage : std::uint8_t { ReportErrors, FinishDrivers };
 
 /// Sets the one handler of a stage.

@@ -18,7 +18,7 @@ void await_zero(const std::atomic<int>& count) {
 }
 
 std::atomic<const ForkHandlers*> handlers;
-/// How many of the registrations have begun for this thread's fork.
+/// How many registrations of the handlers have begun for this thread's fork.
 thread_local int begun = 0;
 thread_local bool prepared = false;
 

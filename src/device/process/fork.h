@@ -6,11 +6,11 @@
 
 #include "device/process/threads.h"
 
-/// What lets a child go on with the CPU's work from where its parent was.
+/// Support for `fork`, which lets a child go on with the CPU's work from where its parent was.
 namespace striate::device {
 
-/// Makes `fork` wait while it lives, so that a child finds no task half done. It is false, and
-/// holds nothing, if a fork is already waiting.
+/// Makes `fork` wait while this object lives, so that a child finds no task half done. If a fork is
+/// already waiting, the object holds nothing and converts to false.
 class HoldFork {
  public:
   HoldFork();
@@ -37,12 +37,13 @@ struct ForkHandlers {
   void (*in_parent)();
   void (*in_child)();
 };
-/// Each runs once for a fork, however often they are renewed.
+/// Registers the handlers; only the first call counts. Each runs once for a fork, however often
+/// they are renewed.
 void set_fork_handlers(ForkHandlers handlers);
-/// Puts them ahead of the handlers of a library that has just been loaded.
+/// Registers the handlers again, to put them ahead of those of a library that has just been loaded.
 void renew_fork_handlers();
 
-/// Runs the first handler now, for a fork that this thread is sure to make next.
+/// Runs the `before` handler now, for a fork that this thread is sure to make next.
 void prepare_fork();
 
 /// A mutex that a child finds free, whichever thread of its parent held it.

@@ -20,7 +20,7 @@ std::vector<fs::path>& added_folders() {
   return on_first_use([] { return new std::vector<fs::path>; });
 }
 
-/// Whether the loader's error is about this file, rather than one that it needs, not existing.
+/// Whether the loader's error says that this file is missing, rather than one of its dependencies.
 bool says_absent(const std::string& error, const std::string& path) {
   return error.starts_with(path + ':') && error.ends_with(std::generic_category().message(ENOENT));
 }
@@ -45,7 +45,7 @@ void* open_library(const std::vector<std::string>& names,
     const std::lock_guard lock(folders_mutex);
     folders = added_folders();
   }
-  // The empty one leaves the search to the loader.
+  // An empty folder name leaves the search to the loader.
   folders.emplace_back();
   folders.insert(folders.end(), last_folders.begin(), last_folders.end());
   const HoldExit hold;

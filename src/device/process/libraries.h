@@ -19,11 +19,12 @@ struct Symbol {
   const char* name;
 };
 
-/// One to search before the system's, such as a wheel's.
+/// Adds a folder to search before the system's, such as a wheel's.
 void add_library_folder(const std::string& folder);
 
 /// Tries the file names in the added folders, on the loader's path, and then in `last_folders`.
-/// Null if there is none. Throws DeviceError, with the loader's reason, if all there are fail.
+/// Null if no such file exists. Throws DeviceError, with the loader's reason, if some exist but
+/// none loads.
 void* open_library(const std::vector<std::string>& names,
                    const std::vector<std::filesystem::path>& last_folders = {});
 

@@ -7,8 +7,8 @@
 
 namespace striate::device {
 
-/// Threads that take tasks in order. They start with the first and never end, so this object must
-/// then last as long as the process. Thread-safe.
+/// Threads that take tasks in order. They start with the first task and never end, so this object
+/// must then last as long as the process. Thread-safe.
 ///
 /// Device code is loaded on such threads, because NVIDIA's driver (580), its OpenCL and cuFFT keep
 /// 300 to 600 bytes for good for each thread that has loaded any.

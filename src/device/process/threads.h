@@ -14,9 +14,9 @@ namespace striate::device {
 /// characters. Returns false if the system allows no more threads.
 bool start_thread(const char* name, std::function<void()> body);
 
-/// Marks a call into a library whose exit handlers would crash it. An `exit` from the main thread
-/// waits for those under way, and another thread that begins one after that sleeps for good. They
-/// may nest.
+/// Marks a call into a library whose exit handlers would crash that call. An `exit` from the main
+/// thread waits for the holds under way, and another thread that begins one after that sleeps
+/// forever. Holds may nest.
 class HoldExit {
  public:
   HoldExit();
@@ -28,9 +28,9 @@ class HoldExit {
 /// Greater in a forked child than in its parent.
 int fork_depth();
 
-/// What `make` allocates at the first call from this place, which is never destroyed. A local
-/// static would do, but a fork during its initialization leaves its guard locked in the child for
-/// good. Racing first calls may make a spare and discard it.
+/// Returns the object that `make` allocates at the first call from this call site. It is never
+/// destroyed. A local static would do, but a fork during its initialization leaves its guard locked
+/// in the child forever. Racing first calls may make a spare and discard it.
 template <class Make>
 auto& on_first_use(const Make& make) {
   static std::atomic<decltype(make())> current;
@@ -56,9 +56,9 @@ T& per_process() {
       ->value;
 }
 
-/// Makes `fork` wait for a mutex, so that a child finds it free and what it guards whole. Its
-/// holders must take no other lock of the library. Call it from a static initializer: handlers that
-/// are registered first run last, after those of any outer lock.
+/// Makes `fork` wait for a mutex, so that a child finds it free and its data consistent. Its
+/// holders must take no other lock of the library. Call this from a static initializer: handlers
+/// that are registered first run last, after those of any outer lock.
 template <std::mutex& mutex>
 int hold_across_fork() noexcept {
   return pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
