@@ -36,8 +36,8 @@ struct Found {
   int fork_depth = device::fork_depth();
 };
 
-// Never destroyed: arrays may be dropped at any point of a program's exit. No lock guards them,
-// because discovery lets go of the GIL.
+// Never destroyed: arrays may be dropped at any point of a program's exit. No lock guards these
+// slots, because discovery releases the GIL.
 std::array<std::atomic<const Found*>, kBackendCount> found_devices;
 std::atomic<DeviceState*> process_default;
 thread_local std::optional<Device> scoped_device;
@@ -70,9 +70,10 @@ const Found& find_devices(int backend) {
   return *slot.load();
 }
 
-/// Calls `visit` on each match until it returns true. Returns what the back ends searched have.
+/// Calls `visit` on each match until it returns true. If it never does, returns text for an error
+/// message, which says what each searched back end has.
 std::string search(std::string_view text, const std::function<bool(DeviceState&)>& visit) {
-  // Only the devices made so far can be sub-devices, which no other filter reaches.
+  // A sub-device matches only its exact name, and only once `partition` has made it.
   for (DeviceState* device : runtime::known_devices()) {
     if (device->parent() == nullptr || device->filter() != text) continue;
     visit(*device);
@@ -127,7 +128,7 @@ std::vector<DeviceState*> runtime::known_devices() {
     for (const auto& device : found->states) states.push_back(device.get());
   }
   const std::lock_guard lock(sub_devices().mutex);
-  // Each comes after its parent.
+  // A sub-device comes after its parent in this list.
   for (DeviceState* device : sub_devices().states) {
     if (std::ranges::count(states, device->parent()) > 0) states.push_back(device);
   }

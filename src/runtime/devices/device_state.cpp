@@ -179,7 +179,8 @@ bool DeviceState::provide_memory(Storage& storage, const device::Channel* user) 
     return storage.memory != nullptr;
   };
   device::Pool& source = pool(storage.kind);
-  // NumPy would have done their work by now, which may not fit after this.
+  // Near the memory limit, first run the tapes that hold dropped arrays. NumPy would have done that
+  // work by now, and it may not fit after this allocation.
   if (storage.bytes >= kLargeArray && source.would_be_half_full(storage.bytes) && run_tapes(false))
     return false;
   device::Block block;

@@ -11,6 +11,7 @@
 namespace striate::runtime {
 
 /// What a `Device` is a handle to: a back end with its pools, plans and queues. Never destroyed.
+/// Thread-safe, except for the members that are marked as needing the lock.
 class DeviceState {
  public:
   DeviceState(device::Backend& backend, std::string filter, DeviceState* parent = nullptr);
@@ -30,41 +31,45 @@ class DeviceState {
   /// A queue for a new stream. Dropping the last copy flushes it, and frees it for reuse.
   std::shared_ptr<QueueState> open_queue(std::unique_ptr<device::Stream> stream,
                                          std::shared_ptr<void> owner);
-  /// Starts the work of all its queues, and throws a failure to do so.
+  /// Starts the work of all the device's queues, and throws if some could not be started.
   void flush();
-  /// Finishes that work, and settles its checks. It throws none of its failures.
+  /// Finishes the work of all the queues, and settles its checks. Does not throw the work's
+  /// failures.
   void wait();
-  /// Waits for what has been submitted, and throws none of its failures.
+  /// Waits for the submitted tasks, but runs no tape. Does not throw the tasks' failures.
   void synchronize();
   void trim();
 
-  /// Runs the work that writes a storage, and gives its end.
+  /// Starts the work that writes a storage, and returns an event for its end.
   Event event_of(Storage& storage);
-  /// Waits for that work. The second also throws the storage's failure.
+  /// Both wait for the work that writes a storage. `wait_for` also throws the storage's failure.
   void finish_writes(Storage& storage);
   void wait_for(Storage& storage);
-  /// The kernels that lead to these storages; all of them if there are none.
+  /// The pending kernels that these storages depend on, or all pending kernels if `wanted` is
+  /// empty.
   std::vector<KernelReport> explain(std::span<const Storage* const> wanted);
 
-  /// Guards its tapes and storages. Only the recording path takes it other than by `DeviceLock`.
+  /// Guards the device's tapes and storages. Only recording and small steps take it directly; other
+  /// code uses `DeviceLock`.
   std::mutex& mutex() { return mutex_; }
 
   // These need the lock.
   PlanCache& plans() { return plans_; }
   bool has_several_queues() const { return queues_.size() > 1; }
-  /// Runs the tapes that write the storage, or with `writes` all that hold it. It starts their
-  /// channels, except that of `user`; and with `spare_user` it leaves that queue's tape alone.
+  /// Runs the tapes that write the storage, or with `writes` all that use it. Starts their
+  /// channels, except that of `user`. With `spare_user`, the tape of `user` is not run.
   void run_conflicts(const Storage& storage, bool writes, const QueueState* user,
                      bool spare_user = false);
   /// The queue whose tape writes the storage, or null. There is one at most.
   QueueState* writing_queue(const Storage& storage) const;
-  /// Gives a storage memory if it has none. `user` is as for the pool. Returns whether it did.
+  /// Gives a storage memory if it has none, and returns whether this call allocated a block for it.
+  /// `user` is as for `Pool::allocate`.
   bool provide_memory(Storage& storage, const device::Channel* user);
-  /// Notes that someone has been told of a failure, so that no later wait throws it again.
+  /// Notes that a failure has been raised, so that no later wait throws it again.
   void acknowledge(const std::exception_ptr& failure);
   /// Throws the storage's failure, or that of the task that wrote it.
   void check(Storage& storage);
-  /// Marks at the ends of all its channels.
+  /// A mark for the last task of each of the device's channels.
   device::Uses all_work();
 
  private:
@@ -84,11 +89,12 @@ class DeviceState {
   /// Marks and events point to channels, so queues are reused instead of destroyed.
   std::deque<QueueState> every_queue_;
   std::atomic<QueueState*> default_queue_;
-  /// All that have been the default. Queues may still name them, so they stay open.
+  /// Every queue that has been the default. `Queue` handles may still refer to one, so they stay
+  /// open.
   std::vector<QueueState*> default_queues_;
-  /// Those that may have work, or a failure to report. The default one comes first.
+  /// The queues that may have work, or a failure to report. The default one comes first.
   std::vector<QueueState*> queues_;
-  /// Those of `lanes_` whose queues are gone.
+  /// The members of `queues_` whose handles are gone. Each moves to `spare_` when its work is done.
   std::vector<QueueState*> closed_;
   std::vector<QueueState*> spare_;
 };
@@ -99,7 +105,7 @@ Array make_array(DeviceState& device, LayoutRef layout, DType dtype,
 /// Throws TypeError if the device lacks the dtype.
 void require_dtype(const DeviceState& device, DType dtype);
 
-/// The devices of the devices that have been looked up so far.
+/// The devices that have been discovered so far, with their sub-devices. Loads no driver.
 std::vector<DeviceState*> known_devices();
 DeviceState& cpu_device_state();
 

@@ -7,15 +7,16 @@
 
 namespace striate::runtime {
 
-/// One alternative of a device filter. An empty part matches all.
+/// One alternative of a device filter. An empty part matches every device.
 struct Filter {
   std::string_view backend;
   std::string_view type;
-  /// Among the devices that the other parts match.
+  /// Counts among the devices that the other parts match.
   std::optional<int> index;
 };
 
-/// The parts point into `text`. Throws ValueError.
+/// Parses comma-separated alternatives of the form `backend:type:index`. The parts point into
+/// `text`. Throws ValueError.
 std::vector<Filter> parse_filters(std::string_view text,
                                   std::span<const std::string_view> backends);
 

@@ -42,7 +42,8 @@ void resume_parent() {
 
 void begin_child() {
   held_over_fork.clear();
-  // A thread that stayed behind may hold a GPU's lock, and the child must get as far as its error.
+  // A thread of the parent may have held a GPU's lock. The child must get past that lock to raise
+  // its error about using the GPU.
   for (std::mutex* mutex : std::exchange(left_over_fork, {})) std::construct_at(mutex);
 }
 

@@ -16,16 +16,16 @@ namespace {
 /// A thread that gets this many checks ahead of the device waits for it.
 constexpr std::int64_t kSlots = 1024;
 constexpr std::int64_t kSlotBytes = (kSlotWords * 8 + 15) / 16 * 16;
-/// Settling this often keeps the lists of doubts short.
+/// Settling this often keeps the storages' lists of pending checks short.
 constexpr std::uint32_t kSettleEvery = 16;
 /// Recording a check takes about as long as testing this many elements.
 constexpr std::int64_t kElementsPerCheck = 4096;
-/// Doing without checks takes other kernels, which only a long loop is worth compiling.
+/// Dropping the checks means compiling other kernels, which pays only in a long loop.
 constexpr int kLeastChecks = 64;
 constexpr std::chrono::seconds kPatienceAtExit(2);
 
-/// What is known of an array that a loop takes its indices from. When checks of its parts have cost
-/// as much as one of the whole, the whole is checked, and if that passes the parts need no more.
+/// What is known of an array that a loop takes its indices from. Once checking its parts has cost
+/// as much as checking the whole, the whole is checked. If that passes, the parts need no checks.
 struct IndexRange final : ReadCache {
   DType dtype = DType::Int64;
   mutable std::int64_t checks = 0;
@@ -100,7 +100,7 @@ std::shared_ptr<Check> Checks::open(const QueueState& queue,
 
 std::shared_ptr<Check> Checks::record(const Array& values, std::int64_t low, std::int64_t high,
                                       decltype(Check::make_error) make_error) {
-  // The slot is a result of this call, and so takes on the doubts of the values.
+  // The slot is a result of this call, and so inherits the pending checks of the values.
   const LibraryCall call;
   QueueState& queue = current_queue_state(device_);
   std::shared_ptr<Check> check = open(queue, std::move(make_error));
@@ -182,7 +182,7 @@ void Checks::settle() {
       const Storage& slot = *check->slot->storage();
       const device::Mark& writer = slot.uses.writer();
       if (!check->is_recorded() || device_.writing_queue(slot) != nullptr) continue;
-      // One question to the driver covers the later tasks of that channel.
+      // Once a channel is found busy, its later tasks need no query to the driver.
       if (writer.passed() || (writer.channel != busy && writer.channel->reached(writer.tick))) {
         ended.push_back(check);
         first = std::min(first, check->slot->offset());
@@ -211,13 +211,13 @@ void Checks::conclude(const std::shared_ptr<Check>& check, const std::int64_t* s
   Storage& storage = *check->slot->storage();
   const SharedChecks earlier = std::exchange(storage.pending_checks, nullptr);
   storage.store_checks = nullptr;
-  // What kept its kernel from running is reported in its own right.
+  // A failure that kept the check's kernel from running is reported separately.
   check->failure = storage.failure ? storage.failure : storage.uses.writer().failure();
   bool news = false;
   const bool shows = !check->failure && shows_failure(*check, slot);
   if (shows) {
     check->failure = check->make_error ? check->make_error(slot) : std::make_exception_ptr(0);
-    // So is an earlier failure that has spoiled the values.
+    // If an earlier failed check spoiled the values, only that one is reported.
     news = check->make_error && !(earlier && std::ranges::any_of(*earlier, &Check::failed));
   }
   if (check->failure && !news) check->raised_at = check->number;
@@ -232,7 +232,7 @@ void Checks::wait_for(Check& check) {
     device_.finish_writes(*check.slot->storage());
     settle();
     if (check.settled) return;
-    // Another thread is about to record it.
+    // Another thread has opened the check, and is about to record it.
     std::this_thread::yield();
   }
 }
@@ -254,7 +254,7 @@ void report_at_exit() {
   std::vector<std::future<void>> waits;
   for (DeviceState* device : known_devices()) {
     if (device->checks().all_settled()) continue;
-    // The work may never end, so the wait is left to a thread that the exit can do without.
+    // The work may never end, so a detached thread waits for it, and the exit can give up.
     const auto wait =
         std::make_shared<std::packaged_task<void()>>([device] { device->checks().wait_for_all(); });
     std::future<void> done = wait->get_future();

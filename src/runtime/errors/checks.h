@@ -6,13 +6,13 @@
 
 /// Tests of values that only the device knows, such as indices, made without waiting for it.
 ///
-/// A kernel that finds a bad value leaves it in the check's slot and goes on. The host looks at the
-/// slot when it needs the answer. runtime/errors/deferred_errors.h says who is then told.
+/// A kernel that finds a bad value leaves it in the check's slot and goes on. The host reads the
+/// slot when it needs the answer. runtime/errors/deferred_errors.h says where the error is raised.
 namespace striate::runtime {
 
 using ErrorMaker = std::function<std::exception_ptr(std::int64_t value)>;
 
-/// A slot's 64-bit words. A user's kernel needs the details for the shape of an array.
+/// The 64-bit words of a slot. A user's kernel reports an array's shape in the details.
 enum SlotWord : std::uint8_t {
   kSlotValue,
   kSlotSerial,
@@ -20,12 +20,12 @@ enum SlotWord : std::uint8_t {
   kSlotWords = kSlotDetails + 1 + kMaxAxes
 };
 
-/// The kind of memory in which a device's kernels leave word for the host.
+/// The kind of memory in which a device's kernels write reports for the host.
 MemoryKind kind_for_reports(const DeviceState& device);
 
 /// For a check whose slot the host can reach.
 const std::int64_t* slot_address(const Check& check);
-/// Whether these words of its slot say so. Its kernel must have ended.
+/// Whether `slot`, the words of the check's slot, records a failure. The kernel must have ended.
 inline bool shows_failure(const Check& check, const std::int64_t* slot) {
   return slot[kSlotSerial] == check.serial();
 }
@@ -35,20 +35,21 @@ class Checks {
  public:
   explicit Checks(DeviceState& device) : device_(device) {}
 
-  /// Records a check that the integers, of which there are some, lie in [low, high). Gives null if
-  /// they are known to.
+  /// Records a check that the integers in `values`, which is not empty, lie in [low, high). Returns
+  /// null if they are already known to.
   SharedChecks begin(const Array& values, std::int64_t low, std::int64_t high,
                      ErrorMaker make_error);
-  /// Likewise, but it throws at once if the values were made from the host's arguments to this
-  /// call.
+  /// Like `begin`, but waits and throws at once if the current library call made the values from
+  /// host data, such as a list of indices.
   SharedChecks begin_or_raise(const Array& values, std::int64_t low, std::int64_t high,
                               ErrorMaker make_error);
-  /// A check with a slot, for a kernel of the caller's. The caller must set `recorded`.
+  /// Opens a check with a slot, for a kernel that the caller launches. The caller must set
+  /// `recorded`.
   std::shared_ptr<Check> open(const QueueState& queue, decltype(Check::make_error) make_error);
 
-  /// Settles those whose kernels have ended.
+  /// Settles the checks whose kernels have ended.
   void settle();
-  /// Runs its kernel, and settles it.
+  /// Runs the check's kernel, waits for it, and settles the check.
   void wait_for(Check& check);
   void wait_for_all();
   bool all_settled() const { return unsettled_count_ == 0; }
@@ -56,7 +57,7 @@ class Checks {
  private:
   struct FreeSlot {
     std::int64_t offset;
-    /// Its last storage, if that holds a failure which a guard may yet read.
+    /// The slot's previous storage, if it holds a failure that a guard may still read.
     std::shared_ptr<Storage> failed = {};
   };
 
@@ -70,7 +71,7 @@ class Checks {
   DeviceState& device_;
   // The device's lock guards these.
   std::shared_ptr<Storage> slots_;
-  /// The last is the next to be used.
+  /// Slots are taken from the back.
   std::deque<FreeSlot> free_slots_;
   /// Oldest first.
   std::vector<std::shared_ptr<Check>> unsettled_;
@@ -78,8 +79,8 @@ class Checks {
   std::atomic<std::uint32_t> opened_ = 0;
 };
 
-/// Gives the checks that are still open a moment to end, and prints the errors that were never
-/// raised. It does so once, and a program's exit calls it.
+/// Gives unsettled checks a moment to end, and prints the errors that were never raised. It is
+/// called at exit, and only the first call does anything.
 void report_at_exit();
 
 }  // namespace striate::runtime

@@ -11,8 +11,8 @@ namespace {
 
 using List = std::vector<std::shared_ptr<Check>>;
 
-/// Of a thread's failures, the first so many and the latest are kept for waits. As many again of
-/// those that waits pass over are kept for the exit. The others are only counted.
+/// For each thread, the ledger keeps this many failures and the latest one for waits to raise. It
+/// keeps as many excused ones to print at exit. The others are only counted.
 constexpr int kMostUnraised = 8;
 constexpr std::size_t kMostExcuses = 64;
 
@@ -26,10 +26,10 @@ std::atomic<std::int64_t> last_raised_at = 0;
 struct Ledger {
   struct Entry {
     std::shared_ptr<Check> check;
-    /// Whether waits pass over it.
+    /// Whether waits skip this failure, because an `Excuse` covers it.
     bool excused;
   };
-  /// What a thread began between a failure and the time that it was raised.
+  /// The checks that a thread began between a failed check and the raising of its error.
   struct Excuse {
     bool covers(const Check& check) const {
       return check.author == thread && first <= check.number && check.number <= last;
@@ -47,7 +47,7 @@ struct Ledger {
       const bool drops = entry.check->author == check->author &&
                          ++counts[entry.excused ? 1 : 0] > kMostUnraised &&
                          (entry.excused || !excused);
-      // The ledger would not hear if a failure of the host's were raised after all.
+      // Host errors are not counted: the ledger could not tell if one were raised later.
       if (drops && entry.check->slot) ++unlisted;
       return drops;
     });
@@ -87,7 +87,7 @@ Ledger& ledger() {
 [[noreturn]] void raise(Check& check) {
   std::unique_lock lock(mutex);
   ledger().mark_raised(check);
-  // An error of the host's may also be that of results, and of the checks that it has stopped.
+  // A host error may be shared by several checks, such as those whose kernels it stopped.
   if (const std::shared_ptr<Check> twin = ledger().find(check.failure)) ledger().mark_raised(*twin);
   lock.unlock();
   std::rethrow_exception(check.failure);
@@ -98,8 +98,9 @@ std::span<const std::shared_ptr<Check>> checks_of(const SharedChecks& list) {
   return *list;
 }
 
-/// Visits, in order, the checks that can still matter. Only the first failure does, as NumPy would
-/// have stopped there. Among notices, one that has been raised settles those begun before that.
+/// Visits, in order, the checks that can still matter. Nothing after the first failure does, as
+/// NumPy would have stopped there. A store check whose error has been raised is skipped, with all
+/// that began before the raise.
 template <class Visit>
 void for_each_relevant(std::span<const std::shared_ptr<Check>> checks, bool are_store_checks,
                        const Visit& visit) {
@@ -128,7 +129,7 @@ void shed(SharedChecks& list, bool are_store_checks) {
     list = relevant(*list, are_store_checks);
 }
 
-/// A notice that has been raised forgives only those that it was listed with at the time.
+/// Applies raised store checks before a merge, since each cancels only the checks in its own list.
 SharedChecks without_raised(const SharedChecks& store_checks) {
   if (store_checks == nullptr || store_checks->front()->number > last_raised_at)
     return store_checks;
@@ -156,7 +157,7 @@ void merge(SharedChecks& list, const SharedChecks& given, bool are_store_checks)
                            &Check::number);
     list = std::make_shared<const List>(std::move(both));
   }
-  // The older settle first, unless they are another device's.
+  // Older checks settle first, unless they are another device's, so two samples are enough.
   if (list->front()->settled || (*list)[list->size() / 2]->settled) shed(list, are_store_checks);
 }
 
@@ -166,7 +167,7 @@ void update_flags(Storage& storage) {
   storage.has_pending_checks.store(storage.pending_checks != nullptr, std::memory_order_release);
 }
 
-/// Whether it is known to have passed, or can be seen to have with no help from a driver.
+/// Whether the check is known to have passed, or its slot shows that with no call to a driver.
 bool has_passed(const Check& check, const DeviceState& locked) {
   if (check.settled) return !check.failure;
   const Storage& slot = *check.slot->storage();

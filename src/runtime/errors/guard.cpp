@@ -6,7 +6,7 @@ namespace {
 using fusion::Input;
 using fusion::Node;
 
-/// Each costs a guard three nodes.
+/// Each check adds three nodes to a guard.
 constexpr std::size_t kMostChecks = 16;
 /// More items than this should not each read a slot across the bus.
 constexpr std::int64_t kFewElements = 1024;
@@ -19,7 +19,8 @@ Array record_scalar(QueueState& queue, const Node& node, std::initializer_list<S
   return result;
 }
 
-/// `reach[index]`. Such a table is always read from memory, after the kernel that writes it.
+/// Records `reach[index]` as a gather, whose table is always read from memory, after the kernel
+/// that writes it.
 Array load(QueueState& queue, const Array& reach, std::int64_t index) {
   const Array table(reach.storage(), Layout::of_scalar(), reach.dtype(), reach.offset());
   return record_scalar(queue, {.kind = Node::Kind::Gather, .result = reach.dtype()},
@@ -59,7 +60,7 @@ CheckList checks_before_store(const QueueState& queue, std::span<Storage* const>
   for (Storage* destination : destinations) {
     const DeviceLock lock(*destination->device);
     collect_checks(pending_checks, store_checks, *destination);
-    // A guard reads the destination, so it could not renew one that has failed.
+    // A guard reads the destination, so a guarded store could not make a failed array valid again.
     guards &= !destination->failure &&
               !(pending_checks && std::ranges::any_of(*pending_checks, &Check::failed));
   }
@@ -73,7 +74,7 @@ Array all_pass(QueueState& queue, const CheckList& checks, std::int64_t elements
   const LibraryCall call;
   std::optional<Array> all;
   for (const std::shared_ptr<Check>& check : checks) {
-    // The tape knows a check to write its slot's first word, so the serial is read through both.
+    // To the tape, a check writes its slot's first word, so the view covers that and the serial.
     const Array serial = load(queue,
                               {check->slot->storage(), Layout::c_order({kSlotSerial + 1}),
                                DType::Int64, check->slot->offset()},

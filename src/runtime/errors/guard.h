@@ -8,13 +8,13 @@ namespace striate::runtime {
 
 using CheckList = std::vector<std::shared_ptr<Check>>;
 
-/// The open checks that a store must not outrun: those that its inputs doubt, and not all of its
-/// destinations. They are on the queue's device, and few: it waits for others. Throws a known
-/// failure.
+/// The unsettled checks that must guard a store: the pending checks of its inputs, leaving out an
+/// input that is the only destination. The result is short, and on the queue's device; otherwise
+/// this waits for the checks and returns none. Throws if one has failed.
 CheckList checks_before_store(const QueueState& queue, std::span<Storage* const> inputs,
                               std::span<Storage* const> destinations);
 
-/// A 0-d bool that is true if they all pass, for a kernel that writes `elements`.
+/// A 0-d bool that is true if all the checks pass, for a kernel that writes `elements` elements.
 Array all_pass(QueueState& queue, const CheckList& checks, std::int64_t elements);
 
 /// Records a node so that it leaves its output as it was, should one of the checks fail.
@@ -22,8 +22,9 @@ void record_guarded(QueueState& queue, const CheckList& checks, const fusion::No
                     std::span<const Source> sources, const Array& output,
                     const fusion::FunctionRef* function);
 
-/// For a task whose kernels know of no guard: work that looks at the slots, which stalls a GPU, and
-/// goes on only if all is well. The task must be ordered as a reader of the slots.
+/// Guards a task whose kernels have no guard of their own. The returned work reads the slots on the
+/// host, which stalls a GPU, and runs `work` only if every check passed. The task must be ordered
+/// as a reader of the slots.
 device::Channel::Work guarded_work(CheckList checks, device::Channel::Work work);
 
 }  // namespace striate::runtime

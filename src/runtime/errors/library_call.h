@@ -4,9 +4,10 @@
 
 namespace striate::runtime {
 
-/// Spans one call of the library by its user. Those that it makes in turn are part of it.
+/// Spans one call of the library by its user, on one thread. Nested calls are part of the
+/// outermost.
 ///
-/// That tells a function's results and temporaries from the arrays that its caller had already.
+/// This separates a function's results and temporaries from the arrays that its caller already had.
 /// The two differ when an operation fails: see runtime/errors/deferred_errors.h.
 class LibraryCall {
  public:
@@ -15,14 +16,14 @@ class LibraryCall {
   LibraryCall(const LibraryCall&) = delete;
   LibraryCall& operator=(const LibraryCall&) = delete;
 
-  /// For a scope that cannot have one of these as a member.
+  /// For a scope that cannot have a `LibraryCall` as a member.
   static void enter() { enter(this_thread); }
   static void leave() { leave(this_thread); }
 
-  /// Unique in the process, or 0 outside all calls.
+  /// The current call's number, which is unique in the process, or 0 outside all calls.
   static std::uint64_t current() { return this_thread.current; }
 
-  /// Says that the call has made an array of the host's data, as it does of a list.
+  /// Notes that the current call has made an array from host data, such as a list.
   static void note_upload() { this_thread.last_upload = current(); }
   static bool has_uploaded() { return current() != 0 && this_thread.last_upload == current(); }
 
@@ -33,7 +34,7 @@ class LibraryCall {
     std::uint64_t last_number;
     std::uint64_t last_upload;
   };
-  /// A thread takes this many numbers at a time.
+  /// A thread reserves this many call numbers at a time.
   static constexpr std::uint64_t kNumbers = 1 << 24;
 
   static void enter(State& state) {
@@ -45,8 +46,8 @@ class LibraryCall {
     if (--state.depth == 0) state.current = 0;
   }
   static std::uint64_t take_numbers();
-  /// Finding a thread's variable takes a call, which the compiler would otherwise repeat at each
-  /// use.
+  /// Finding a thread-local variable takes a function call. The `asm` keeps the compiler from
+  /// repeating that call at each use.
   static State& state() {
     State* found = &this_thread;
     asm("" : "+r"(found));

@@ -8,7 +8,7 @@ namespace striate::runtime {
 /// The schedule, and the first few distinct operations.
 std::string name_of(const fusion::Spec& spec);
 
-/// Its IR, with an entry point that says the same.
+/// Generates the kernel's IR, with an entry point named after `name_of`.
 ir::Kernel generate_named(const fusion::Spec& spec);
 
 }  // namespace striate::runtime

@@ -20,8 +20,8 @@ std::weak_ptr<Profiler>& latest() {
   return device::on_first_use([] { return new std::weak_ptr<Profiler>; });
 }
 
-/// Under a tool it runs whenever no other does, so that tasks carry their names. It times nothing.
-/// With no tool it is null, and so ranges cost nothing.
+/// Under an NVTX tool, this profiler runs whenever no other does, so that tasks carry their names.
+/// It times nothing. With no tool it is null, and so ranges cost nothing.
 const std::shared_ptr<Profiler>& annotator() {
   return device::on_first_use([] {
     return new std::shared_ptr(cuda::nvtx_tool_attached() ? std::make_shared<Profiler>(nullptr)

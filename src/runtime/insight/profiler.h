@@ -24,18 +24,20 @@ class Profiler {
  public:
   explicit Profiler(std::function<int()> locate) : locate_(std::move(locate)) {}
 
-  /// Null unless one is running.
+  /// The running profiler, or null.
   static std::shared_ptr<Profiler> current() { return running_ ? find_current() : nullptr; }
-  /// Throws ValueError if one is.
+  /// Throws ValueError if another profile is running.
   static void start(const std::shared_ptr<Profiler>& profiler);
   void stop();
 
-  /// It must not be called under a lock.
+  /// Identifies the place in the user's program that is calling, or returns 0. Must not be called
+  /// under a lock.
   int locate() const { return locate_ ? locate_() : 0; }
-  /// Times what `work` adds to the queue's stream. `kernel` is its serial number, or 0.
+  /// Times what `work` adds to the queue's stream. `kernel` is the executable's serial number, or
+  /// 0.
   void time(const QueueState& queue, device::Stream& stream, Activity activity,
             std::uint64_t kernel, const std::function<void()>& work);
-  /// Those that are done.
+  /// The activities that have finished.
   std::vector<Activity> activities() const;
 
  private:

@@ -2,23 +2,23 @@
 
 #include "runtime/devices/device_state.h"
 
-/// What a loop would otherwise learn of the same contents again and again, each time by waiting for
-/// the device. These need the device's lock.
+/// Caches what the host has learnt of a storage's contents, until the next write. A loop would
+/// otherwise wait for the device to learn it again and again. These need the device's lock.
 namespace striate::runtime {
 
 struct ReadCache {
   virtual ~ReadCache() = default;
 
-  /// That of the storage before its contents were read.
+  /// The storage's version before its contents were read.
   std::uint32_t version = 0;
 };
 
-/// Whether every write to it is counted.
+/// Whether the storage's version counts every write, which it cannot if other code has the address.
 inline bool can_cache_reads(const Storage& storage) {
   return !storage.exposed && !storage.shared();
 }
 
-/// Null unless the storage's last memo is of this type, and still holds.
+/// The storage's cache, or null if that is of another type or out of date.
 template <class T>
 const T* cached_read(const Storage& storage) {
   const ReadCache* read_cache = storage.read_cache.get();

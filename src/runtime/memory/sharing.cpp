@@ -12,7 +12,7 @@ using runtime::DeviceLock;
 using runtime::DeviceState;
 using runtime::Storage;
 
-/// Plans take a storage's start to be aligned to this.
+/// Plans assume that a storage's start is aligned to this.
 constexpr std::uintptr_t kBaseAlignment = 16;
 
 LayoutRef layout_of(const ForeignMemory& memory) {
@@ -43,7 +43,7 @@ LayoutRef layout_of(const ForeignMemory& memory) {
   return Layout::make(memory.shape, strides);
 }
 
-/// Makes all recorded work on a storage visible to others, who may then write it.
+/// Makes all recorded work on a storage visible to other libraries, which may then write it.
 void hand_over(Storage& storage, bool wait) {
   DeviceState& device = *storage.device;
   device::Channel& common = device.default_queue().channel();

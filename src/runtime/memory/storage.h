@@ -19,7 +19,7 @@ using SharedChecks = std::shared_ptr<const std::vector<std::shared_ptr<Check>>>;
 /// The number of the newest check.
 inline std::atomic<std::int64_t> checks_begun = 0;
 
-/// The memory behind arrays. Its device's lock guards all that changes.
+/// The memory behind an array and its views. Its device's lock guards every member that changes.
 ///
 /// Arrays and recordings share it by `shared_ptr`, so a recording that holds the only reference
 /// knows that nothing will read it later.
@@ -28,11 +28,11 @@ struct Storage {
       : device(&device), bytes(bytes), kind(kind) {}
   ~Storage();
 
-  /// Whether others may touch the memory at any time, so that work on it cannot be lazy.
+  /// Whether other code may touch the memory at any time, so that work on it cannot be lazy.
   bool shared() const { return exports.load(std::memory_order_relaxed) > 0; }
   bool host_reaches() const;
-  /// Whether the library call in progress has made it, so that writing it changes nothing that the
-  /// caller had. One that is made outside all calls counts until its first write.
+  /// Whether the current library call made this storage, so that writing it changes nothing that
+  /// the caller had. A storage made outside all calls is a result until its first write.
   bool is_result() const {
     return call != 0 ? call == LibraryCall::current() && !owner : version == 0 && memory == nullptr;
   }
@@ -51,25 +51,27 @@ struct Storage {
   DeviceState* const device;
   const std::int64_t bytes;
   const MemoryKind kind;
-  /// Null until a kernel or a copy must touch it. It is the block's, or else the owner's.
+  /// Null until a kernel or a copy must touch the storage. It belongs to `block`, or else to
+  /// `owner`.
   void* memory = nullptr;
   device::Block block;
   std::shared_ptr<void> owner;
-  /// On a CPU, one element that was computed at once lies here until it needs memory. It is written
-  /// only before the flag is set, so readers need no lock.
+  /// On a CPU, a one-element result of a small step lies here until the storage needs memory.
+  /// `value` is written only before `holds_value` is set, so readers need no lock.
   alignas(8) std::array<std::byte, 16> value = {};
   std::atomic<bool> holds_value = false;
 
-  /// How many recordings hold it, and its number in the last that used it.
+  /// How many recordings hold the storage, and its number in the last one that used it.
   int tapes = 0;
   int slot = 0;
   device::Uses uses;
   /// Why its values could not be computed, if so.
   std::exception_ptr failure;
-  /// It cannot be read if one of the doubts fails, and lacks a store if one of the notices does.
+  /// If a pending check fails, the storage cannot be read. If a store check fails, a store into it
+  /// was skipped.
   SharedChecks pending_checks;
   SharedChecks store_checks;
-  /// Whether it has either, and whether it has doubts. These need no lock.
+  /// Whether either list has checks, and whether the first has. Reading these needs no lock.
   std::atomic<bool> has_checks = false;
   std::atomic<bool> has_pending_checks = false;
   /// The library call that made it.
@@ -78,15 +80,15 @@ struct Storage {
   std::atomic<std::uint32_t> version = 0;
   /// See runtime/memory/read_cache.h.
   std::shared_ptr<const ReadCache> read_cache;
-  /// That of its last write, if it was asked for.
+  /// The event of the last write, if one was asked for.
   Event event;
 
   /// Foreign memory counts as one export, except while it is borrowed.
   std::atomic<int> exports = 0;
   std::atomic<bool> exported_for_good = false;
-  /// Whether others may have work on it in the device's default stream.
+  /// Whether other libraries may have work on the memory in the device's default stream.
   std::atomic<bool> foreign_work = false;
-  /// Whether others have been given its address, so that another storage may cover it too.
+  /// Whether other code knows the address, so that another storage may cover the same memory.
   std::atomic<bool> exposed = false;
   /// Bytes at its start that are not part of the foreign memory.
   std::int64_t padding = 0;

@@ -10,7 +10,7 @@ namespace {
 
 using Pace = device::Channel::Pace;
 
-/// What one thread copies at a time, and what the driver does.
+/// A thread copies a piece at a time, and the driver a chunk.
 constexpr std::int64_t kPiece = 256 << 10;
 constexpr std::int64_t kChunk = 16 << 20;
 constexpr int kChunksInFlight = 3;

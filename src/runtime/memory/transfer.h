@@ -12,7 +12,7 @@ namespace striate::runtime {
 struct Place {
   /// Null for host memory that is not ours.
   std::shared_ptr<Storage> storage;
-  /// From the start of the storage, or else the address.
+  /// Bytes from the start of the storage, or the address itself if there is no storage.
   std::int64_t offset;
   std::int64_t itemsize;
   Shape shape;
@@ -34,19 +34,20 @@ Event copy_rows(QueueState& queue, const Place& to, const Place& from, const dev
 
 /// Between two places on the host that do not overlap, on a CPU's queue.
 Event copy_on_host(QueueState& queue, const Place& to, const Place& from);
-/// Likewise, on this thread and at once. The places have memory that nothing else is using.
+/// Like `copy_on_host`, but on this thread and at once. The places have memory that nothing else is
+/// using.
 void copy_now(const Place& to, const Place& from);
 
-/// Copies a few bytes between a storage on a CPU's queue and foreign memory, with no task, if that
-/// overtakes nothing. A read first finishes the writer. Returns false if it has not copied them.
+/// Copies a few bytes between a storage on a CPU's queue and foreign memory, with no task, if no
+/// earlier work is in the way. A read first waits for the writer. Returns whether it copied.
 bool try_copy_directly(QueueState& queue, const Place& to, const Place& from);
 
-/// Host memory that the queue's driver can read and write quickly: pinned, if it has such.
+/// Host memory that the queue's driver can read and write quickly: pinned, if the device has that.
 device::Block allocate_staging(QueueState& queue, std::int64_t bytes);
 
-/// Between any place on the host and a packed one on the queue's device, through pinned buffers
-/// that all threads fill or drain while the driver moves others. With `in_order`, the host's side
-/// is read only once the stream's earlier work is done.
+/// Copies between any place on the host and a packed one on the queue's device. All threads fill or
+/// drain one staging buffer while the driver moves another. With `in_order`, the host's side is
+/// read only once the stream's earlier work is done.
 Event copy_staged(QueueState& queue, const Place& to, const Place& from, bool in_order);
 
 }  // namespace striate::runtime

@@ -8,7 +8,7 @@ namespace striate::runtime {
 
 using device::Channel;
 
-/// Few kernels have more, so most launches allocate each list once.
+/// Few kernels have more buffers, so most launches allocate each list once.
 constexpr std::size_t kUsualBuffers = 8;
 
 KernelTask::KernelTask(QueueState& queue, std::string_view name, const device::Executable* kernel)

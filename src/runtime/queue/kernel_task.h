@@ -19,12 +19,12 @@ class KernelTask {
   /// Memory from the pool for this launch alone, or a null pointer if there are no bytes. A task
   /// has one workspace at most.
   void add_workspace(std::int64_t bytes);
-  /// A buffer that the kernel writes prints or faults to. No error belongs to it.
+  /// Adds a buffer to which the kernel writes prints or faults. No check is tied to it.
   void add_report(Storage& storage, std::int64_t offset = 0);
   /// Memory that already exists, and by which the launch need not be ordered.
   void add_unordered(device::Pointer pointer) { buffers_.push_back(pointer); }
 
-  /// Makes the work from the buffers, once they have memory. It runs under the device's lock.
+  /// Makes the work from the buffers, once they have memory. It is called under the device's lock.
   using Bind = std::function<device::Channel::Work(std::vector<device::Pointer> buffers)>;
 
   Event run(const Bind& bind);

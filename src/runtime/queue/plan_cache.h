@@ -12,14 +12,14 @@ struct CompiledPlan {
   fusion::Plan plan;
   /// One for each launch.
   std::vector<std::shared_ptr<device::Executable>> kernels;
-  /// Likewise. Only those that were recorded during a profile are not empty.
+  /// A name for each launch. It is empty unless the launch was recorded during a profile.
   std::vector<std::string> names;
 };
 
 /// A kernel of the library that is launched directly.
 struct Primitive {
   std::unique_ptr<device::Executable> executable;
-  /// For each buffer.
+  /// For each buffer, whether the kernel writes it.
   std::vector<bool> written;
   std::string source;
   bool lasts = true;
@@ -27,7 +27,7 @@ struct Primitive {
 using Primitives = std::unordered_map<Digest, Primitive, Digest::Hash>;
 
 /// One device's plans and kernels. A new plan usually finds its kernels here, since they do not
-/// depend on sizes; only a new kernel builds IR.
+/// depend on sizes; only a new kernel builds IR. The device's lock guards the cache.
 class PlanCache {
  public:
   explicit PlanCache(device::Backend& backend) : backend_(backend), singles_(backend) {}
@@ -37,12 +37,14 @@ class PlanCache {
     bool cached;
   };
   Found get(const fusion::Tape& tape);
-  /// One that `lasts` has few variants, and is never forgotten. The others are valid until `shed`.
+  /// Finds or builds a primitive. One that `lasts` must have few variants, and is never evicted.
+  /// The others are valid until `shed`.
   const Primitive& primitive(const Digest& key, const std::function<ir::Kernel()>& generate,
                              bool lasts = true);
   const Primitives& primitives() const { return primitives_; }
   SingleCache& singles() { return singles_; }
-  /// If it has too many kernels it forgets them, and returns what must outlive their launches.
+  /// Evicts kernels if there are too many. The caller keeps the result until their launches are
+  /// done.
   std::shared_ptr<void> shed();
 
  private:
@@ -53,7 +55,7 @@ class PlanCache {
   std::size_t launch_count_ = 0;
   std::unordered_map<Digest, std::shared_ptr<device::Executable>, Digest::Hash> kernels_;
   Primitives primitives_;
-  /// Those of them that do not last.
+  /// How many of the primitives do not last.
   std::size_t passing_count_ = 0;
   SingleCache singles_;
 };

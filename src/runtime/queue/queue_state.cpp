@@ -18,9 +18,9 @@ using device::Channel;
 using Outcome = Immediate::Outcome;
 
 static_assert(kTapeLength <= fusion::kMostSteps);
-/// Dropped arrays that only the tape keeps in memory force a flush when there are this many, of
-/// this size together, or when they fill this share of the device. Fewer do if they outweigh all
-/// the other arrays.
+/// Dropped arrays that only the tape keeps in memory force a flush when there are `kManyPinned` of
+/// them with `kMuchPinned` bytes in all, or when they fill 1 / `kPinnedShare` of the device.
+/// `kFewPinned` are enough if they outweigh all the other arrays.
 constexpr int kManyPinned = 8;
 constexpr int kFewPinned = 2;
 constexpr std::int64_t kMuchPinned = 32 << 20;
@@ -43,7 +43,7 @@ bool may_need_guard(std::span<const Source> sources, const Storage& output) {
   return std::ranges::any_of(sources, has_checks) && !output.is_result();
 }
 
-/// Likewise for a task: the checks that it must look at first.
+/// The checks that must guard a task, because it stores into existing arrays.
 CheckList checks_before(const QueueState& queue, std::span<const Touch> touches) {
   if (std::ranges::none_of(
           touches, [](const Touch& touch) { return touch.storage->has_pending_checks.load(); }))
@@ -201,7 +201,7 @@ void QueueState::record_slowly(std::span<const Operation> operations, Outcome ou
   const device::Tick tick = channel_.last_tick();
   on_host ? channel_.wait(tick) : channel_.finish(tick);
   if (!shared) return;
-  // Those who share the memory can be told of an error only now.
+  // Code that shares the memory reads it directly, so this is the only chance to raise an error.
   if (has_unordered_use(*output.storage())) resolve_checks(*output.storage());
   const DeviceLock lock(device_);
   device_.check(*output.storage());
@@ -297,7 +297,7 @@ Event QueueState::submit(std::span<const Touch> touches, Channel::Pace pace,
 
 device::Tick QueueState::add_task(std::span<const Touch> touches, Channel::Work work,
                                   Channel::Pace pace, Event* event, EventState draft) {
-  // Other libraries work in the default stream, so shared memory is ordered against all of that.
+  // Other libraries work in the default stream, so shared memory is ordered against all of it.
   Channel* awaits_us = nullptr;
   for (const Touch& touch : touches) {
     Storage* const storage = touch.storage;
@@ -314,7 +314,7 @@ device::Tick QueueState::add_task(std::span<const Touch> touches, Channel::Work 
 
   if (event != nullptr && draft.start == nullptr) draft.start = channel_.add_fence();
   const device::Tick tick = channel_.add(std::move(work), pace);
-  // With other queues about, a fence now spares them from waiting for this one's later work too.
+  // With several queues, a fence here spares the others from waiting for this one's later work too.
   if (event != nullptr || awaits_us != nullptr || device_.has_several_queues()) {
     const std::shared_ptr<device::Fence> end = channel_.add_fence();
     draft.end = end;
@@ -332,7 +332,7 @@ device::Tick QueueState::add_task(std::span<const Touch> touches, Channel::Work 
     if (!touch.writes) continue;
     Storage* const storage = touch.storage;
     storage->uses.write({&channel_, tick});
-    // The event holds its checks, and so must not be held by their slots.
+    // The event owns its checks, which own their slots, so a slot that held it would form a cycle.
     storage->event = event != nullptr && touch.is_array ? *event : Event();
     // The last export is gone, and this write follows whatever its holder did.
     if (!storage->shared() && !storage->owner) storage->foreign_work = false;

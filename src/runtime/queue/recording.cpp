@@ -80,7 +80,7 @@ void Recording::append(Node node, std::span<const Source> sources, const Array& 
     node.inputs[i] = {source.kind, source.type, static_cast<std::int16_t>(id)};
   }
   node.output = add_view(output);
-  // A store of all its elements owes nothing to what went before.
+  // A store to every element makes the old contents, and their pending checks, irrelevant.
   const bool renews =
       written.pending_checks && !is_result && !reads_itself && tape.whole(node.output);
   if (renews) demote_to_store_checks(written);

@@ -15,7 +15,7 @@ inline constexpr std::size_t kTapeLength = 256;
 /// An input of an operation that is being recorded.
 struct Source {
   fusion::Input::Kind kind = fusion::Input::Kind::None;
-  /// What it is cast to before use.
+  /// The dtype that the input is cast to before use.
   DType type = DType::Bool;
   const Array* array = nullptr;
   fusion::TypedConstant constant = {};
@@ -31,13 +31,13 @@ struct Operation {
   const fusion::FunctionRef* function = nullptr;
 };
 
-/// A tape, and the storages that its numbers stand for.
+/// A tape, and the storages that its numbers stand for. The device's lock guards it.
 struct Recording {
   fusion::Tape tape;
   std::vector<std::shared_ptr<Storage>> storages;
-  /// What a node's output is to it, which decides what its failure does.
+  /// How a node relates to its output, which decides what happens if the node fails.
   enum class Role : std::uint8_t {
-    Result,   // its call has made the array
+    Result,   // the node's library call made the array
     Store,    // the array existed before
     Renewal,  // a store of all of an array that had failed, or might have
   };

@@ -103,7 +103,8 @@ int QueueState::run_or_cut(Event* event) {
   };
   failed.drop_users();
   recording_.update_facts();
-  // Arrays that only their handles needed in memory. Their readers on this tape do without.
+  // Arrays that could get no memory, and were stored only for their handles. They fail, but their
+  // readers on this tape can still inline them.
   std::vector<Shortage> unstored;
   while (true) {
     std::optional<Shortage> shortage;
@@ -196,7 +197,7 @@ void QueueState::launch(const fusion::Placement& placement, device::Channel::Wor
 
   const auto pace =
       device_.backend().is_host() ? device::Channel::Pace::Slow : device::Channel::Pace::Quick;
-  // The event of a tape that runs in parts starts with the first.
+  // If a tape runs in parts, its event starts with the first part.
   EventState draft;
   if (event != nullptr && event->state() != nullptr) draft.start = event->state()->start;
   device::Uses uses;

@@ -7,8 +7,8 @@
 namespace striate {
 namespace {
 
-// Reaching a thread's variables takes a call, which an operation is spared while no thread has a
-// scope.
+// Reaching a thread-local variable takes a function call. Operations skip that while no thread has
+// a scope.
 std::atomic<int> scopes_anywhere = 0;
 thread_local int scope_count = 0;
 thread_local const CallScope* current_call = nullptr;
@@ -23,7 +23,7 @@ void push(Queue queue) {
 }
 
 void pop() {
-  // Dropping the last handle runs work, which must find the list whole.
+  // Dropping the last handle runs work, which must find `scoped_queues` in a consistent state.
   const Queue dropped = std::move(scoped_queues.back());
   scoped_queues.pop_back();
   --scope_count;

@@ -8,8 +8,8 @@ namespace striate::runtime {
 /// have been added to it. Throws ValueError if that call names a queue of another device.
 QueueState& current_queue_state(DeviceState& device);
 
-/// The queue of the queue that the call in progress names, whatever its device; else
-/// `current_queue_state`.
+/// The queue that the call in progress names, whatever its device, or else
+/// `current_queue_state(otherwise)`.
 QueueState& calling_queue_state(DeviceState& otherwise);
 
 bool any_pending(std::span<const Event> events);

@@ -8,7 +8,7 @@
 namespace striate::runtime {
 namespace {
 
-/// These cross the bus about as soon as one element does.
+/// This many bytes cross the bus about as quickly as one element does.
 constexpr std::int64_t kCachedBytes = 4 << 10;
 
 struct CachedElements final : ReadCache {
@@ -27,11 +27,12 @@ struct Spot {
   std::int64_t offset;
 };
 
-/// Where the tape copies the element from, if that stays as it is; or else its own place.
+/// The place that the tape copies the element from, if the tape does not write that storage; or
+/// else the element's own place.
 Spot origin_of(const Array& element, const Recording& recording) {
   Spot own{element.storage(), element.offset()};
   const int slot = recording.find(*own.storage);
-  // A kernel's copy of these changes some bits.
+  // A kernel's copy of a bool or a float16 can change its bits.
   if (slot < 0 || own.storage->bytes != itemsize(element.dtype()) || own.storage->failure ||
       element.dtype() == DType::Bool || element.dtype() == DType::Float16)
     return own;

@@ -20,9 +20,11 @@ static_assert(kMedium <= fusion::kWholeRow);
 /// This many small operations, with no wait among them, are taken for a loop.
 constexpr int kLoopSteps = 256;
 constexpr int kMostStalls = 32;
-/// After planning this many nodes in a row, it does that many operations before it tries again.
+/// After this many nodes in a row miss the plan cache, `kMediumSteps` operations are done at once
+/// before planning is tried again.
 constexpr int kMostUnplanned = 512;
-/// A loop with this many on one tape changes its sizes, even if an earlier run has left the plans.
+/// A loop with more layouts than this on one tape is changing its sizes, even if an earlier run has
+/// left its plans in the cache.
 constexpr std::size_t kManyLayouts = 32;
 constexpr int kMediumSteps = 1 << 15;
 
@@ -43,7 +45,7 @@ std::byte* start_of(Storage& storage) {
 }
 std::byte* address_of(const Array& array) { return start_of(*array.storage()) + array.offset(); }
 
-/// Unlike `memmove` with a size that varies, it is no call for a real number.
+/// Unlike a `memmove` of variable size, this makes no function call for a real number.
 void copy_element(void* to, const void* from, int size) {
   switch (size) {
     case 1: return void(std::memmove(to, from, 1));
@@ -54,7 +56,7 @@ void copy_element(void* to, const void* from, int size) {
   }
 }
 
-/// A kernel's copy of the others would change some bits: a bool's to 1, or a NaN's to a quiet one.
+/// A kernel's copy changes some bits: a true bool becomes 1, and a float16 NaN becomes quiet.
 bool copies_as_bytes(DType dtype) { return dtype != DType::Bool && dtype != DType::Float16; }
 
 void note_write(Storage& storage) {

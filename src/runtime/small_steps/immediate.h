@@ -18,7 +18,7 @@ class Immediate {
   enum class Outcome : std::uint8_t {
     Done,
     Declined,
-    /// It will be done once its output has memory.
+    /// The operation can be done once its output has memory.
     NeedsMemory,
     /// Many small operations have had to wait for the tape, which should run.
     Stalled,
@@ -34,7 +34,8 @@ class Immediate {
   /// out of range.
   Outcome take(const Array& table, const Array& indices, const Array& output);
 
-  /// Learns whether a tape's plan was cached. Sizes that change at every step never are.
+  /// Notes whether a tape's plan was cached. It never is in a loop whose sizes change at every
+  /// step.
   void note_plan(const fusion::Tape& tape, bool cached);
   /// Forgets what the program has been doing. It needs no lock.
   void start_afresh() { fresh_.store(true, std::memory_order_relaxed); }
@@ -43,7 +44,7 @@ class Immediate {
   bool enabled() const;
   bool qualifies(std::int64_t length, bool reduces);
   bool is_ready(Storage& storage, bool writes) const;
-  /// Its first byte, or null if writing it takes an allocation which may block.
+  /// The storage's first byte, or null if writing it takes an allocation which may block.
   std::byte* place_for(Storage& storage, DType dtype);
 
   DeviceState& device_;

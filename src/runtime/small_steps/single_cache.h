@@ -32,7 +32,7 @@ class SingleCache {
     const Kernel* kernel = nullptr;
   };
 
-  /// The mixing can be undone, so different kernels never have the same key.
+  /// The mixing is invertible, so different kernels never have the same key.
   static Digest key_of(const fusion::Single& single) {
     constexpr std::uint64_t kMixer = 0x9e37'79b9'7f4a'7c15;
     const auto [low, high] = std::bit_cast<Digest>(single);

@@ -88,7 +88,7 @@ void Stepper::cover(std::span<const StepForm> forms) {
 device::Executable& Stepper::kernel() {
   Hasher key;
   key.add(forms_.data(), forms_.size());
-  // A program that makes up its formulas as it goes has no end of these.
+  // A program that makes up formulas as it goes needs ever more kernels, so these can be evicted.
   const auto make = [&] { return generate(std::span(forms_)); };
   return *queue_.device().plans().primitive(key.digest(), make, false).executable;
 }

@@ -11,15 +11,17 @@ class Stepper {
  public:
   explicit Stepper(QueueState& queue) : queue_(queue) {}
 
-  /// The tape's list, if it is a loop that works its way through an array. Such a tape seldom comes
-  /// again, and planning it would take longer than running it.
+  /// The tape's step list, if the tape is a *walk*: a loop that works its way through an array.
+  /// Such a tape seldom comes again, and planning it would take longer than running it.
   std::optional<fusion::StepList> list_for_walk();
-  /// Whether the last tape was one. The next then needs no cut that would help a plan.
+  /// Whether the last tape was a walk. If so, a full tape runs whole, with no search for a good
+  /// cut.
   bool walking() const { return walking_; }
-  /// The tape's list, if that is quicker than this many launches.
+  /// The tape's step list, if running it is quicker than this many launches.
   std::optional<fusion::StepList> list_in_place_of(std::int64_t launches) const;
 
-  /// The task for a list with these blocks, to which it adds one that the task reads.
+  /// Makes the task that runs a list in these blocks. Appends the pinned block that holds the
+  /// steps.
   device::Channel::Work bind(const fusion::StepList& list, std::vector<device::Block>& blocks);
 
  private:
@@ -29,7 +31,7 @@ class Stepper {
   device::Executable& kernel();
 
   QueueState& queue_;
-  /// Sorted. The kernel has these, which include those of the latest list.
+  /// The forms of step that the kernel supports, sorted. They include those of the latest list.
   std::vector<fusion::StepForm> forms_;
   bool walking_ = false;
 };
