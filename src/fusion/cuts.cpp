@@ -48,7 +48,8 @@ int EagerMemory::cut_between(int begin, int end) const {
 int choose_cut(const Tape& tape) {
   const int count = static_cast<int>(tape.nodes.size());
   const EagerMemory memory(tape);
-  // Ties go by the operations before the cut, so that each pass of a loop picks the same place.
+  // Ties are broken by the operations before the cut, so that each pass of a loop picks the same
+  // place.
   const auto flavour = [&](int cut) {
     std::uint64_t code = 0;
     for (int back = 1; back <= 8; ++back) {

@@ -12,10 +12,10 @@ class EagerMemory {
  public:
   explicit EagerMemory(const Tape& tape);
 
-  /// The bytes that are made before the cut, and needed after it.
+  /// The bytes of the arrays that are made before the cut and needed after it.
   double crossing(int cut) const { return crossing_[cut]; }
   double peak() const { return peak_; }
-  /// Divides at least two nodes, near their middle, where the fewest bytes cross.
+  /// A cut near the middle of a range of at least two nodes, where the fewest bytes cross.
   int cut_between(int begin, int end) const;
 
  private:

@@ -7,7 +7,8 @@
 
 namespace striate::fusion {
 
-/// Which nodes of a tape write what the others read. A time is the number of a node.
+/// Which nodes of a tape write what the others read. A *time* is the index of a node. The tape must
+/// outlive this object.
 class Dependences {
  public:
   /// Nothing fuses across the `cuts`, which are in order.

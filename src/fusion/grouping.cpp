@@ -65,12 +65,12 @@ class Grouper {
  public:
   Grouper(const Tape& tape, const device::Target& target) : tape_(tape), target_(target) {}
 
-  /// Returns the group that took the statement.
+  /// Adds a statement to an open group or a new one, and returns that group's index.
   int place(const Statement& statement) {
     const Node& node = tape_.nodes[statement.node];
     const Strategy strategy =
         node.kind == Node::Kind::Reduce ? choose_strategy(tape_, node, target_) : Strategy{};
-    // It may join the last group that it depends on, or any after that.
+    // The statement may join the last group that it depends on, or any later group.
     const int count = static_cast<int>(groups_.size());
     int first = std::max(count - 1, closed_);
     while (first > std::max(count - kLookBack, closed_) && !conflicts(groups_[first], statement))
@@ -93,7 +93,7 @@ class Grouper {
     return count;
   }
 
-  /// No later statement joins the groups so far.
+  /// Keeps later statements out of all the existing groups.
   void close_all() { closed_ = static_cast<int>(groups_.size()); }
 
   std::vector<OpenGroup>& groups() { return groups_; }
@@ -125,12 +125,13 @@ class Grouper {
            });
   }
 
-  /// Returns why not, and then leaves the group as it was.
+  /// Tries to add a statement to a group. On failure, returns the reason and leaves the group as it
+  /// was.
   std::string_view join(OpenGroup& open, const Statement& statement, const Strategy& strategy) {
     Nest& nest = open.group.nest;
     const Dims ours = statement.nest.outer_axes();
     const Dims extents = take(statement.nest.extents, ours);
-    // It runs once for each element of the group, or once for each result.
+    // The statement must run once for each element of the group, or once for each result.
     Dims outer = nest.outer_axes();
     if (!reduces(statement.nest) && extents != take(nest.extents, outer)) {
       outer = nest.axes_of(kKeptLoop);
@@ -153,7 +154,7 @@ class Grouper {
     return refusal;
   }
 
-  /// Checks a group whose touches from `first_new` on have just been added.
+  /// Why a group is invalid now that it has the touches from `first_new` on; empty if it is valid.
   std::string_view objection(const OpenGroup& open, std::size_t first_new) const {
     for (std::size_t i = open.touches.size(); i-- > first_new;) {
       const Touch& ours = open.touches[i];
@@ -185,7 +186,7 @@ class Grouper {
     }
   }
 
-  /// Groups only grow, so their sizes are enough to undo a join.
+  /// The state of a group before a join. Groups only grow, so sizes are enough to undo the join.
   struct Checkpoint {
     explicit Checkpoint(const OpenGroup& open)
         : extents(open.group.nest.extents),

@@ -11,13 +11,13 @@ namespace striate::fusion {
 /// The work of one kernel, or of two if its reduction is split.
 struct Group {
   Nest nest;
-  /// Only what must reach memory.
+  /// Only the values that must be stored to memory.
   std::vector<Output> outputs;
-  /// Serial if it has no reduced axes.
+  /// Serial if the group has no reduced axes.
   Strategy strategy;
-  /// Why it is not part of an earlier group.
+  /// Why this work did not join an earlier group.
   std::string_view reason;
-  /// The last of its statements.
+  /// The node of the group's last statement.
   int node = 0;
 };
 

@@ -24,9 +24,9 @@ constexpr int kLargestStencilCost = 384;
 struct Readers {
   int count = 0;
   int view = -1;
-  /// Of all their views together.
+  /// The elements of all the readers' views together.
   double elements = 0;
-  /// Read through more than one view, as a stencil reads.
+  /// Whether the value is read through more than one view, as by a stencil.
   bool shifted = false;
   bool broadcast = false;
   bool as_table = false;
@@ -40,7 +40,7 @@ struct Tree {
   bool has_stencil = false;
   /// Whether all its operations are quick ones.
   bool light = true;
-  /// It reads the results of a reduction, whose kernel can compute it for free.
+  /// Whether the tree reads the results of a reduction, whose kernel can compute it for free.
   bool follows_reduction = false;
 };
 
@@ -107,7 +107,8 @@ std::vector<bool> find_inlinable(const Tape& tape, const Dependences& dependence
           std::max(tree.cost * (length <= kUnrolled ? static_cast<int>(length) : 2), kCheap + 1);
       tree.follows_reduction = true;
     }
-    // Readers that share out a value made from nothing, such as random numbers, repeat no work.
+    // Readers that take separate parts of a value that loads nothing, such as a random draw, repeat
+    // no work.
     const bool shared_out =
         tree.loads == 0 && use.elements <= static_cast<double>(tape.layout(node.output).size());
     const bool repeated = (use.count > 1 && !shared_out) || use.broadcast;

@@ -11,14 +11,14 @@ namespace striate::fusion {
 /// An affine walk over a storage, or with no storage an affine integer.
 struct Access {
   int storage = -1;
-  /// The view whose offset this one counts from, or -1 for the start of the storage. Plans stay
-  /// free of the offsets into resident storages in this way.
+  /// The view from whose offset `offset` counts, or -1 for the start of the storage. This keeps the
+  /// offsets into resident storages out of plans.
   int anchor = -1;
   std::int64_t offset = 0;  // in bytes; without a storage, the first value
   DType dtype = DType::Int64;
   /// In elements. Axes past the end have stride 0.
   Dims strides = {};
-  /// Whether a computed offset is added, so that it matches no access that writes.
+  /// Whether a computed offset is added. Such an access never equals one that writes.
   bool indirect = false;
 
   std::int64_t stride(std::int64_t axis) const { return axis < strides.size() ? strides[axis] : 0; }
@@ -50,7 +50,8 @@ struct Term {
   DType dtype = DType::Bool;
   Op op = {};
   Reduction reduction = {};
-  /// Its access, the number of a Constant or of a Call's function, or the loop of a Reduce.
+  /// An index, by kind: of the term's access, of a Constant, of a Call's function, or of the loop
+  /// of a Reduce.
   std::int32_t source = -1;
   std::array<std::int32_t, kMaxOperands> operands = {-1, -1, -1, -1, -1, -1, -1, -1};
 
@@ -81,17 +82,19 @@ inline Term::Kind term_kind(const Node& node) {
   return Term::Kind::Cast;
 }
 
+/// A store of a term's value through an access.
 struct Output {
   std::int32_t access;
   std::int32_t term;
 };
 
-/// Loop 0 runs over the results and loop 1 over the reduced axes, if there are any. Each later one
-/// belongs to a short reduction that one lane does alone, inside an expression.
+/// Loop 0 runs over the results and loop 1 over the reduced axes, if there are any. Each later loop
+/// belongs to a short reduction that one lane or item does alone, inside an expression.
 inline constexpr int kKeptLoop = 0;
 inline constexpr int kReducedLoop = 1;
 
-/// Expressions over a set of axes. Loads see memory as it was before any of the outputs.
+/// A loop nest: expressions over a set of axes. Loads see memory as it was before any output was
+/// stored.
 struct Nest {
   Dims extents;
   /// The loop that each axis belongs to. Within a loop, earlier axes are further out.
@@ -101,7 +104,7 @@ struct Nest {
   std::vector<Term> terms;
 
   int add_axis(std::int64_t extent, int loop);
-  /// These return the number of an equal one, if there is one.
+  /// These return the index of the access or term, and reuse an equal one if there is one.
   int add(const Access& access);
   int add(const Term& term);
   int cast(int term, DType dtype);
@@ -114,7 +117,7 @@ struct Nest {
 /// Which terms the roots need.
 std::vector<bool> reachable(const std::vector<Term>& terms, std::span<const int> roots);
 
-/// For each term, how many traversals of the reduced axes must be finished before it is known.
+/// For each term, how many traversals of the reduced axes must finish before its value is known.
 std::vector<int> phases(const std::vector<Term>& terms);
 
 /// Roughly the instructions that a term costs, where an addition is 1.
@@ -130,7 +133,7 @@ class Importer {
 
   /// The access as the target would see it.
   Access translate(int access);
-  /// Returns the roots' new numbers. `forward` may give a term that stands in for a load.
+  /// Returns the roots' indices in the target. `forward` may give a term that stands in for a load.
   std::vector<int> import(std::span<const int> roots,
                           const std::function<std::optional<int>(const Access&)>& forward = {});
 

@@ -7,12 +7,12 @@
 namespace striate::fusion {
 namespace {
 
-/// A plan may hold this many times what NumPy would, and some bytes more.
+/// A plan may hold this many times the memory that NumPy would, plus `kSpareBytes`.
 constexpr double kMostTimesEager = 1.5;
 constexpr double kSpareBytes = 2 << 20;
 
 /// Calls `visit(storage, time, end)` for each storage that needs memory, in the order of `time`,
-/// the first launch that uses it. `end` is the first launch that does without it.
+/// the first launch that uses it. `end` is the first launch that no longer needs it.
 template <class Visit>
 void for_each_new_storage(const Draft& draft, const Visit& visit) {
   const auto& [storages, launches, stages] = draft;
@@ -59,8 +59,9 @@ bool add_cuts(std::vector<int>& cuts, const Draft& draft, const Tape& tape) {
   return std::ssize(cuts) > known;
 }
 
-/// A result that stays needs a block of its own size. A temporary takes the smallest that is large
-/// enough, if it fills half of that, or else enlarges the largest of those that are too small.
+/// A result that outlives the tape needs a block of its own size. A temporary takes the smallest
+/// free block that is large enough, if it fills half of that block, or else enlarges the largest
+/// free block that is too small.
 Placement assign_blocks(const Draft& draft) {
   Placement placement{.blocks = {}, .homes = std::vector<int>(draft.storages.size(), -1)};
   std::vector<std::int64_t>& sizes = placement.blocks;

@@ -9,7 +9,7 @@ namespace striate::fusion {
 
 /// The launches of a tape, before their memory is assigned.
 struct Draft {
-  /// The tape's, and then the scratch of reductions.
+  /// The tape's storages, and then the scratch of split reductions.
   std::vector<StorageFacts> storages;
   std::vector<Launch> launches = {};
   /// For each launch, how many cuts come before it.
@@ -19,7 +19,8 @@ struct Draft {
 /// Cuts each stage that holds much more memory than NumPy would. Returns whether it has cut any.
 bool add_cuts(std::vector<int>& cuts, const Draft& draft, const Tape& tape);
 
-/// Gives a block to each storage that needs memory. Those whose lives do not meet may share one.
+/// Gives a block to each storage that needs memory. Storages whose lifetimes do not overlap may
+/// share a block.
 Placement assign_blocks(const Draft& draft);
 
 }  // namespace striate::fusion

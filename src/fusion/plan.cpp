@@ -26,7 +26,7 @@ Plan make_plan(const Tape& tape, const device::Target& target) {
     // Merge the nests that run over the same elements, into one for each kernel.
     const std::vector<Group> groups = group_statements(tape, dependences, statements, target);
 
-    // Choose each group's schedule, and part the kernel's structure from the launch's numbers.
+    // Choose each group's schedule, and separate the kernel's structure from the launch's numbers.
     Draft draft{tape.storages};
     for (const Group& group : groups) {
       Specialised work = specialise(group, tape, target, static_cast<int>(draft.storages.size()));

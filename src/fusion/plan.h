@@ -16,25 +16,26 @@ struct Binding {
   std::int64_t offset;
 };
 
+/// One kernel of a plan, with the arguments to launch it with.
 struct Launch {
   Spec spec;
   std::int64_t groups = 0;
   std::vector<Binding> buffers;
   std::vector<std::uint64_t> sizes;
-  /// Numbers of the tape's constants.
+  /// Indices into the tape's constants.
   std::vector<int> constants;
   Shape shape;
   std::string_view reason;
-  /// Those that it reads and writes.
+  /// The bytes that the kernel reads and writes.
   std::int64_t bytes = 0;
-  /// During a profile, where in the program the last of its nodes was recorded.
+  /// During a profile, where in the program the kernel's last node was recorded.
   int origin = 0;
 };
 
 /// The memory that running a tape needs.
 struct Placement {
-  /// The sizes of the blocks to allocate. Temporaries whose lives do not meet share one, as
-  /// large as the largest.
+  /// The sizes of the blocks to allocate. Temporaries whose lifetimes do not overlap share a block,
+  /// which fits the largest of them.
   std::vector<std::int64_t> blocks;
   /// For each storage, its block, or -1 if it is resident or never reaches memory.
   std::vector<int> homes;
@@ -45,11 +46,12 @@ struct Plan : Placement {
   std::vector<Launch> launches;
 };
 
-/// Where fusing would need much more memory than NumPy does, it cuts the tape into stages.
+/// Plans a tape. Where fusing would need much more memory than NumPy does, the tape is cut into
+/// stages.
 Plan make_plan(const Tape& tape, const device::Target& target);
 
-/// A digest of all that `make_plan` reads. It leaves out the values of constants, and of offsets
-/// into resident storages it keeps only their equality, alignment and overlaps.
+/// A digest of all that `make_plan` reads. It leaves out the values of constants. For offsets into
+/// resident storages, it keeps only their equality, alignment and overlaps.
 Digest plan_key(const Tape& tape, const device::Target& target);
 
 }  // namespace striate::fusion

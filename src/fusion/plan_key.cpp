@@ -22,7 +22,7 @@ Digest plan_key(const Tape& tape, const device::Target& target) {
   for (int id = 0; id < std::ssize(tape.views); ++id) {
     const View& view = tape.views[id];
     const StorageFacts& facts = tape.storages[view.storage];
-    // A resident storage's size matters only in whether a view is all of it.
+    // A resident storage's size matters only for whether a view covers the whole storage.
     words.push_back(std::int64_t{view.storage} << 32 | view.layout << 16 |
                     static_cast<int>(view.dtype) << 8 | int{tape.whole(id)} << 2 |
                     int{facts.resident} << 1 | int{facts.live});

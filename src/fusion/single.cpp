@@ -8,7 +8,7 @@ namespace {
 
 using Form = Single::Form;
 
-/// Gives the number of the pattern. Only the last axis moves.
+/// Adds the pattern of one operand, which moves only along the last axis, and returns its index.
 int add_pattern(Spec& spec, Form form, DType dtype, int stride_word) {
   const auto id = static_cast<int>(spec.patterns.size());
   spec.patterns.push_back({.buffer = id, .dtype = dtype, .written = id == 0});

@@ -18,7 +18,7 @@ struct Single {
   struct Operand {
     Form form = Form::Absent;
     DType dtype = DType::Bool;
-    /// What an input is cast to before use.
+    /// The dtype that an input is cast to before use.
     DType type = DType::Bool;
   };
 
@@ -37,10 +37,10 @@ struct Single {
   }
 };
 
-/// Equal for lengths that one kernel serves.
+/// Classifies a length. Lengths of one class can share a kernel.
 std::uint8_t length_class(Node::Kind kind, std::int64_t length);
 
-/// It gives the bits that a plan's kernels would.
+/// Builds the kernel, which gives the same bits as a plan's kernels would.
 ir::Kernel generate(const Single& single);
 
 }  // namespace striate::fusion

@@ -5,7 +5,7 @@
 namespace striate::fusion {
 namespace {
 
-/// As NumPy spells it.
+/// NumPy's name for a reduction.
 std::string_view function_name(Reduction reduction) {
   switch (reduction) {
     case Reduction::Sum: return "sum";

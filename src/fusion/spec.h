@@ -17,7 +17,7 @@ struct Size {
   bool is(int value) const { return known() && constant == value; }
 };
 
-/// Adjacent axes, outermost first, that are numbered through as one.
+/// Adjacent axes, outermost first, that are traversed by one flat index.
 struct Loop {
   std::int32_t first = 0;
   std::int32_t count = 0;
@@ -26,15 +26,15 @@ struct Loop {
   int inner() const { return first + count - 1; }
 };
 
-/// An access with its numbers taken out.
+/// An `Access` without the numbers that a launch supplies.
 struct Pattern {
   /// -1 for a Position.
   std::int32_t buffer = -1;
   /// A Position's first value.
   Size start = {};
   DType dtype = DType::Int64;
-  /// Whether a pack of its elements is contiguous and aligned. Among Positions, only those of wide
-  /// functions are marked.
+  /// Whether a pack of its elements is contiguous and aligned. A Position is marked only if a wide
+  /// function takes it.
   bool packed = false;
   /// Whether it is contiguous along `Schedule::tile_axis`, and not along the innermost axis.
   bool transposed = false;
@@ -51,6 +51,7 @@ inline constexpr int kCpuTileColumns = 256;
 /// The most elements that a CPU's lane loop has, where it calls a wide function.
 inline constexpr int kWideRun = 2048;
 
+/// How a kernel's loop nest is spread over groups, and over their items or lanes.
 struct Schedule {
   enum class Kind : std::uint8_t { Map, Tiled, Row, Column, Combine };
   Kind kind = Kind::Map;
@@ -73,7 +74,7 @@ struct Schedule {
   /// Zero on a CPU.
   std::int16_t group_size = 0;
   std::int32_t tile_axis = -1;
-  /// On a CPU: a bit for each of the first buffers that is `ir::Buffer::streamed`.
+  /// On a CPU: bit `i` says whether buffer `i` is `ir::Buffer::streamed`.
   std::uint32_t streamed = 0;
   /// On a GPU: adjacent elements that an item takes together, and how many such packs.
   std::int32_t pack = 1;
@@ -85,21 +86,21 @@ struct Schedule {
   Size span = {};
 };
 
-/// All that the text of a kernel depends on.
+/// The structure of a fused kernel: all that its IR depends on.
 ///
 /// Its launch words are the sizes, then the constants in the order of their terms. Its buffers are
-/// those of the patterns, then for a split kernel one for each part of each reduction's state.
+/// the patterns' buffers, then for a split kernel one for each part of each reduction's state.
 struct Spec {
   Schedule schedule;
   std::vector<Loop> loops;
   std::vector<Size> extents;
   std::vector<Pattern> patterns;
-  /// For each pattern, one for each axis.
+  /// A stride for each pattern and axis; see `stride`.
   std::vector<Size> strides;
   std::vector<Term> terms;
   std::vector<Output> outputs;
   std::vector<DType> buffers;
-  /// Those of the Call terms.
+  /// The functions of the Call terms.
   std::vector<FunctionRef> functions;
   std::int32_t size_count = 0;
 

@@ -9,7 +9,8 @@
 namespace striate::fusion {
 namespace {
 
-/// Below this many elements a GPU's time is all launch, so one plain kernel serves every alignment.
+/// Below this many elements a GPU's time is all launch overhead, so one plain kernel serves every
+/// alignment.
 constexpr std::int64_t kLarge = 1 << 16;
 /// Cost units in one group on a CPU: about ten microseconds.
 constexpr std::int64_t kGroupCost = 1 << 18;
@@ -20,7 +21,7 @@ constexpr int kMostUnrolledCost = 512;
 constexpr int kMostTransposed = 4;
 /// An output of this size has left a CPU's caches before anything reads it.
 constexpr double kStreamedBytes = 32 << 20;
-/// Values in the state of a reduction. A split kernel has a buffer for each.
+/// The most values in the state of a reduction. A split kernel has a buffer for each.
 constexpr int kLargestState = 5;
 
 class Specialiser {
@@ -205,7 +206,7 @@ class Specialiser {
   }
 
   bool fits_32_bits() const {
-    // Half the range, which leaves room for the padding of the last group and for complex parts.
+    // Half of Int32's range, to allow for the padding of the last group and for complex parts.
     constexpr std::int64_t limit = std::int64_t{1} << 30;
     if (totals_[kKeptLoop] >= limit || totals_[kReducedLoop] >= limit) return false;
     for (std::size_t pattern = 0; pattern < strides_.size(); ++pattern) {
@@ -315,7 +316,7 @@ class Specialiser {
       inside *= extents_[axis];
       ++schedule_.short_axes;
     }
-    // With the turns side by side, what they have in common is loaded and computed once.
+    // Unrolling the short axes lets their turns share loads and arithmetic.
     if (count >= kLarge && cost_ * totals_[kReducedLoop] * inside <= kMostUnrolledCost) {
       for (int i = 0; i < schedule_.short_axes; ++i) {
         const int axis = spec_.loops[kKeptLoop].inner() - i;
@@ -398,7 +399,7 @@ class Specialiser {
   Launch launch_;
   Spec& spec_;
   Schedule& schedule_;
-  // The values behind the spec's sizes, and for each merged axis the innermost that it stands for.
+  // The values behind the spec's sizes, and for each merged axis its innermost original axis.
   Dims extents_;
   Dims totals_;
   Dims axes_;

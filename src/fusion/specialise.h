@@ -11,12 +11,14 @@ inline constexpr int kVectorBytes = 16;
 /// Whether a launch can pass the buffers and words of a nest, whichever schedule it gets.
 bool arguments_fit(const Nest& nest, const device::Target& target);
 
-/// Picks the schedule of a group, and parts it into a kernel's structure and a launch's numbers.
-/// For a split reduction it gives two launches, which pass partial states through `scratch`.
+/// The launches of one group. A split reduction has two, which pass partial states through scratch
+/// memory.
 struct Specialised {
   std::vector<Launch> launches;
   std::int64_t scratch_bytes = 0;
 };
+/// Picks a group's schedule, and separates the kernel's structure from the launch's numbers.
+/// `scratch` is the index of the storage to use for partial states.
 Specialised specialise(const Group& group, const Tape& tape, const device::Target& target,
                        int scratch);
 

@@ -179,7 +179,8 @@ class StatementBuilder {
     return read_memory(reach, time, through);
   }
 
-  /// Gives the number of the access, if the view is still as it was at `time`.
+  /// Returns the index of an access that reads the view, unless the view has been overwritten since
+  /// `time`.
   std::optional<int> read_memory(int view, int time, const Access& through) {
     if (dependences_.producer(view, root_) != dependences_.producer(view, time))
       return std::nullopt;

@@ -8,14 +8,14 @@
 
 namespace striate::fusion {
 
-/// A view that a statement uses, and the access through which it does.
+/// A statement's use of a view, and the access through which it reads or writes.
 struct Touch {
   int view;
   int access;
   bool writes;
 };
 
-/// A node that gets its own loops, with all that is inlined in it.
+/// A node that gets its own loop nest, with all that is inlined in it.
 struct Statement {
   int node;
   Nest nest;
@@ -25,8 +25,8 @@ struct Statement {
   std::vector<int> sources;
 };
 
-/// Inlines the nodes that are `inlinable` where it can. The statements are in program order, and
-/// run one after another they have the effect of the whole tape.
+/// Inlines the nodes that are `inlinable` where that is safe. The statements are in program order,
+/// and running them in that order has the effect of the whole tape.
 std::vector<Statement> build_statements(const Tape& tape, const Dependences& dependences,
                                         std::vector<bool> inlinable, const device::Target& target);
 

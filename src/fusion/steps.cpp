@@ -32,7 +32,7 @@ std::vector<int> needed_nodes(const Tape& tape) {
   return needed;
 }
 
-/// For each of a step's operands its view, or -1.
+/// The view of each of a step's operands, or -1.
 using Views = std::array<int, 1 + kStepInputs>;
 
 Views views_of(const Node& node) {
@@ -126,7 +126,7 @@ bool add_step(StepList& list, const Tape& tape, int time, const device::Target& 
   return true;
 }
 
-/// Temporaries whose lives do not meet share a place, which keeps them in the group's cache.
+/// Temporaries whose lifetimes do not overlap share memory, which keeps them in the group's cache.
 bool place_storages(StepList& list, const Tape& tape) {
   const auto for_each_storage = [&](int time, const auto& visit) {
     visit(tape.views[tape.nodes[time].output].storage);

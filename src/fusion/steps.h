@@ -22,7 +22,7 @@ struct StepForm {
   struct Operand {
     Input::Kind kind = Input::Kind::None;
     DType dtype = DType::Bool;
-    /// What it is cast to before use.
+    /// The dtype that an input is cast to before use.
     DType type = DType::Bool;
 
     // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads a defaulted ordering.
@@ -39,36 +39,37 @@ struct StepForm {
   friend auto operator<=>(const StepForm&, const StepForm&) = default;
 };
 
-/// A step as the kernel reads it. Its elements are the rows of a matrix.
+/// A step as the kernel reads it. Its elements are walked as a matrix, row by row.
 struct Step {
-  /// A constant's parts. Or a view's first element, as an index of its buffer, and then its strides
-  /// for a column and a row, which have 32 bits each.
+  /// For a constant, its real and imaginary parts. For a view, the index of its first element in
+  /// its buffer, and then its column and row strides, which have 32 bits each.
   struct Operand {
     std::uint64_t first;
     std::uint64_t second;
   };
   std::uint32_t form;
   std::uint32_t count;
-  /// For a reduction, which has one row, the size of its team instead.
+  /// A reduction has one row, and keeps the size of its team here instead.
   std::uint64_t columns;
   /// The output, and then the inputs.
   std::array<Operand, 1 + kStepInputs> operands;
 };
 
-/// The last block, if there is `scratch`, holds the temporaries.
+/// A tape as steps, with the memory that they need. If there are temporaries, the last block holds
+/// them all.
 struct StepList : Placement {
-  /// These still lack the addresses of their views, and their forms are numbered as below.
+  /// Until `encode`, the steps lack the addresses of their views, and `Step::form` indexes `forms`.
   std::vector<Step> steps;
   std::vector<StepForm> forms;
-  /// For each step.
+  /// The node of each step.
   std::vector<int> nodes;
   /// For each storage, its offset in the block of temporaries, or -1.
   std::vector<std::int64_t> scratch;
-  /// The elements of all steps, where those of a costly operation count several times.
+  /// The elements of all steps. Each element of a costly operation counts several times.
   std::int64_t work = 0;
 };
 
-/// Null if an operation is too large for a step, or of a kind that has none.
+/// Empty if the tape is too long, or an operation is too large for a step or has no form of step.
 std::optional<StepList> list_steps(const Tape& tape, const device::Target& target);
 
 std::int64_t bytes_moved(const StepList& list, const Tape& tape);
@@ -78,7 +79,7 @@ std::int64_t bytes_moved(const StepList& list, const Tape& tape);
 void encode(const StepList& list, const Tape& tape, std::span<const StepForm> forms,
             std::span<const std::byte* const> starts, Step* destination);
 
-/// Its one launch word is the number of steps.
+/// Builds the kernel that runs steps of these forms. Its one launch word is the number of steps.
 ir::Kernel generate(std::span<const StepForm> forms);
 
 }  // namespace striate::fusion

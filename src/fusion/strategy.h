@@ -7,7 +7,7 @@
 
 namespace striate::fusion {
 
-/// A reduction of at most this many elements is done by one lane, and so can be part of any
+/// A reduction of at most this many elements is done by one lane or item, and so can be part of any
 /// expression. Up to `kUnrolled` elements it has no loop.
 inline constexpr int kSerialLength = 32;
 inline constexpr int kUnrolled = 8;
@@ -33,15 +33,15 @@ inline int group_size(const device::Target& target) { return std::min(256, targe
 /// of the input and on the device, so that fusion never changes a result.
 struct Strategy {
   enum class Kind : std::uint8_t {
-    Serial,  // one lane for each result
-    Row,     // lanes run along the reduced axes
-    Column,  // lanes run along the kept axes
+    Serial,  // one lane or item for each result
+    Row,     // lanes or items run along the reduced axes
+    Column,  // lanes or items run along the kept axes
   };
   Kind kind = Kind::Serial;
   /// Items that share one result, on a GPU.
   int team = 1;
-  /// The reduced elements are cut in `splits` runs of `span`. With several, a second kernel
-  /// combines them.
+  /// The reduced elements are cut into `splits` runs of `span` elements. If there are several runs,
+  /// a second kernel combines their states.
   std::int64_t splits = 1;
   std::int64_t span = 0;
 
@@ -56,15 +56,15 @@ Dims nesting(const Tape& tape, const Node& node);
 /// The layout over which a node runs.
 const Layout& domain(const Tape& tape, const Node& node);
 
-/// The number of elements in each result of a Reduce node.
+/// How many elements a Reduce node combines into each result.
 std::int64_t reduced_count(const Tape& tape, const Node& node);
 
 Strategy choose_strategy(const Tape& tape, const Node& node, const device::Target& target);
 
-/// The items of a GPU that share a row which is not split.
+/// The size of the team that reduces an unsplit row on a GPU.
 int row_team(std::int64_t length, const device::Target& target);
 
-/// The least power of two that is at least `count`, or else `limit`.
+/// The smaller of `count` and `limit`, rounded up to a power of two.
 int team_for(std::int64_t count, int limit);
 
 }  // namespace striate::fusion

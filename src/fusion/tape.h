@@ -48,6 +48,7 @@ constexpr std::optional<Op> joining_op(Reduction reduction) {
   return std::nullopt;
 }
 
+/// One operand of a node.
 struct Input {
   enum class Kind : std::uint8_t {
     None,
@@ -58,7 +59,7 @@ struct Input {
     Reach,  // a view of all that may be read through the Table
   };
   Kind kind = Kind::None;
-  /// What it is cast to before use.
+  /// The dtype that the input is cast to before use.
   DType type = DType::Bool;
   std::int16_t id = 0;
 
@@ -97,13 +98,13 @@ struct Node {
   std::uint32_t axes = 0;
   std::array<Input, kMaxOperands> inputs = {};
   std::int32_t output = 0;
-  /// During a profile, its place in the program, or -1 if that is not known.
+  /// During a profile, where in the program the node was recorded, or -1 if that is not known.
   std::int32_t origin = 0;
 
   AxisMask reduced() const { return kind == Kind::Reduce ? axes : 0; }
 };
 
-/// Never empty.
+/// A layout and a dtype over part of a storage. It always has at least one element.
 struct View {
   int storage;
   int layout;
@@ -113,16 +114,17 @@ struct View {
   int previous;
 };
 
+/// What planning needs to know about a storage.
 struct StorageFacts {
   std::int64_t bytes;
   /// Whether it has memory already.
   bool resident = false;
   /// Whether anything can read it after this tape.
   bool live = true;
-  /// Whether a node writes it. After `truncate` that may be one which has gone.
+  /// Whether a node writes it. After `truncate`, that node may no longer be on the tape.
   bool written = false;
   int last_view = -1;
-  /// No view starts outside these.
+  /// Bounds on the offsets of the storage's views.
   std::int64_t least_offset = INT64_MAX;
   std::int64_t greatest_offset = INT64_MIN;
 };
@@ -138,16 +140,16 @@ struct Function {
   std::uint64_t serial;
   ir::Kernel body;
   /// A power of two. Above 1 the function is *wide*: its first operand is a Position, and its body
-  /// takes `position / width` and gives the real values of that many neighbours. A schedule that
-  /// visits neighbours together runs the body once for all of them.
+  /// takes `position / width` and gives the real values of `width` neighbouring elements. A
+  /// schedule that visits neighbours together runs the body once for all of them.
   int width;
   bool has_loops;
 };
 using FunctionRef = std::shared_ptr<const Function>;
 FunctionRef make_function(ir::Kernel body, int width = 1);
 
-/// Operations in program order. Everything else is numbered by first use and stored once, so that
-/// programs of the same structure make equal tapes.
+/// Recorded operations, in program order. Their views, layouts and the like are numbered by first
+/// use and stored once, so that programs of the same structure make equal tapes.
 struct Tape {
   std::vector<Node> nodes;
   std::vector<View> views;
@@ -180,7 +182,8 @@ struct Tape {
  private:
   int add_layout(const LayoutRef& layout);
 
-  /// For each value of a digest's low bits, the last layout that had it. It may be out of date.
+  /// A lookup hint: for each value of a digest's low bits, the last layout with those bits. An
+  /// entry may be out of date.
   std::array<std::int16_t, 64> hints_ = {};
 };
 

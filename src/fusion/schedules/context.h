@@ -10,7 +10,8 @@ namespace striate::fusion {
 using ir::Number;
 using ir::Value;
 
-/// A kernel under construction: its builder, its declared arguments, and facts about its terms.
+/// A kernel under construction: its builder, its declared arguments, and facts about its terms. The
+/// spec must outlive it.
 class Context {
  public:
   explicit Context(const Spec& spec);
@@ -33,15 +34,16 @@ class Context {
     return unflatten(spec.loops[loop].first, spec.loops[loop].count, flat);
   }
 
-  /// The set of loops that a term varies with.
+  /// The loops that a term varies with, as a bit for each.
   std::uint64_t loops_of(int term) const { return loops_[term]; }
   int phase(int term) const { return phases_[term]; }
 
-  /// One pass over a loop. The last one over the reduced axes also stores the outputs along them.
+  /// One pass over a loop. The last pass over the reduced axes also stores the outputs that run
+  /// along those axes.
   struct Traversal {
     std::vector<int> reductions;
     std::vector<Output> outputs;
-    /// The terms that it evaluates at each element.
+    /// The terms that the pass evaluates at each element.
     std::vector<int> roots;
   };
   const std::vector<Traversal>& traversals() const { return traversals_; }
@@ -72,7 +74,7 @@ class Context {
 using striate::ceil_div;
 inline Value ceil_div(Value a, Value b) { return (a + b - 1) / b; }
 
-/// A group's own array of numbers.
+/// A staging buffer: an array of numbers in a group's local memory.
 class Stage {
  public:
   Stage(ir::Builder& builder, DType dtype, std::int64_t size);

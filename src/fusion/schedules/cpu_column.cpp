@@ -1,4 +1,4 @@
-// The CPU's kernels whose lanes each hold the state of one result.
+// Column and combine kernels for CPUs. Each lane holds the state of one result.
 
 #include "fusion/schedules/runs.h"
 #include "fusion/strategy.h"

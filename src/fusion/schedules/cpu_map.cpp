@@ -36,8 +36,8 @@ struct WideRun {
 };
 static_assert(kFoldLength <= kWideRun && kColumnTile <= kWideRun);
 
-/// Runs, ahead of a lane loop of `count` elements from `start`, the wide functions whose positions
-/// go along it. Each of their lanes then serves several of its own.
+/// Ahead of a lane loop of `count` elements from `start`, calls the wide functions whose positions
+/// advance with its lanes, and stages their values. One call then serves several of those lanes.
 std::vector<WideRun> run_wide_calls(Context& context, int loop, Frame& start, Value count) {
   const Spec& spec = context.spec;
   const auto is_constant = [&](int id) {

@@ -92,7 +92,7 @@ Number Frame::pick_neighbour(const Term& term) {
   const Value own = position(pattern);
   Value number = own >> shift;
   if (spec.patterns[pattern].packed) {
-    // The points of a pack spell the number alike, so the builder shares their work.
+    // All the points of a pack compute `number` by the same instructions, which the builder shares.
     const int index = with_pack()->point_.pack_index;
     const Value first = context_->size(spec.patterns[pattern].start) + offset(pattern, true);
     number = (first >> shift) + (index >> shift);

@@ -9,10 +9,10 @@
 
 namespace striate::fusion {
 
-/// A place in one loop.
+/// One iteration of a loop, as IR values.
 struct Point {
   std::vector<Value> coordinates;
-  /// Its number in the loop, where a reduction needs that.
+  /// The element's flat index in the loop, where a reduction needs that.
   Value position = {};
   /// False for padding.
   Value mask = {};
@@ -23,16 +23,18 @@ struct Point {
   /// On a CPU: terms that were computed before the lane loop, with their values here.
   std::vector<std::pair<int, Number>> known = {};
 
-  /// On a GPU: the pack that it is element `pack_index` of, and whether none of that is padding.
+  /// On a GPU: the coordinates at which this point's pack starts, the point's index in the pack,
+  /// and whether the whole pack is free of padding.
   std::vector<Value> pack_start = {};
   int pack_index = 0;
   Value pack_mask = {};
 };
 
-/// Evaluates terms at a point of one loop, inside the frame of the loop around it.
+/// Emits the IR that evaluates terms at one point of a loop, and remembers their values. Its parent
+/// is the frame of the enclosing loop, and must outlive it.
 class Frame {
  public:
-  /// The kept loop has no parent.
+  /// `parent` is null for the kept loop.
   Frame(Context& context, Frame* parent, int loop, Point point);
 
   const Number& value(int term);
@@ -41,17 +43,17 @@ class Frame {
   /// values made inside a loop cannot be used after it.
   void prepare(std::span<const int> roots);
 
-  /// The values of a wide Call for the neighbours that `position / width` numbers.
+  /// The values of a wide Call for one run of neighbours. `number` is their `position / width`.
   std::vector<Value> call_wide(const Term& term, Value number);
 
-  /// The element that a pattern reaches here, in lane 0.
+  /// The offset of the element that a pattern reaches at this point, in lane 0.
   Value offset(int pattern) const { return offset(pattern, false); }
   const Point& point() const { return point_; }
-  /// Whether neither this point nor those around it are padding.
+  /// True if neither this point nor the points of the enclosing loops are padding.
   Value mask() const;
 
-  /// Evaluates and stores the outputs at one or more packs of points. All loads come first, which
-  /// keeps them in flight together and keeps updates in place right.
+  /// Evaluates and stores the outputs at one or more packs of points. All loads come first, so that
+  /// they are in flight together and updates in place are correct.
   static void store(std::span<Frame> frames, std::span<const Output> outputs, Value mask = {});
 
   /// The samples that a Reduce term takes from these frames, combined.
@@ -80,8 +82,8 @@ class Frame {
   void reduce_serially(int loop, std::span<const int> terms);
 
   Value offset(int pattern, bool of_pack) const;
-  /// The masks of the loops that the pattern moves along. A load needs no others, and can be shared
-  /// and hoisted without them.
+  /// The masks of the loops that the pattern moves along. Leaving out the other loops' masks lets a
+  /// load be shared and hoisted.
   Value load_mask(int pattern, bool of_pack) const;
   /// The innermost frame, from this one out, that passes a test; or null.
   const Frame* enclosing(bool (*test)(const Frame&)) const;
@@ -91,7 +93,7 @@ class Frame {
   Context* context_;
   Frame* parent_;
   int loop_;
-  /// The set of loops from the outermost to this one.
+  /// The loops from the outermost to this one, as a bit for each.
   std::uint64_t open_;
   Point point_;
   std::vector<std::optional<Number>> values_;

@@ -6,7 +6,8 @@ namespace {
 /// More values than this, loaded at once, would take too many registers.
 constexpr std::size_t kMostEarlyLoads = 32;
 
-/// Division and math functions have branches, which a compiler does not move a load across.
+/// Emits loads ahead of the arithmetic. Division and math functions have branches, and a compiler
+/// does not move a load across those.
 void load_early(const Context& context, std::span<Frame> frames) {
   std::size_t count = 0;
   for (int id = 0; id < std::ssize(context.spec.terms); ++id) {
@@ -18,8 +19,8 @@ void load_early(const Context& context, std::span<Frame> frames) {
   }
 }
 
-/// Those branches also keep a compiler from sharing the fetch of a constant between the elements of
-/// an item, unless each step is taken for all of them at once.
+/// Applies each operation to all of an item's elements before the next. Otherwise the branches in
+/// math functions keep a compiler from fetching a constant once for all the elements.
 void compute_in_step(const Context& context, std::span<Frame> frames) {
   const std::vector<Term>& terms = context.spec.terms;
   if (std::ranges::count(terms, Term::Kind::Reduce, &Term::kind) > 0) return;

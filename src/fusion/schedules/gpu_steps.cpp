@@ -89,7 +89,8 @@ class StepKernel {
   }
 
  private:
-  /// The list lies in the host's memory, so all the loads are in flight together.
+  /// Copies the list from the host's memory. That is slow to reach, so all the loads are issued
+  /// together.
   void fetch_list(Value words) {
     std::vector<std::pair<Value, Value>> loaded;
     for (int first = 0; first < kMostSteps * kStepWords; first += kItems) {
@@ -138,7 +139,8 @@ class StepKernel {
     return applies ? ir::apply(form.op, x) : x[0];
   }
 
-  /// The other items may skip the body, so it must do no harm in them.
+  /// Runs `body` for the items in `mask`. Other items may run it too, so it must be harmless for
+  /// them.
   void for_items(Value mask, const std::function<void()>& body) {
     builder_.when(builder_.any(mask), body);
   }
@@ -173,7 +175,7 @@ class StepKernel {
     });
   }
 
-  /// For an item's next elements. A vector needs no division.
+  /// The rows of an item's next `count` elements. A step with one row skips the division.
   std::vector<Value> rows_of(Value first, int count, Value columns) {
     std::vector<Value> rows(count);
     for (Value& row : rows) row = builder_.variable(first.like(0));
@@ -195,7 +197,7 @@ class StepKernel {
     slot.store(at + 1, constant(3), fails);
   }
 
-  /// In the order of `choose_strategy`'s serial and row reductions.
+  /// Combines elements in the same order as `choose_strategy`'s serial and row reductions.
   void reduce(const StepForm& form) {
     const std::vector<Place> all = places(form);
     const DType input = all.size() > 2 ? form.result : form.inputs[0].type;
@@ -264,7 +266,7 @@ class StepKernel {
     });
   }
 
-  /// Leaves the merged state of the first `count` lanes in the first.
+  /// Merges the states of a sub-group's first `count` members, and leaves the result in the first.
   void merge_lanes(const Accumulator& total, Value count) {
     for (int distance = 1; distance < ir::kSubGroupSize; distance *= 2) {
       builder_.when(count > distance, [&] {
@@ -289,7 +291,7 @@ class StepKernel {
   std::map<std::pair<int, DType>, int> boards_;
   int list_;
   Value item_;
-  /// Of the current step: its first word, and its elements.
+  /// The current step's first word, and its number of elements.
   Value start_;
   Value count_;
 };

@@ -11,7 +11,7 @@ enum DeviationPart : std::uint8_t { kCount, kPivot, kMean, kSquares, kLost, kDev
 
 DType unfolded_dtype(DType input) { return is_complex(input) ? input : staged_type(input); }
 
-/// Whether it computes with the elements, rather than choosing one.
+/// Whether a reduction computes with the elements, rather than choosing one of them.
 bool rounds(Reduction reduction) {
   switch (reduction) {
     case Reduction::Sum:
@@ -50,7 +50,7 @@ Value tree_sum(const std::vector<Value>& values) {
   return tree(std::span(values), [](Value a, Value b) { return a + b; });
 }
 
-/// What was lost is NaN once the sum is infinite.
+/// Adds the rounding error back to a sum. That error is NaN once the sum is infinite.
 Value restored(Value sum, Value lost) { return select(isnan(lost), sum, sum + lost); }
 
 State choose(Value condition, const State& a, const State& b) {
@@ -197,7 +197,7 @@ State Reducer::deviation_of(std::span<const Sample> samples) const {
   const Value pivot = select(samples[0].mask, samples[0].value.re, zero);
   std::vector<Value> ones;
   std::vector<Value> terms;
-  // Zero times any finite numbers is zero, and times any others NaN.
+  // Detects elements that are not finite: zero times a finite number is zero, and otherwise NaN.
   Value taint;
   for (const Sample& sample : samples) {
     const Value element = select(sample.mask, sample.value.re, pivot);
@@ -296,8 +296,8 @@ Number Reducer::finish(const State& state) const {
   if (gives_position(reduction_)) return {result_, convert(state.back(), result_)};
   if (reduction_ == Reduction::Deviation) {
     const Value squares = state[kSquares] + state[kLost];
-    // Finite elements give NaN only by an overflow, and then the true sum overflows too. Others
-    // have made the count NaN.
+    // Finite elements give NaN only by an overflow, and then the true sum overflows too. Elements
+    // that are not finite have made the count NaN.
     return ir::cast({dtype_, select(isnan(squares), state[kCount] + HUGE_VAL, squares)}, result_);
   }
   if (is_scaled()) return cast(unscaled(scaled(state)), result_);

@@ -23,6 +23,7 @@ std::vector<DType> state_types(const Spec& spec, int term);
 /// Knuth's error-free addition: the rounded sum, and exactly what it lost.
 std::pair<Value, Value> two_sum(Value a, Value b);
 
+/// One element that a reduction takes in.
 struct Sample {
   Number value;
   Value position;
@@ -30,7 +31,7 @@ struct Sample {
   Value mask;
 };
 
-/// The arithmetic of one Reduce term.
+/// Emits the arithmetic of one Reduce term: making, merging and finishing its states.
 class Reducer {
  public:
   Reducer(Context& context, int term);
@@ -38,9 +39,10 @@ class Reducer {
   Reducer(ir::Builder& builder, Reduction reduction, DType input, DType result, DType index_type);
 
   State identity() const;
-  /// Combines samples, whose positions rise, as a tree. Padding comes last.
+  /// The state of some samples, combined as a tree. Their positions must rise, with padding last.
   State of(std::span<const Sample> samples) const;
-  /// `count` elements from `index` in one buffer for each part; the first has `position`.
+  /// The state of `count` elements from `index`, by a CPU's fold. There is a buffer for each of the
+  /// real and imaginary parts. `position` is the first element's position in the reduction.
   State fold(std::array<int, 2> buffers, Value index, Value count, Value position) const;
   /// `ordered` promises that all the elements of `a` come before those of `b`.
   State merge(const State& a, const State& b, bool ordered) const;
@@ -67,11 +69,11 @@ class Reducer {
   DType index_type_;
   Reduction reduction_;
   DType result_;
-  /// The dtype that it computes in.
+  /// The dtype of the arithmetic.
   DType dtype_;
 };
 
-/// A state in variables, for a loop to add to in order.
+/// A reduction's state in mutable variables, into which a loop merges further states in order.
 class Accumulator {
  public:
   explicit Accumulator(const Reducer& reducer);

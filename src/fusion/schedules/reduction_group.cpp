@@ -83,7 +83,7 @@ State ReductionGroup::butterfly(const Reducer& reducer, State state, int low, in
 }
 
 /// In each round the first `held` members publish their states, and every member merges `kFanIn` of
-/// them. Each round has its own buffers, so one barrier is enough for it and for all the terms.
+/// them. Each round has its own buffers, so it needs only one barrier for all the terms.
 void ReductionGroup::merge_in_local_memory(std::span<const int> terms, std::span<State> states) {
   for (int held = schedule_.team, round = 0; held > 1; ++round) {
     const int left = std::max(1, held / kFanIn);

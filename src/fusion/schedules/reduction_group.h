@@ -8,20 +8,20 @@
 
 namespace striate::fusion {
 
-/// The items of a GPU's group that share one result, as one of them sees it. Neighbouring items
-/// take neighbouring memory, so along rows a team's members are adjacent, and down columns the
-/// teams are.
+/// A GPU's group, divided into teams that each compute one result, as one item sees it.
+/// Neighbouring items take neighbouring memory. So in a row reduction a team's members are
+/// adjacent, and in a column reduction adjacent items belong to different teams.
 class ReductionGroup {
  public:
   explicit ReductionGroup(Context& context);
 
   /// Teams in a group.
   int count() const { return count_; }
-  /// Which of those this item is in, and its place there.
+  /// This item's team, and its index within that team.
   Value number() const;
   Value member() const;
 
-  /// Replaces each term's state by that of the whole team. All members end with the same bits.
+  /// Replaces each term's state by the whole team's state. All members end with the same bits.
   void merge(std::span<const int> terms, std::span<State> states);
 
  private:
@@ -39,7 +39,7 @@ class ReductionGroup {
   ir::Builder& builder_;
   bool by_columns_;
   int count_;
-  /// By owner, round, part of the state and type.
+  /// Local buffers, by owner, round, part of the state and type.
   std::map<std::tuple<int, int, int, DType>, int> buffers_;
 };
 

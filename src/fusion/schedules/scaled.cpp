@@ -11,8 +11,8 @@ using ir::Value;
 
 int bias_of(DType dtype) { return real_type(dtype) == DType::Float64 ? 1023 : 127; }
 
-/// Scales `x` by the power of two that brings it near 1, and gives the exponent that undoes that,
-/// with its bias. A subnormal stays below 1, by less than the bits of a mantissa.
+/// Scales `x` by the power of two that brings it near 1, and returns the biased exponent that
+/// undoes the scaling. A subnormal stays below 1, by fewer binary places than a mantissa has.
 Value take_exponent(Number& x) {
   const DType type = x.re.type();
   const int digits = type == DType::Float64 ? 52 : 23;

@@ -11,14 +11,14 @@ class Tile {
  public:
   Tile(Context& context, int rows, int columns, int pitch);
 
-  /// The rows and columns of it that exist.
+  /// How many of the tile's rows and columns lie inside the array.
   Value rows() const { return rows_; }
   Value columns() const { return columns_; }
   Point point(Value row, Value column) const;
 
   /// Copies the transposed inputs at a point into the stages. Any lanes run along the rows.
   void stage(Frame& frame, Value row, Value column) const;
-  /// Gives a frame those inputs. Any lanes run along the columns.
+  /// Gives a frame the transposed inputs, from the stages. Any lanes run along the columns.
   void fetch(Frame& frame, Value row, Value column) const;
 
  private:
