@@ -256,7 +256,7 @@ void Builder::write_memory(int buffer, Instruction instruction) {
 }
 
 Value Builder::open(Instruction instruction) {
-  // The owner joins its block last, after whatever its body hoists there.
+  // The owner is added to the enclosing block last, after whatever is hoisted out of its body.
   blocks_.emplace_back();
   const Value owner = append_here(std::move(instruction));
   blocks_.back() = {owner.id};

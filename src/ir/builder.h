@@ -12,7 +12,8 @@ namespace striate::ir {
 
 class Builder;
 
-/// A handle to an instruction's result. A default one is absent: as a mask it means "always".
+/// A handle to an instruction's result, valid while its builder lives. A default one is *absent*:
+/// as a mask it means "always".
 struct Value {
   Builder* builder = nullptr;
   Id id = kNone;
@@ -24,8 +25,8 @@ struct Value {
 };
 
 /// Builds one kernel. It shares equal pure instructions and places each in the outermost block
-/// where its operands exist, so callers need not hoist anything; but what varies, or calls a math
-/// function, stays inside an If.
+/// where its operands exist, so callers need not hoist anything. Varying values and calls of math
+/// functions are not hoisted out of an If.
 class Builder {
  public:
   Builder(std::string name, int group_size);
@@ -37,7 +38,7 @@ class Builder {
   int local_buffer(DType type, std::int64_t size);
   /// For the fields that describe the whole kernel or a buffer.
   Kernel& kernel() { return kernel_; }
-  /// The site of the instructions that follow.
+  /// Sets `Instruction::site` for the instructions that follow.
   void set_site(int site) { site_ = site; }
   /// Declares the next launch word.
   Value argument(DType type, bool varying = false);
@@ -73,10 +74,11 @@ class Builder {
   void fence(Scope scope);
   Value any(Value condition);
 
-  /// By default it varies with items, and inside a lane loop.
+  /// Declares a mutable variable. By default it is varying in a kernel with items or in a lane
+  /// loop.
   Value variable(Value initial);
   Value variable(Value initial, bool varying);
-  /// One that is declared in the open block at `depth`, before whatever is open inside that.
+  /// Declares a variable in the open block at `depth`, ahead of the blocks that are open inside it.
   Value variable_at(int depth, Value initial, bool varying);
   Value read(Value variable);
   void assign(Value variable, Value value);
@@ -87,14 +89,15 @@ class Builder {
   void lanes(Value count, const Body& body);
   void when(Value condition, const std::function<void()>& body);
 
-  /// The same, for callers that cannot nest their calls. `end` closes the innermost block.
+  /// Control flow for callers that cannot pass a body as a function. `end` closes the innermost
+  /// block.
   Value begin_for(Value begin, Value end, Value step);
   Value begin_lanes(Value count);
   void begin_if(Value condition);
   void begin_loop();
   void exit_if(Value condition);
   void end();
-  /// Of the innermost open block; the kernel's body is 0.
+  /// The depth of the innermost open block; the kernel's body is 0.
   int depth() const { return static_cast<int>(blocks_.size()) - 1; }
 
   const Instruction& operator[](Value value) const { return kernel_[value.id]; }
@@ -120,7 +123,7 @@ class Builder {
     /// The keys of its shared instructions.
     std::vector<Digest> shared = {};
   };
-  /// Those that are open, outermost first.
+  /// The open blocks, outermost first.
   std::vector<Block> blocks_;
   int site_ = -1;
   std::unordered_map<Digest, Id, Digest::Hash> shared_;

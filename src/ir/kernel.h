@@ -78,7 +78,7 @@ enum class Code : std::uint8_t {
   // (Int32): a UInt32 with a bit for each item of the sub-group whose low `attribute` bits are the
   // same as this one's
   Match,
-  // For the whole group; orders its memory accesses. Between lane loops it only marks the place.
+  // For the whole group; orders its memory accesses. Between lane loops it is only a marker.
   Barrier,
   GridBarrier,  // for the whole launch
   Fence,        // orders this item's accesses, as seen within `Scope(attribute)`
@@ -107,7 +107,7 @@ inline constexpr std::uint64_t kNoWrap = 1;
 /// bits.
 enum class AtomicKind : std::uint8_t { Add, Min, Max, And, Or, Xor, Exchange, CompareExchange };
 
-/// A scale: each scope contains those before it, so scopes may be compared.
+/// Ordered from narrow to wide: each scope contains the earlier ones, so scopes may be compared.
 enum class Scope : std::uint8_t { Group, Device, System };
 
 /// What a Fold computes. The order of its additions depends on the count alone.
@@ -121,7 +121,7 @@ enum class FoldKind : std::uint8_t {
   ArgMax,
 };
 
-/// Floats are added and multiplied in double precision.
+/// The type of a Fold's result. Floats are added and multiplied in double precision.
 constexpr DType fold_type(FoldKind kind, DType element) {
   switch (kind) {
     case FoldKind::Sum:
@@ -143,7 +143,7 @@ struct Instruction {
   std::uint8_t width = 1;
   FoldKind fold = FoldKind::Sum;
   AtomicKind atomic = AtomicKind::Add;
-  /// In a user's kernel: its number among the kernel's `sites`.
+  /// In a user's kernel: the instruction's source line, as an index into `Kernel::sites`.
   std::int32_t site = -1;
   std::uint64_t attribute = 0;
   /// Ids. An absent mask or centre is `kNone`.
@@ -158,9 +158,10 @@ struct Buffer {
   bool written = false;
   /// Whether each item has `local_size` elements of its own, rather than each group.
   bool per_item = false;
-  /// Whether it is only written, and too large for a CPU's caches, so that stores should pass them.
+  /// Whether it is only written, and too large for a CPU's caches, so that stores should bypass
+  /// them.
   bool streamed = false;
-  /// In a user's kernel: its name there, for messages. Empty for the library's own scratch.
+  /// In a user's kernel: the array's name, for messages. Empty for the library's own scratch.
   std::string label = {};
 };
 
@@ -178,16 +179,16 @@ struct Properties {
 
   // These matter only on a CPU.
 
-  /// Whether the race checker runs it, one item at a time.
+  /// Whether the race checker runs the kernel, one item at a time.
   bool checked = false;
-  /// Whether it may have masks, short lane loops or none, so that it should be compiled early.
+  /// Whether the kernel may have masks, short lane loops or none, and so should be compiled early.
   bool interprets_slowly = false;
   /// Whether to work on several vectors of a lane loop at once, to hide latency.
   bool interleaves = true;
   /// Whether loops should prefetch for the next group, because they hop between short rows.
   bool prefetches = false;
-  /// Whether it may have 64-bit indices beside narrower data. The number of lanes then suits most
-  /// of its values, rather than the widest.
+  /// Whether the kernel may have 64-bit indices beside narrower data. The number of lanes then
+  /// suits most of its values, rather than the widest.
   bool wide_indices = false;
 };
 
@@ -199,27 +200,27 @@ struct Kernel : Properties {
   int group_size = 0;
   /// For a GPU: how many groups should fit a compute unit together, even if registers spill.
   int wanted_groups = 0;
-  /// Those that the launch passes come first.
+  /// The buffers that the launch passes come first.
   std::vector<Buffer> buffers;
   int passed_buffers = 0;
   /// The type of each 64-bit launch word. A narrower value lies in the low bytes.
   std::vector<DType> arguments;
-  /// Indexed by id. Only those that `body` reaches are run.
+  /// Indexed by id. Only the instructions that `body` reaches are run.
   std::vector<Instruction> instructions;
   std::vector<Id> body;
 
-  /// Items whose ids differ only in the last axis of the group: a divisor of `group_size`.
+  /// How many items have ids that differ only in the group's last axis: a divisor of `group_size`.
   int row_length = 0;
   /// "file:line" of the user's code. Never printed in source text.
   std::vector<std::string> sites;
-  /// For a function, which has no buffers and whose arguments are its parameters: its value's
-  /// parts.
+  /// For a function, the parts of its result. A function has no buffers, and `arguments` lists its
+  /// parameters.
   std::vector<Id> results;
 
   const Instruction& operator[](std::int64_t id) const { return instructions[id]; }
 };
 
-/// Items that a Shuffle can reach.
+/// The number of items that a Shuffle can reach.
 inline constexpr int kSubGroupSize = 32;
 
 /// Calls `visit(id)` for each instruction that `block` reaches, in program order.
@@ -231,7 +232,7 @@ void walk(const Kernel& kernel, const std::vector<Id>& block, const Visit& visit
   }
 }
 
-/// Whether `test(instruction)` holds for one that `block` reaches.
+/// Whether `test(instruction)` holds for any instruction that `block` reaches.
 template <class Test>
 bool reaches(const Kernel& kernel, const std::vector<Id>& block, const Test& test) {
   bool found = false;

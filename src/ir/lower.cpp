@@ -37,7 +37,7 @@ Lowered lower(Kernel kernel, const LowerOptions& options) {
   const auto dump = [&](std::string_view step) {
     if (dumps) dump_pass(step, to_string(kernel));
   };
-  // Whatever uses a builder leaves values that nothing needs, so this follows each such step.
+  // A builder leaves values that nothing needs, so this follows each step that uses one.
   const auto clean_up = [&] {
     remove_dead_code(kernel);
     dump("remove_dead_code");

@@ -6,10 +6,12 @@
 
 #include "ir/kernel.h"
 
-/// The way from a builder to a back end. Every kernel takes it, and nothing else runs a pass.
+/// Lowering: the passes between a builder and a back end. Every kernel goes through `lower`, and
+/// nothing else runs a pass.
 namespace striate::ir {
 
-/// The passes that only users' kernels need. The library's own are built in their device's form.
+/// Selects the passes that only users' kernels need. The library's own kernels are built in their
+/// device's form.
 struct LowerOptions {
   /// Whether the device runs items in turn, so that one which waits must make way for the others.
   bool items_take_turns = false;
@@ -25,7 +27,8 @@ struct Lowered {
   Kernel kernel;
   /// With `drop_unused_arguments`: the old number of each launch word that is left.
   std::vector<int> used_arguments = {};
-  /// The local memory that the items of a group share. What lane loops add is not counted.
+  /// The local memory that the items of a group share, without the buffers that the split into
+  /// lanes adds.
   std::int64_t local_bytes = 0;
 };
 
@@ -33,7 +36,7 @@ struct Lowered {
 /// `STRIATE_DUMP_IR` is 1, it prints the kernel to stderr as it comes and after each pass.
 Lowered lower(Kernel kernel, const LowerOptions& options = {});
 
-/// For a back end that has passes of its own to show.
+/// These let a back end add its own passes to the output of `STRIATE_DUMP_IR`.
 bool dumps_passes();
 void dump_pass(std::string_view pass, std::string_view result);
 

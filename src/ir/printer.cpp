@@ -93,7 +93,7 @@ std::string list_of(const Ids& ids) {
   return fmt::format("({})", fmt::join(names, ", "));
 }
 
-/// The names of those that are set.
+/// The names of the properties that are set.
 std::vector<std::string_view> names_of(const Properties& properties) {
   // A structured binding stops compiling when a property is added, until it is listed here.
   const auto& [aliased, ordered_accesses, fast_math, may_unroll, checked, interprets_slowly,

@@ -3,7 +3,7 @@
 namespace striate::ir {
 
 std::string symbol_for(std::string_view description) {
-  // PoCL makes file names of it.
+  // PoCL makes file names from the symbol.
   constexpr std::size_t kLongestDescription = 88;
   std::string symbol = "striate";
   bool begins_word = true;

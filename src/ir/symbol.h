@@ -5,8 +5,8 @@
 
 namespace striate::ir {
 
-/// A kernel's entry point, as profilers show it: an identifier in every dialect, of bounded length,
-/// that keeps the ASCII letters and digits of any text.
+/// The name of a kernel's entry point, as profilers show it. It keeps the ASCII letters and digits
+/// of any description, has a bounded length, and is an identifier in every dialect.
 std::string symbol_for(std::string_view description);
 
 }  // namespace striate::ir

@@ -29,7 +29,7 @@ enum class Category : std::uint8_t {
 enum class Domain : std::uint8_t { Any, Integers, Floats };
 
 struct Traits {
-  /// As the printer spells it.
+  /// The name that the printer gives the code.
   std::string_view name;
   Category category;
   Domain domain = Domain::Any;
@@ -39,7 +39,8 @@ struct Traits {
 
 Traits traits(Code code);
 
-/// Whether its value follows from its operands, the launch and the item's ids, with no effect.
+/// Whether a code has no effect, and its value follows from its operands, the launch and the item's
+/// ids.
 bool is_pure(Code code);
 /// Whether it is pure and no math function, so that it takes a few machine instructions.
 bool is_cheap(Code code);

@@ -1,4 +1,4 @@
-// Runs the loop on symbols in place of numbers, once for each way in which its conditions can fall.
+// Executes the loop symbolically, once for each combination of outcomes of its conditions.
 
 #include "ir/passes/ends_alone.h"
 #include "ir/traits.h"
@@ -10,7 +10,7 @@
 namespace striate::ir {
 namespace {
 
-/// A retry takes two, and a third to see the flag of its `break`.
+/// A retry takes two turns, and a third to see the flag of its `break`.
 constexpr int kTurns = 3;
 constexpr int kMostPaths = 512;
 
@@ -31,7 +31,8 @@ struct Term {
 
 class Path {
  public:
-  /// Conditions that may fall either way take the `choices` in order, and then add to them.
+  /// Undecided conditions take their outcomes from `choices`, in order, and extend it when it runs
+  /// out.
   Path(const Kernel& kernel, std::vector<bool>& choices) : kernel_(kernel), choices_(choices) {}
 
   bool ends(Id loop) {
@@ -55,7 +56,7 @@ class Path {
     return symbol(term);
   }
 
-  /// Of what comes from before the loop, only the arithmetic is known.
+  /// For values from before the loop, only pure arithmetic is followed. The rest are unknown.
   Symbol value(std::int64_t id) {
     if (const auto found = values_.find(id); found != values_.end()) return found->second;
     return values_[id] = is_pure(kernel_[id].code) ? computed(kernel_[id]) : unknown();
@@ -108,7 +109,7 @@ class Path {
     return old;
   }
 
-  /// Whether it leaves the loop.
+  /// Executes a block, and returns whether it leaves the loop.
   bool run(const std::vector<Id>& block) {
     for (const Id id : block) {
       const Instruction& instruction = kernel_[id];
@@ -138,7 +139,7 @@ class Path {
   std::map<Term, Symbol> symbols_;
   std::map<std::int64_t, Symbol> values_;
   std::map<Symbol, bool> chosen_;
-  /// By buffer and index.
+  /// The known contents of memory, by buffer and index.
   std::map<std::uint64_t, std::map<Symbol, Symbol>> memory_;
 };
 

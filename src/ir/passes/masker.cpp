@@ -85,7 +85,7 @@ std::optional<Masker::Ramp> Masker::ramp(std::int64_t id) const {
   return Ramp{wide(values_[id]), target_.constant(DType::Int64, 0)};
 }
 
-/// The item's number, and its split into a row and a lane.
+/// Handles the item's id, and its split into a row and a lane. Returns false for anything else.
 bool Masker::copy_item_part(Id id) {
   const Instruction& instruction = source_[id];
   if (!lane_.present()) return false;
@@ -142,7 +142,7 @@ void Masker::copy_memory(Id id, Value mask) {
   Value index = (*this)[instruction.operands[0]];
   std::optional<Ramp> steps = ramp(instruction.operands[0]);
   if (source_.buffers[buffer].per_item) {
-    // Each element is kept side by side for all the items.
+    // A private array is interleaved: the items' copies of each element lie side by side.
     const Value first = row_ * source_.row_length;
     index = wide(index) * source_.group_size + first + wide(lane_);
     if (steps)
@@ -210,7 +210,7 @@ std::vector<Value> inline_function(Builder& builder, const Kernel& function,
   walk(function, function.body, [&](Id id) {
     if (function[id].code == Code::Argument) masker.bind(id, arguments[function[id].attribute]);
   });
-  // With no memory to touch, the mask has only to keep padding out of loops.
+  // A function touches no memory, so the mask only has to keep padding out of loops.
   masker.copy(function.body, mask);
   std::vector<Value> results;
   for (const Id result : function.results) results.push_back(masker[result]);

@@ -7,15 +7,16 @@
 
 namespace striate::ir {
 
-/// Copies instructions of a kernel with items into a builder, and turns the control flow that
-/// varies there into masks. It notices indices that step evenly across lanes, and gives them lane
-/// accesses.
+/// Copies instructions of a kernel with items into a builder, and replaces varying control flow
+/// with masks. It recognises indices that step evenly across lanes (*ramps*), and turns their
+/// accesses into LoadLanes and StoreLanes.
 class Masker {
  public:
-  /// The target has the source's buffers, under the same numbers, if it needs any.
+  /// If the copied code accesses memory, the target must have the source's buffers, under the same
+  /// numbers.
   Masker(const Kernel& source, Builder& target);
 
-  /// Says what a value of the source is in the target.
+  /// Maps a value of the source to its counterpart in the target.
   void bind(Id id, Value value) { values_[id] = value; }
   void forget(Id id);
   Value operator[](std::int64_t id) const { return id == kNone ? Value{} : values_[id]; }

@@ -49,7 +49,7 @@ class Rewriter {
     target_.store(buffer, integer(0), convert(value, target_.kernel().buffers[buffer].type));
   }
 
-  /// Of one element, for the group or for each item.
+  /// Adds a buffer of one element, which the group shares or each item has for itself.
   int add_buffer(DType type, bool shared) {
     const int buffer = target_.local_buffer(type == DType::Bool ? DType::UInt8 : type, 1);
     target_.kernel().buffers[buffer].per_item = !shared;
@@ -70,7 +70,7 @@ class Rewriter {
     kernel.buffers[statuses_].label = kStatusLabel;
   }
 
-  /// Runs the steps from the place that was saved, and saves all if they stop.
+  /// Runs `parts` from the saved place, and saves the place and the kept values if they stop.
   void resume(const std::function<void()>& parts) {
     const Value saved = load(places_);
     place_ = target_.variable(saved, target_[saved].varying);
@@ -120,7 +120,7 @@ class Rewriter {
     target_.assign(place_, select(load(anyone_waits_) != 0, integer(-part.first_stop), integer(0)));
   }
 
-  /// Absent if it is not kept.
+  /// The variable that holds a kept value; absent for other values.
   Value variable_of(std::int64_t id) const {
     const auto found = kept_.find(id);
     return found == kept_.end() ? Value{} : found->second.variable;
@@ -183,7 +183,8 @@ class Rewriter {
     target_.end();
   }
 
-  /// Its stop is between two turns. A sum of a turn's polls tells whether they have changed.
+  /// Emits a loop that may wait, whose stop lies between two turns. A sum of a turn's polls tells
+  /// whether they have changed.
   void emit_wait(const Part& part) {
     const Value place = target_.read(place_);
     target_.assign(place_, select(place == part.first_stop, integer(0), place));
@@ -238,7 +239,7 @@ class Rewriter {
     }
   }
 
-  /// Gives its value. For a variable that is kept, that is the one to start with.
+  /// Returns the copy's value. For a variable that is kept, that is its initial value.
   Value copy_instruction(Id id) {
     const Instruction& instruction = source_[id];
     const auto x = [&](int i) { return operand(instruction, i); };
@@ -249,7 +250,8 @@ class Rewriter {
       case Code::Load: return target_.load(buffer, x(0), x(1));
       case Code::Atomic: {
         const Value index = x(0), mask = x(1), value = x(2);
-        // An atomic load is known by having one value as both.
+        // An atomic load is recognised by having one value as both the new and the expected
+        // operand.
         const bool loads = instruction.operands[2] == instruction.operands[3];
         return target_.atomic(instruction.atomic, buffer, index, value, mask, loads ? value : x(3));
       }
@@ -272,7 +274,7 @@ class Rewriter {
     return {};
   }
 
-  /// Its bounds may have ceased to be uniform.
+  /// Opens a For, or a Loop with a counter if the bounds are no longer uniform.
   void begin_for(Id id) {
     const Instruction& loop = source_[id];
     const Value begin = operand(loop, 0), end = operand(loop, 1), part = operand(loop, 2);
@@ -302,7 +304,7 @@ class Rewriter {
   const Stops& stops_;
   Builder target_;
   std::vector<Value> arguments_;
-  /// These two are by the source's ids.
+  /// These two are indexed by the source's ids.
   std::vector<Value> values_;
   std::map<std::int64_t, Kept> kept_;
   /// Buffers. The last two are for passages.
@@ -312,7 +314,7 @@ class Rewriter {
   int anyone_waits_ = 0;
   Value place_;
   Value status_;
-  /// For each wait that is open.
+  /// The sum of the polls of each wait that is open.
   std::map<Id, Value> sums_;
   /// The stretch being copied.
   int stretch_ = Stops::kBetween;

@@ -17,7 +17,7 @@ struct Segment {
 
 struct Region {
   std::vector<Id> statements;
-  /// Whether a loop of the group runs it again.
+  /// Whether the region is inside a loop of the whole group.
   bool repeats;
 };
 
@@ -100,7 +100,7 @@ class Splitter {
         close_region();
         segments.push_back({id, partition(instruction.body, repeats || code != Code::If)});
       } else if (gives_value && !instruction.varying) {
-        // It moves ahead of the open region, unless that may write what it loads.
+        // The statement moves ahead of the open region, unless the region may write what it loads.
         if (code == Code::Load &&
             (source_.aliased || source_.buffers[instruction.attribute].written))
           close_region();
@@ -120,7 +120,7 @@ class Splitter {
     return repeatable_.contains(id);
   }
 
-  /// Finds what one region leaves for another, and gives it an element for each item.
+  /// Finds the values that pass between regions, and gives each a buffer with an element per item.
   void plan_stashes() {
     std::vector<std::set<int>> users(home_.size());
     walk(source_, source_.body, [&](Id id) {

@@ -16,7 +16,8 @@ Stops::Stops(const Kernel& kernel, const Waits& waits, bool by_group)
   if (by_group) find_shared();
 }
 
-/// Computing it again keeps it uniform, or lets the split into lanes see that it steps evenly.
+/// Whether to recompute a value on each run. That keeps it uniform, or lets the split into lanes
+/// see that it steps evenly.
 bool Stops::is_fixed(const Instruction& instruction) const {
   const bool costly = instruction.varying && is_float(instruction.type);
   return is_pure(instruction.code) && !costly &&
@@ -45,7 +46,8 @@ std::vector<Stops::Part> Stops::partition(std::span<const Id> block, bool repeat
       const auto end = std::find_if(at, block.end(), [&](Id later) {
         return holds_barrier(later) || kernel_[later].code == Code::Exit;
       });
-      // To meet anywhere but at the kernel's own barriers could keep an item from freeing a lock.
+      // Making items meet anywhere but at the kernel's own barriers could keep one from freeing a
+      // lock.
       valid &= end == block.end() ? ends_kernel : kernel_[*end].code == Code::Barrier;
       parts.push_back(passage({at, end}, repeats));
       at = end - 1;
@@ -105,8 +107,8 @@ void Stops::plan_keeping() {
   }
 }
 
-/// What is uniform stays so unless a passage sets it, since items get through that at different
-/// times. The group's own control flow cannot then depend on it.
+/// A uniform value stays shared unless a passage sets it, since items finish a passage at different
+/// times. The group's own control flow must not depend on such a value.
 void Stops::find_shared() {
   for (auto& [id, shared] : kept)
     shared = !kernel_[id].varying && kernel_[id].code != Code::Any && !apart_.contains(id);

@@ -6,22 +6,23 @@
 
 namespace striate::ir {
 
-/// Where a resumable kernel can stop, and what it must keep meanwhile.
+/// Where a resumable kernel can stop, and which values it must save meanwhile.
 ///
 /// In general each item stops by itself, in a wait or at a barrier. But barriers are much quicker
-/// if the group passes them as one, so a plan `by_group` lets items part only in *passages*: the
-/// statements from a wait to the next barrier. The group stops after a passage that some item has
-/// not got through.
+/// if the group passes them together, so a plan `by_group` lets items diverge only in *passages*:
+/// the statements from a wait to the next barrier. The group stops after a passage that some item
+/// has not finished.
 class Stops {
  public:
   /// A statement that holds a stop, a passage, or a stretch of statements with no stop.
   struct Part {
     enum class Kind : std::uint8_t { Statement, Passage, Stretch };
     Kind kind;
-    /// Of the instruction or the stretch.
+    /// The id of the statement, or the index of the stretch.
     Id number = kNone;
     std::vector<Part> body = {};
-    /// Stops are numbered in order from 1, so those of a step are a range. Its own is the first.
+    /// Stops are numbered in order from 1, so the stops in a part are a range. If the part is a
+    /// stop itself, that is the first.
     int first_stop = 0;
     int last_stop = 0;
   };
@@ -29,7 +30,7 @@ class Stops {
     std::vector<Id> statements;
     bool repeats;
   };
-  /// The home of what belongs to a statement that holds a stop.
+  /// The entry in `homes` of a statement that holds a stop, which is in no stretch.
   static constexpr int kBetween = -1;
 
   Stops(const Kernel& kernel, const Waits& waits, bool by_group);
@@ -44,7 +45,7 @@ class Stops {
   std::set<std::int64_t> fixed;
   /// For each other instruction, its stretch.
   std::vector<int> homes;
-  /// The values and variables that outlive a stop, and whether each is the whole group's.
+  /// The values and variables that outlive a stop, and whether the whole group shares each.
   std::map<std::int64_t, bool> kept;
 
  private:

@@ -5,7 +5,7 @@
 namespace striate::ir {
 namespace {
 
-/// Follows the exits of one loop back to all that decides them within it.
+/// Traces the exits of one loop back to the instructions in the loop that decide them.
 class ExitCauses {
  public:
   ExitCauses(const Kernel& kernel, Id loop) : kernel_(kernel) {

@@ -23,22 +23,22 @@ enum class Status : std::int32_t {
   Ready,
   /// In a loop, where its polls gave the same values twice.
   Stalled,
-  /// In a loop, but it got somewhere in the last run.
+  /// In a loop, but it made progress in the last run.
   Advancing,
   AtBarrier,
   Finished,
 };
 
-/// Rewrites a kernel with items so that an item stops in a wait that does not end soon, and goes on
-/// from there when its group is run again. All that it must remember is in the group's local
-/// buffers. Barriers become stops too, unless they may be kept and the kernel's form allows it.
+/// Rewrites a kernel with items so that an item stops in a wait that does not end soon, and resumes
+/// there when its group is run again. All of its saved state is in the group's local buffers.
+/// Barriers become stops too, unless `may_keep_barriers` is set and the kernel's form allows it.
 Kernel make_resumable(const Kernel& kernel, const Waits& waits, bool may_keep_barriers);
 
 /// The buffers of a resumable kernel that the host must clear before a group's first run.
 struct ResumeBuffers {
-  /// Where it stopped.
+  /// The stop at which each item, or the whole group, will resume.
   int places;
-  /// One for each item.
+  /// A `Status` for each item.
   int statuses;
 };
 /// Absent unless the kernel is resumable.

@@ -38,7 +38,7 @@ Value cast_part(Value x, DType dtype) {
 Value from_memory(Value element, DType dtype) { return convert(element, register_type(dtype)); }
 
 Value to_memory(Value part, DType dtype) {
-  // A float16 that was just rounded is stored as it was before it was widened again.
+  // If the value was just widened from a float16, store that float16 rather than round again.
   const Instruction& source = (*part.builder)[part];
   if (dtype == DType::Float16 && source.code == Code::Convert) {
     const Value narrow{part.builder, static_cast<Id>(source.operands[0])};

@@ -8,7 +8,7 @@ namespace striate::ir::float64 {
 namespace {
 
 /// e^x overflows long before e^x sin(y) must. This takes up to two steps off a large x, and
-/// `product` puts them back. It serves sinh and cosh too, which are e^x / 2 out there.
+/// `product` puts them back. It serves sinh and cosh too, which are e^x / 2 for such an x.
 class Growth {
  public:
   explicit Growth(Value x) : first_(x > 700), second_(x > 700 + kStep) {
@@ -37,7 +37,7 @@ class Growth {
 Value sin(Value x) { return math(Op::Sin, x); }
 Value cos(Value x) { return math(Op::Cos, x); }
 
-/// `value`, negated if the sign bit of `x` is set. That of a NaN means nothing.
+/// `value`, negated if the sign bit of `x` is set. The sign of a NaN is ignored.
 Value times_sign(Value value, Value x) { return select(signbit(x) & ~isnan(x), -value, value); }
 
 }  // namespace
@@ -54,7 +54,7 @@ Complex exp(const Complex& z) {
 Complex expm1(const Complex& z) {
   const auto [x, y] = z;
   const Complex whole = exp(z);
-  // Subtracting one cancels only where e^z is near it. There cos(y) - 1 comes from the sine.
+  // Subtracting 1 cancels only where e^z is near 1. There cos(y) - 1 comes from the sine.
   const Value near_one = math(Op::Expm1, x) * cos(y) - sin(y) * sin(y) / (1 + cos(y));
   return {select((abs(x) < 1) & (cos(y) > 0.5), near_one, whole.re - 1), whole.im};
 }

@@ -80,7 +80,7 @@ struct Arcsine {
 
   /// tan(a) is |x| over this.
   Value adjacent;
-  /// b.
+  /// The imaginary part, b.
   Value height;
 };
 

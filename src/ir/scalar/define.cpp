@@ -1,4 +1,4 @@
-// Turns the table's formulas into IR instructions, and holds those that are too long for a row.
+// Turns the formulas of ops.def into IR instructions, and holds the ones too long for a row.
 
 #include <numbers>
 
@@ -155,7 +155,7 @@ Result nextafter(X a, X b) {
 
 Result logaddexp(X a, X b) {
   const Value rest = math(Op::Log1p, math(Op::Exp, -ir::abs(a.re - b.re)));
-  // Equal infinities have no difference.
+  // The difference of equal infinities would be NaN.
   return select(a.re == b.re, a.re + std::numbers::ln2, max(a.re, b.re) + rest);
 }
 

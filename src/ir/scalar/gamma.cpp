@@ -59,7 +59,7 @@ struct Argument {
   Value reflected;
   Value y;
   Value whole;
-  /// It is at most 0.5 in size.
+  /// At most 0.5 in magnitude.
   Value fraction;
   /// Whether the Taylor series serves.
   Value small;

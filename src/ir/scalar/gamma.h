@@ -7,7 +7,7 @@
 /// infinities and NaN give what C's `tgamma` and `lgamma` do.
 namespace striate::ir {
 
-/// It is exact for the whole numbers whose factorials the type holds.
+/// Exact for the whole numbers whose factorials the type holds.
 Value gamma_function(Value x);
 /// `log(abs(gamma(x)))`. Near its zeros below -2 the absolute error is small, but not the relative.
 Value log_gamma(Value x);

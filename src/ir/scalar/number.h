@@ -38,7 +38,7 @@ Value highest(Builder& builder, DType type);
 /// NumPy's `astype`. A float that does not fit an integer type saturates, and NaN becomes 0.
 Number cast(const Number& x, DType dtype);
 
-/// A row of the table, on operands that promotion has already cast.
+/// Emits an operation of ops.def, on operands that promotion has already cast.
 Number apply(Op op, std::span<const Number> operands);
 
 /// An absent condition holds.

@@ -16,7 +16,7 @@ using Block = std::array<Value, 4>;
 
 Block philox(std::array<Value, 2> key, Block counter);
 
-/// Between a UInt64 and its UInt32 words, the low one first.
+/// These convert between a UInt64 and its UInt32 words, the low one first.
 std::array<Value, 2> halves(Value wide);
 Value joined(Value low, Value high);
 

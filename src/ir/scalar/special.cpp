@@ -10,7 +10,7 @@ constexpr double kRootPi = 1 / std::numbers::inv_sqrtpi;
 
 bool is_double(Value x) { return x.type() == DType::Float64; }
 
-/// The rounding error of the square would otherwise be multiplied by the square itself.
+/// `exp(x^2)`, corrected for the rounding error of the square, which `exp` would magnify.
 Value exp_of_square(Value x) {
   const Value square = x * x;
   const Value error = select(isfinite(square), fma(x, x, -square), x.like(0));

@@ -13,13 +13,14 @@ struct Decomposed {
   Value mantissa;
   Value exponent;
 };
-/// The mantissa is from 0.5 up to 1 in size. Zeros, infinities and NaN stay, with the exponent 0.
+/// As `frexp`: the mantissa's magnitude is in [0.5, 1). Zeros, infinities and NaN are their own
+/// mantissas, with the exponent 0.
 Decomposed decompose(Value x);
 
 Value bessel_i0(Value x);
 /// `exp(x^2) * erfc(x)`.
 Value scaled_erfc(Value x);
-/// The `x >= 0` with `erf(x) = y` and `erfc(x) = q`. It relies on the smaller of the two.
+/// The `x >= 0` with `erf(x) = y` and `erfc(x) = q`. It relies on the smaller of `y` and `q`.
 Value inverse_erf(Value y, Value q);
 
 }  // namespace striate::ir
