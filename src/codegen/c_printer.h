@@ -9,8 +9,8 @@
 
 namespace striate::codegen {
 
-/// Prints scalar instructions and control flow as C. A dialect adds what its language spells its
-/// own way.
+/// Prints scalar instructions and control flow as C. A subclass for each dialect adds what its
+/// language spells differently. A printer serves one kernel, which must outlive it.
 class CPrinter {
  public:
   explicit CPrinter(const ir::Kernel& kernel) : kernel_(kernel) {}
@@ -36,9 +36,9 @@ class CPrinter {
   /// The short name that `print_types` gives a type, such as "f32".
   static std::string_view type_name(DType type);
   void print_types(std::string_view boolean);
-  /// The C operator of a binary code, or nothing.
+  /// The C operator of a binary code, or an empty string.
   static std::string_view symbol(ir::Code code);
-  /// The function of C's library that does an instruction on floats, if there is one.
+  /// The function of C's library that implements a code on floats, if there is one.
   static std::string_view library_function(ir::Code code);
 
   std::string name(std::int64_t id) const;

@@ -43,8 +43,8 @@ constexpr std::string_view kExactAdd = R"(__device__ inline f32 add_exactly(f32*
 )";
 
 // A cooperative launch leaves the address of its workspace in two registers, where CUDA's own
-// cooperative groups find it. The second word counts arrivals. Those of one barrier add up to 2^31,
-// so the last flips the top bit.
+// cooperative groups find it. The workspace's second word counts arrivals. The increments of one
+// barrier add up to 2^31, so the last arrival flips the top bit.
 constexpr std::string_view kGridBarrier = R"(__device__ inline void grid_barrier() {
   __syncthreads();
   if (threadIdx.x == 0) {

@@ -29,7 +29,7 @@ ir::Id negated(const ir::Kernel& kernel, const ir::Instruction& instruction) {
   }
 }
 
-/// Whether a compiler might find a negation of 16 bits in it, as in `a - (a + b)`.
+/// Whether a compiler might derive a 16-bit negation from an instruction, as in `a - (a + b)`.
 bool may_negate_short(const ir::Instruction& instruction) {
   constexpr std::array codes{Code::Add, Code::Sub, Code::Mul, Code::Not, Code::Xor, Code::Convert};
   return is_integer(instruction.type) && itemsize(instruction.type) == 2 &&
@@ -41,8 +41,9 @@ bool is_narrow_extreme(const ir::Instruction& instruction) {
          is_signed(instruction.type) && itemsize(instruction.type) <= 4;
 }
 
-/// NVIDIA's compiler leaves a division of constants by zero unfolded, and then takes what follows
-/// from it to equal itself, though it may be NaN. So it must not learn that a divisor is zero.
+/// NVIDIA's compiler leaves a constant divided by zero unfolded, and then assumes that values
+/// computed from the quotient equal themselves, though they may be NaN. So the compiler must not
+/// learn that a divisor is zero.
 bool may_divide_by_zero(const ir::Kernel& kernel, const ir::Instruction& instruction) {
   if (instruction.code != Code::Div || !is_float(instruction.type)) return false;
   const ir::Instruction& divisor = kernel[instruction.operands[1]];
@@ -202,7 +203,7 @@ std::string GpuPrinter::quick_call(std::string_view function,
   }
   std::string quick = fmt::format("{}({}, {})", function, x, operand(instruction, 1));
   if (function != "native_powr") return quick;
-  // It goes through the logarithm of the base.
+  // The quick power takes the logarithm of the base, which must therefore be positive.
   return fmt::format("{} > 0 ? {} : {}", x, quick, call("pow", instruction));
 }
 
@@ -220,8 +221,8 @@ std::string GpuPrinter::atomic(const ir::Instruction& instruction) const {
   return fmt::format("{} ? {} : 0", operand(instruction, 1), old);
 }
 
-/// NVIDIA's overflows for the largest double and a tiny one. A side that is 2^27 times shorter than
-/// the other cannot change the rounded result.
+/// NVIDIA's `hypot` overflows for the largest double and a tiny one. A side that is 2^27 times
+/// shorter than the other cannot change the rounded result.
 std::string GpuPrinter::hypot(const ir::Instruction& instruction) const {
   return fmt::format("{0} * 0x1p27 < {1} ? {1} : {1} * 0x1p27 < {0} ? {0} : {2}",
                      fmt::format("fabs({})", operand(instruction, 0)),

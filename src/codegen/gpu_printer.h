@@ -4,9 +4,9 @@
 
 namespace striate::codegen {
 
-/// For NVIDIA's devices, given the language's qualifier and its word for `asm`. Its compiler makes
-/// twice the instructions of the same steps in C, and its own `match` instruction is slow for many
-/// distinct values.
+/// The helper behind `Match` on NVIDIA's GPUs. Its format arguments are the dialect's function
+/// qualifier and its keyword for `asm`. It is PTX because the same steps in C compile to twice as
+/// many instructions, and the hardware's `match` is slow for many distinct values.
 inline constexpr std::string_view kAlikeInBit = R"({} u32 alike_in_bit(u32 x, u32 bit) {{
   u32 r;
   {} volatile("{{ .reg .pred p; and.b32 %0, %1, %2; setp.ne.u32 p, %0, 0;"
@@ -15,8 +15,9 @@ inline constexpr std::string_view kAlikeInBit = R"({} u32 alike_in_bit(u32 x, u3
 }}
 )";
 
-/// `minimum` or `maximum`, given a function's qualifiers, the name, the keyword of assembly and the
-/// comparison. As a selection it costs no more, and keeps a negation that the compiler derives.
+/// Defines `minimum` or `maximum`. The format arguments are the function's qualifiers, the start of
+/// its name, the keyword for `asm` and the comparison. A selection costs no more than the native
+/// instruction, and does not lose a negation that the compiler derives.
 inline constexpr std::string_view kExtreme = R"({} i32 {}imum(i32 x, i32 y) {{
   i32 r;
   {}("{{ .reg .pred p; setp.{}.s32 p, %1, %2; selp.b32 %0, %1, %2, p; }}" : "=r"(r) : "r"(x), "r"(y));
@@ -24,10 +25,10 @@ inline constexpr std::string_view kExtreme = R"({} i32 {}imum(i32 x, i32 y) {{
 }}
 )";
 
-/// What the dialects for kernels with items have in common. Their preludes define `widen` and
-/// `narrow`, which convert from and to the bits of a float16, `flip32`, `flip64` and `hide32`,
-/// which invert or copy bits unseen by NVIDIA's optimiser, and the `quick_function`s, which have
-/// OpenCL's names.
+/// The base of the GPU dialects, which print kernels with items. A dialect's prelude defines:
+/// - `widen` and `narrow`, which convert from and to the bits of a float16;
+/// - `flip32`, `flip64` and `hide32`, which invert or copy bits unseen by NVIDIA's optimiser;
+/// - the functions that `quick_function` names, which have OpenCL's names.
 class GpuPrinter : public CPrinter {
  public:
   using CPrinter::CPrinter;
@@ -37,7 +38,7 @@ class GpuPrinter : public CPrinter {
   bool uses_flips() const;
   /// The definitions of `minimum` and `maximum` for NVIDIA's GPUs, if the kernel needs them.
   std::string extremes(std::string_view qualifiers, std::string_view assembly) const;
-  /// Likewise those of `divisor32` and `divisor64`, which copy a float unseen by its compiler.
+  /// Likewise for `divisor32` and `divisor64`, which copy a float unseen by NVIDIA's compiler.
   std::string divisors(std::string_view qualifiers, std::string_view assembly) const;
   /// The function of C's math library that an instruction stands for, or nothing.
   static std::string_view math_function(const ir::Instruction& instruction);
@@ -49,10 +50,10 @@ class GpuPrinter : public CPrinter {
   bool uses(ir::Code code) const { return reaches(kernel_, kernel_.body, code); }
   bool is_local(const ir::Instruction& access) const;
 
-  /// The launch words, each after a comma.
+  /// The parameter declarations of the launch words, each after a comma.
   std::string word_parameters() const;
-  /// Declares the buffers that are not passed, a group's in the address space `space`, and closes
-  /// the function.
+  /// Declares the buffers that are not passed, prints the body and closes the function. `space` is
+  /// the address space of the buffers that a group shares.
   void print_body(std::string_view space);
 
   void print(ir::Id id) override;
@@ -61,7 +62,8 @@ class GpuPrinter : public CPrinter {
   std::string call(std::string_view function, const ir::Instruction& instruction) const;
 
   virtual std::string function_name(std::string_view function, DType type) const = 0;
-  /// An Atomic, unmasked. `values` are the expected one, if there is one, and the new one.
+  /// The call that performs an Atomic, ignoring its mask. `values` lists the expected value, if
+  /// any, and the new value.
   virtual std::string atomic_call(const ir::Instruction& atomic,
                                   const std::string& values) const = 0;
   /// The type that a vector access moves, a pointer to it, and a value of it.

@@ -20,7 +20,7 @@ f32 __attribute__((overloadable, pure)) vload_half(size_t, const __private half*
 void __attribute__((overloadable)) vstore_half_rte(f32, size_t, __private half*);
 )";
 
-// Arithmetic on `half` is an extension, but these two are on every device.
+// Arithmetic on `half` is an extension, but every device can load and store it.
 constexpr std::string_view kHalves =
     R"(static f32 widen(f16 x) { return vload_half(0, (const __private half*)&x); }
 static f16 narrow(f32 x) { f16 r; vstore_half_rte(x, 0, (__private half*)&r); return r; }
@@ -102,7 +102,7 @@ std::string_view builtin_type(DType type) {
   return {};
 }
 
-/// As OpenCL C 1.2 spells it.
+/// The name of an atomic operation in OpenCL C 1.2.
 std::string_view atomic_name(ir::AtomicKind kind) {
   switch (kind) {
     case ir::AtomicKind::Add: return "add";
@@ -196,7 +196,7 @@ class OpenclPrinter final : public GpuPrinter {
       if (instruction.code == Code::Popcount) declare("popcount", operand_type(instruction), 1);
       if (instruction.code == Code::Clz) declare("clz", operand_type(instruction), 1);
       if (instruction.code == Code::Atomic) declarations.insert(atomic_declaration(instruction));
-      // The guards around some functions call these.
+      // The corrections around some math functions call these two.
       if (instruction.code != Code::Math) return;
       for (const char* other : {"fabs", "exp"}) declare(other, instruction.type, 1);
     });
@@ -230,7 +230,8 @@ class OpenclPrinter final : public GpuPrinter {
                        element(atomic), values);
   }
 
-  /// Fences synchronise only through atomics whose scope is as wide, and those of 1.2 have none.
+  /// Fences synchronise only through atomics whose scope is as wide, and the atomics of OpenCL C
+  /// 1.2 have no scope.
   std::string scoped_atomic_call(const ir::Instruction& atomic, const std::string& values) const {
     const std::string pointer = fmt::format("(volatile __global atomic_{}*)&{}",
                                             builtin_type(atomic_word(atomic)), element(atomic));
@@ -288,8 +289,8 @@ class OpenclPrinter final : public GpuPrinter {
   }
 
   /// PoCL puts barriers in each loop that it knows to be uniform, and copies the rest of the kernel
-  /// for each barrier that may be skipped, so its time doubles with every loop. It does not know
-  /// that an item's id in the second dimension is 0.
+  /// for each barrier that may be skipped, so its compile time doubles with every loop. An item's
+  /// id in the second dimension makes the loop look varying, since PoCL does not know that it is 0.
   void print_private_loop(ir::Id id) {
     const ir::Instruction& loop = kernel_[id];
     if (!kernel_.may_unroll) line("#pragma unroll 1");

@@ -13,13 +13,13 @@ std::string print_cuda(const ir::Kernel& kernel);
 
 /// What differs between OpenCL's devices and compilers.
 struct OpenclDialect {
-  /// Whether each passed buffer is followed by a `ulong`: the byte in it at which the kernel
-  /// starts.
+  /// Whether each passed buffer is followed by a `ulong`: the byte offset at which the kernel's
+  /// view of that buffer starts.
   bool offsets = false;
-  /// Whether it is for PoCL. The text then declares the built-in functions that it calls, so that
-  /// the compiler can skip its header, and it steers around that compiler's slow and wrong cases.
+  /// Whether the text is for PoCL. It then declares the built-in functions that it calls, so that
+  /// the compiler can skip its header, and it avoids that compiler's slow and wrong cases.
   bool pocl = false;
-  /// Whether its compiler may repeat a load after a barrier, when the memory has changed.
+  /// Whether the compiler may repeat a load after a barrier, when the memory has changed.
   bool repeats_loads = false;
 
   /// How accesses are ordered beyond one group.
