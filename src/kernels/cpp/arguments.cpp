@@ -19,7 +19,7 @@ Device launch_device(std::span<const Argument> arguments, const LaunchOptions& o
   return options.queue ? options.queue->device() : default_device();
 }
 
-/// Between a number and the unsigned integer of its size.
+/// Converts between a number and the unsigned integer of its size.
 trace::Number recast(trace::Number x, DType dtype) {
   const bool logical = dtype == DType::Bool || tracer().dtype(x) == DType::Bool;
   return logical ? tracer().cast(x, dtype) : tracer().bitcast(x, dtype);
@@ -30,7 +30,7 @@ trace::Number recast(trace::Number x, DType dtype) {
 void Arguments::add(const ViewArgument& array) {
   if (const auto* host = std::get_if<ViewArgument::Host>(&array.value())) {
     hosts_.emplace_back(values_.size(), host);
-    // This keeps its place until the device is known.
+    // A placeholder holds the argument's position until the device is known.
     return add(Scalar(0));
   }
   values_.emplace_back(std::get<Array>(array.value()));

@@ -10,7 +10,7 @@
 namespace striate {
 namespace {
 
-/// One run of a kernel's body. They nest if a body launches another kernel.
+/// One run of a kernel's body. Runs nest if a body launches another kernel.
 class Run {
  public:
   explicit Run(trace::Tracer& tracer) : tracer(tracer), outer_(std::exchange(innermost, this)) {}
@@ -26,7 +26,7 @@ class Run {
     return *innermost;
   }
 
-  /// Counting for each site apart keeps the keys of other variables when a C++ loop over
+  /// Each site counts its own declarations, so other variables keep their keys when a C++ loop over
   /// `require_constant` changes its length between runs.
   trace::Variable declare(const Site& site) {
     const std::string place = fmt::format("{}:{}", site.file, site.line);

@@ -92,7 +92,8 @@ Shape choose_group(const std::string& kernel, const runtime::DeviceState& device
                                                                 : kMostItems;
   Shape group = range;
   for (int axis = range.size() - 1; axis >= 0; --axis) {
-    // The first axis takes all the items that are left, so that its length causes no new kernel.
+    // The first axis takes all the remaining items, so that a change in its length needs no new
+    // kernel.
     const std::int64_t extent = std::max<std::int64_t>(range[axis], 1);
     group[axis] = axis == 0
                       ? items_left

@@ -6,12 +6,12 @@
 /// From a launch's range and arguments to its signature and words.
 namespace striate::trace {
 
-/// The device of the arrays, or with none that of the current queue. Throws ValueError if they are
-/// on several.
+/// The device of the array arguments, or if there are none the current queue's device. Throws
+/// ValueError if the arrays are on several devices.
 runtime::DeviceState& device_state_for(const std::string& kernel,
                                        std::span<const Argument> arguments);
 
-/// Checks the user's group, or picks one. With `must_divide`, one that divides the range.
+/// Checks the user's group shape, or picks one. With `must_divide`, a picked one divides the range.
 Shape choose_group(const std::string& kernel, const runtime::DeviceState& device,
                    const Shape& range, const std::optional<Shape>& given, bool must_divide);
 

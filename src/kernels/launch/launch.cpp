@@ -17,7 +17,7 @@ using runtime::DeviceState;
 using trace::Binding;
 
 constexpr std::int64_t kMostGroups = INT32_MAX;
-/// A size that is compiled in may differ at every launch.
+/// Bounds the variants of a kernel, since a size that is compiled in may differ at every launch.
 constexpr std::size_t kMostVariants = 256;
 
 /// A kernel as compiled for one signature, under some conditions.
@@ -28,7 +28,7 @@ struct Variant {
   std::shared_ptr<device::Executable> executable = {};
   /// The launch words that it takes, in order.
   std::vector<int> used_words = {};
-  /// For each array among the arguments.
+  /// Whether the kernel writes each array among the arguments.
   std::vector<bool> written = {};
   std::vector<std::string> names = {};
   trace::Reports* reports = nullptr;
@@ -45,7 +45,7 @@ struct Variant {
   }
 };
 
-/// Keeps its code until the device has finished all that it has been given.
+/// Keeps a variant's code alive until the device has finished the work submitted so far.
 void retire_variant(const std::shared_ptr<const Variant>& variant) {
   // The deleter, unlike the caller, is sure to run outside the device's lock.
   runtime::retire(std::shared_ptr<void>(nullptr, [variant](void*) {
@@ -54,8 +54,8 @@ void retire_variant(const std::shared_ptr<const Variant>& variant) {
   }));
 }
 
-/// The check of one launch, if its kernel can fail. It can be settled once this is gone, even if
-/// the launch was never made.
+/// The check of one launch, if its kernel can fail. The destructor lets the check be settled, even
+/// if the launch was never made.
 struct FaultCheck {
   FaultCheck(runtime::QueueState& queue, const Variant& variant) {
     if (!variant.may_fail) return;

@@ -108,7 +108,8 @@ device::Grid make_grid(const std::string& name, const Shape& range, const Shape&
   return grid;
 }
 
-/// From the bits of the equal float32. The scaling gives that the bias of a float16's exponent.
+/// The bits of a float16, from the bits of the equal float32. The scaling changes the exponent's
+/// bias to that of a float16.
 std::uint64_t float16_bits(std::uint64_t single) {
   const float scaled = std::bit_cast<float>(static_cast<std::uint32_t>(single)) * 0x1p-112F;
   const auto bits = std::bit_cast<std::uint32_t>(scaled);
@@ -123,7 +124,7 @@ device::Parameter number_parameter(const Scalar& number) {
   return {.buffer = {}, .words = {re, im}, .size = itemsize(dtype)};
 }
 
-/// Its pointer is not known until the storage has memory.
+/// The parameter's pointer is not known until the storage has memory.
 device::Parameter array_parameter(const std::string& name, std::size_t position,
                                   const Array& array) {
   if (const Flags flags = array.flags(); !flags.c_contiguous && !flags.f_contiguous) {

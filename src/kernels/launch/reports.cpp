@@ -25,7 +25,7 @@ std::mutex mutex;
 
 struct Registry {
   std::map<std::vector<Sender>, std::uint64_t> numbers;
-  /// The keys of `numbers`, by their values.
+  /// The keys of `numbers`, indexed by kernel number.
   std::vector<const std::vector<Sender>*> kernels;
   std::map<runtime::DeviceState*, Reports*> reports;
   std::function<void(const std::string&)> print = [](const std::string& text) {
@@ -57,7 +57,7 @@ std::string float_text(std::uint64_t bits, DType type) {
              : fmt::format("{}", std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
 }
 
-/// As Python prints it.
+/// Takes a number from the words, and formats it as Python prints it.
 std::string take_text(Words& words, DType dtype) {
   const std::uint64_t bits = take_number(words);
   if (dtype == DType::Bool) return bits != 0 ? "True" : "False";
@@ -163,7 +163,7 @@ Event Reports::watch(const std::function<Event()>& launch) {
 }
 
 void Reports::collect_all() {
-  // Reading the reports of some devices takes a copy, which waits in its turn.
+  // Reading the reports of some devices takes a copy, whose wait would call this function again.
   thread_local bool collecting = false;
   if (collecting) return;
   std::vector<Reports*> unread;

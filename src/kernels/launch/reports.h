@@ -37,29 +37,31 @@ enum FaultWord : std::uint8_t {
   kFaultNumbers = 2 * runtime::kSlotDetails,
 };
 
-/// A device's prints, in such words: a count of those that are taken, and then records of the
-/// kernel's number plus one, the sender, and the numbers.
+/// The layout of a device's print buffer, in 32-bit words: a count of the words in use, and then
+/// records. A record has the kernel's number plus one, the sender, and the printed numbers.
 inline constexpr int kPrintCursor = 0;
 inline constexpr int kFirstPrintWord = 1;
 inline constexpr int kReportWords = 1 << 18;
 
-/// Keeps a kernel's senders for the rest of the process, and gives their number. A kernel that is
-/// defined again and again has just one.
+/// Keeps a kernel's senders for the rest of the process, and returns the kernel's number. Equal
+/// lists share a number, so defining a kernel again and again takes no more memory.
 std::uint64_t register_senders(std::vector<Sender> senders);
 
 /// The error that the kernel of this number has left in a slot.
 std::exception_ptr read_fault(std::uint64_t kernel, const std::int64_t* slot);
 
-/// The memory through which one device's kernels print. The host looks at it after each wait.
+/// The memory through which one device's kernels print. The host reads it after each wait. There is
+/// one for each device, which any thread may use and which is never freed.
 class Reports {
  public:
   static Reports& of(runtime::DeviceState& device);
 
   runtime::Storage& storage() const { return *words_.storage(); }
-  /// Whether a launch must be ordered by `storage`, as the host cannot read it in place.
+  /// Whether the host cannot read `storage` in place, so that launches must be ordered with its
+  /// copy.
   bool needs_copy() const { return !storage().host_reaches(); }
 
-  /// Runs `launch`, which submits a kernel that may print, and notes where it ends.
+  /// Runs `launch`, which submits a kernel that may print, and remembers the kernel's end.
   Event watch(const std::function<Event()>& launch);
 
  private:

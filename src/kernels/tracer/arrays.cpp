@@ -10,7 +10,7 @@ namespace {
 
 using ir::Code;
 
-/// Of all the private arrays of one item.
+/// The limit on all the private arrays of one item together.
 constexpr std::int64_t kMostPrivateBytes = 32 << 10;
 
 Value in_type_of(Value offset, Value wide) {
@@ -47,7 +47,7 @@ Number wrapped(State& state, Number position, Number extent) {
       {INT32_MIN, INT32_MAX});
 }
 
-/// Whether a position is inside; absent if it surely is.
+/// Whether a position is in bounds; absent if that is certain.
 Value is_inside(State& state, Number given, Number position, Number extent) {
   const Limits limits = state.limits(position);
   const Limits length = state.limits(extent);
@@ -263,8 +263,9 @@ View Tracer::permute(View view, const Dims& axes) {
 Number Tracer::load(View element) {
   State& state = *state_;
   const ViewInfo& info = element_of(state, element);
-  // Items that have stopped still run uniform control flow, so they load what all the items do.
-  // Under a condition that varies, what proved an index may not hold for them.
+  // Items that have stopped still run uniform control flow, so they make the loads that all items
+  // share. Under a varying condition, the facts that proved an index in bounds may not hold for
+  // them.
   const bool own = state.builder[info.offset].varying || state.diverges() ||
                    state.builder.kernel().buffers[info.buffer].per_item;
   const Value attended = state.attended.present() ? state.builder.read(state.attended) : Value{};

@@ -68,7 +68,7 @@ bool releases(MemoryOrder order) {
   return false;
 }
 
-/// Whether it needs one after it.
+/// Whether the update needs a fence after it.
 bool acquires(MemoryOrder order) {
   switch (order) {
     case MemoryOrder::Acquire:
@@ -104,7 +104,7 @@ Value updated(AtomicKind kind, Value old, Value value, Value expected) {
   return select(bitcast(old, bits) == bitcast(expected, bits), value, old);
 }
 
-/// An update that the device has no instruction for.
+/// Does an update that the device has no instruction for, by a compare-exchange loop.
 Value update_by_exchange(ir::Builder& builder, AtomicKind kind, int buffer, Value index,
                          Value value, Value mask) {
   const DType bits = unsigned_type(itemsize(value.type()));

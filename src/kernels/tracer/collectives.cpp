@@ -23,15 +23,15 @@ class Group {
         first_(item_ - member_),
         native_(state.setting.target.shuffles && size_ % kSubGroupSize == 0) {}
 
-  /// This item's place in its sub-group.
+  /// This item's index in its sub-group.
   Value member() const { return member_; }
-  /// Items in this one's sub-group.
+  /// The number of items in this item's sub-group.
   Value width() const {
     return size_ % kSubGroupSize == 0 ? item_.like(kSubGroupSize)
                                       : min(size_ - first_, kSubGroupSize);
   }
 
-  /// The number that another member of the sub-group has. That member exists.
+  /// The `x` of another member of the sub-group, which must exist.
   ir::Number shuffle(const ir::Number& x, Value other) {
     if (native_) return shuffle_from(x, other, ir::memory_type(x.re.type()));
     exchange_.write(item_, x);
@@ -99,7 +99,7 @@ class Group {
   int size_;
   Value item_;
   Value member_;
-  /// The first item of this one's sub-group.
+  /// The first item of this item's sub-group.
   Value first_;
   bool native_;
 };

@@ -10,7 +10,8 @@ namespace {
 
 using Kind = Scope::Kind;
 
-/// A power of two, above the turns of a loop that halves a stride.
+/// How often `call_roll` runs. It is a power of two, above the turns of a loop that halves a
+/// stride.
 constexpr int kTurnsPerRollCall = 64;
 
 Facts::OfConstruct& facts_of(State& state, const Scope& scope) {
@@ -63,7 +64,8 @@ void guard(State& state, const std::vector<Value>& flags, std::vector<Relation> 
     return exit_loop(state, ~going);
   }
   state.builder.begin_if(going);
-  // It takes no number of its own: guards appear as traces learn, and would shift those after them.
+  // A guard takes no construct number of its own: guards appear as traces learn, and would shift
+  // the later numbers.
   Scope& scope = push(state, Kind::Guard, around.construct);
   scope.opened = true;
   scope.diverges = varies(going);
@@ -179,8 +181,8 @@ bool is_split(const State& state) {
                      [](const Scope& scope) { return scope.diverges && scope.opened; });
 }
 
-/// Ends a loop that the group runs as one when all of its items are masked off, as its own
-/// condition may then never do. Asking takes barriers, so it is seldom done.
+/// Ends a loop that the group runs together once all its items are masked off, since the loop's own
+/// condition may then never end it. The vote takes barriers, so it is taken only every few turns.
 void call_roll(State& state, Value turns) {
   ir::Builder& builder = state.builder;
   const Value turn = builder.read(turns) + 1;
@@ -194,13 +196,13 @@ void call_roll(State& state, Value turns) {
   builder.exit_if(builder.read(deserted));
 }
 
-/// A range may end at the top of any turn.
+/// A loop over a range may end at the top of any turn.
 void mark_as_range(State& state) {
   state.scopes.back().is_range = true;
   state.scopes.back().at_end = state.types;
 }
 
-/// The counter of a range, with what its ends say of it.
+/// The counter of a range, with the limits that follow from the range's ends.
 Number counter_of(State& state, Value value, const Limits& start, const Limits& stop,
                   const Limits& step, int direction) {
   Limits limits{std::min(start.low, stop.low), std::max(start.high, stop.high)};
@@ -267,7 +269,7 @@ void State::abandon_loops(Value bad) {
   for (std::size_t at = 0; at < scopes.size(); ++at) {
     const Scope& loop = scopes[at];
     if (loop.kind != Kind::Loop || loop.is_range) continue;
-    // A loop that the group runs as one must stay so.
+    // A loop that the group runs together must not be made to diverge.
     if (!loop.diverges && (varies(bad) || diverges(at + 1))) continue;
     Facts::OfConstruct& fact = facts_of(*this, loop);
     facts.learn(fact.is_left);
@@ -334,7 +336,7 @@ void Tracer::begin_loop() {
   if (turns.present()) {
     call_roll(state, turns);
   } else if (may_be_deserted) {
-    // There can be no barrier in it, so each item leaves by itself.
+    // The loop can hold no barrier, so each item leaves by itself.
     builder.exit_if(~state.mask());
   }
 }
@@ -418,7 +420,7 @@ void Tracer::begin_call() {
   State& state = *state_;
   const int block = state.scopes.empty() ? 0 : state.scopes.back().block;
   Scope& scope = push(state, Kind::Body);
-  // It has no block of its own, so a helper that never returns early gives plain values.
+  // A call has no block of its own, so a helper that never returns early gives plain values.
   scope.block = block;
   const Facts::OfConstruct fact = facts_of(state, scope);
   scope.left = new_flag(state, fact.is_left, fact.leaving_varies);
@@ -435,7 +437,8 @@ void Tracer::end_call() {
 void Tracer::return_() {
   State& state = *state_;
   const std::size_t target = innermost(state, Kind::Body);
-  // A predicated if parts the items even in a trace that has yet to find that its condition varies.
+  // A predicated if separates the items, even in a trace that has yet to find that its condition
+  // varies.
   const bool parts = state.diverges() || state.scopes.back().mask.present();
   if (target > 0 || !state.facts.cooperative || !parts) return jump(state, target, false);
   depart(state, state.scopes[target].at_end);

@@ -9,7 +9,7 @@ namespace {
 using ir::Code;
 __extension__ using Wide = __int128;
 
-/// Anything, if the result could wrap.
+/// The limits of an interval, or no limits at all if the result could wrap.
 Limits between(Wide low, Wide high) {
   if (low < kLeast || high > kMost) return {};
   return {static_cast<std::int64_t>(low), static_cast<std::int64_t>(high)};
@@ -39,7 +39,7 @@ Limits product(const Limits& a, const Limits& b) {
   return between(low, high);
 }
 
-/// `a <= b + slack`, as what it says of each side.
+/// Adds the relations that `a <= b + slack` implies for each side.
 void order(std::vector<Relation>& relations, ir::Id a_id, const Limits& a, ir::Id b_id,
            const Limits& b, int slack) {
   relations.push_back(

@@ -130,7 +130,7 @@ void Tracer::print(std::span<const std::variant<std::string, Number>> pieces) {
   constexpr int capacity = kReportWords - kFirstPrintWord;
   const Value cursor = builder.constant(DType::Int32, kPrintCursor);
   const Value length = words[0].like(static_cast<double>(words.size()));
-  // Once it is full the cursor stops, or it would wrap.
+  // Once the buffer is full the cursor stops, or it would wrap.
   const Value has_room = both(builder.load(state.reports, cursor) <= capacity, state.mask());
   builder.when(has_room, [&] {
     const Value start = builder.atomic(AtomicKind::Add, state.reports, cursor, length);

@@ -1,4 +1,4 @@
-// Numbers: literals, promotion, casts and the table's operations.
+// Numbers: literals, promotion, casts and the operations of ops.def.
 
 #include <cmath>
 

@@ -49,8 +49,8 @@ struct Bound {
   friend bool operator==(const Bound&, const Bound&) = default;
 };
 
-/// `low <= high`. A kernel is built on what held at its first launch, such as a range that fits an
-/// array, and serves each later launch at which that holds too.
+/// A launch condition: `low <= high`. A variant relies on what held at its first launch, such as a
+/// range that fits an array, and serves each later launch at which its conditions hold.
 struct Condition {
   Bound low, high;
 

@@ -12,7 +12,8 @@
 #include "kernels/tracer/signature.h"
 #include "kernels/tracer/type_flow.h"
 
-/// The tracer's insides. Its members are spread over files by topic.
+/// The state behind a `Tracer`, for one trace. The members of `State` are defined in several files,
+/// by topic.
 namespace striate::trace {
 
 using ir::Value;
@@ -24,7 +25,7 @@ inline constexpr std::int64_t kMost = std::numeric_limits<std::int64_t>::max();
 struct Limits {
   std::int64_t low = kLeast;
   std::int64_t high = kMost;
-  /// It is at most this; with `exact`, equal to it.
+  /// An upper bound on the value, in terms of the launch. With `exact`, the value equals it.
   std::optional<Bound> upper = {};
   bool exact = false;
 
@@ -37,12 +38,13 @@ struct Relation {
   Limits limits;
 };
 
+/// What the tracer knows about a `Number`.
 struct NumberInfo {
   ir::Number value;
   bool weak = false;
   std::optional<Scalar> literal = {};
   Limits limits = {};
-  /// The launch words that it is made of, if it is made of those and literals alone.
+  /// The launch words that the number depends on, if it is made only of words and literals.
   std::optional<std::vector<int>> words = {};
   std::vector<Relation> if_true = {};
   std::vector<Relation> if_false = {};
@@ -50,6 +52,7 @@ struct NumberInfo {
   int block = 0;
 };
 
+/// What the tracer knows about a `View`.
 struct ViewInfo {
   int buffer;
   DType dtype;
@@ -59,19 +62,20 @@ struct ViewInfo {
   std::vector<Number> extents;
   /// False after a bad index.
   Value valid = {};
-  /// The array that it is a view of.
+  /// The whole array, as an index into `State::views`.
   int root = 0;
-  /// For each of its axes, the root's; or -1 once it has been sliced.
+  /// The root's axis behind each axis of the view, or -1 for an axis that has been sliced.
   Dims root_axes = {};
   std::string name = "an array";
   int block = 0;
 };
 
-/// What one trace finds out, and the next builds on. Each fact only ever changes one way, but
-/// for what `trace` forgets when it turns out to be overstated, or to belong elsewhere.
+/// What one trace finds out, and the next builds on. Each fact changes in only one direction, so
+/// traces settle. The exceptions are facts that `trace` forgets, because they turn out to be
+/// overstated or to belong to another construct.
 struct Facts {
   struct OfVariable {
-    /// Those that it is read in. It has storage for each.
+    /// The dtypes that the variable is read in. It has a slot for each.
     std::set<DType> dtypes = {};
     bool varying = false;
     bool reassigned = false;
@@ -79,14 +83,15 @@ struct Facts {
     bool escapes = false;
     Limits limits = {0, 0};
   };
-  /// Of an if, a loop, a call or the kernel, numbered in the order in which they begin.
+  /// Facts about an if, a loop, a call or the kernel. These constructs are numbered in the order in
+  /// which they begin.
   struct OfConstruct {
     /// Whether `break` or `return` leaves it, and whether only some items do.
     bool is_left = false;
     bool leaving_varies = false;
     bool is_continued = false;
     bool continuing_varies = false;
-    /// Whether a return from what is around it can come from inside it.
+    /// Whether it contains a return from the enclosing helper or kernel.
     bool has_return = false;
     /// For a loop: whether items make different numbers of turns.
     bool diverges = false;
@@ -96,15 +101,16 @@ struct Facts {
 
   std::unordered_map<std::uint64_t, OfVariable> variables;
   std::map<int, OfConstruct> constructs;
-  /// By a loop's number and a variable's key: its type at the top, if earlier turns change that.
+  /// By a loop's number and a variable's key: the variable's type at the top of the loop, if
+  /// earlier turns change that type.
   std::map<std::pair<int, std::uint64_t>, HeldType> carried;
   /// The loops that may wait for other items, on a device where that must not go on for ever.
   std::set<int> watched;
   /// Launch words whose values are compiled in.
   std::set<int> frozen;
-  /// Whether it has barriers, local arrays or collectives.
+  /// Whether the kernel has barriers, local arrays or collectives.
   bool cooperative = false;
-  /// Whether some of its items stop while others go on to barriers.
+  /// Whether some items stop while others go on to barriers.
   bool loses_items = false;
   bool changed = false;
 
@@ -125,14 +131,16 @@ struct Scope {
   /// Whether it has a block in the IR.
   bool opened = false;
   bool diverges = false;
-  /// Of a predicated if, with those around it.
+  /// For a predicated if: its condition, combined with the masks of the enclosing scopes.
   Value mask = {};
   std::vector<Relation> relations = {};
 
-  /// Variables that say that it has been left, and that this turn of a loop has.
+  /// Flag variables: whether the scope has been left, and whether this turn of a loop has been
+  /// left.
   Value left = {};
   Value continued = {};
-  /// Those of the flags above, of this scope or outer ones, that may have been set inside it.
+  /// The `left` and `continued` flags, of this scope or outer ones, that may have been set inside
+  /// it.
   std::vector<Value> exits = {};
   /// Whether its own block ends in a jump.
   bool jumped = false;
@@ -145,9 +153,10 @@ struct Scope {
   bool is_range = false;
   bool holds_barrier = false;
 
-  /// The variables' types at its start; for a loop, at the top of any turn.
+  /// The variables' types at the start of the scope; for a loop, at the top of any turn.
   Types at_start = {};
-  /// Along the paths traced so far that go to its end, and that go back to a loop's top.
+  /// Their types along the paths traced so far that reach the scope's end, and along the paths that
+  /// go back to a loop's top.
   Types at_end = {};
   Types at_repeat = {};
 };
@@ -160,9 +169,10 @@ struct EndedIf {
 
 struct VariableInfo {
   std::uint64_t key;
-  /// Where it lives, in each dtype. An assignment fills all those that its value promotes to.
+  /// Where the variable lives, in each dtype. An assignment fills every slot that its value
+  /// promotes to.
   std::map<DType, ir::Number> slots = {};
-  /// That of its last assignment.
+  /// The type of the last assignment.
   std::optional<HeldType> last = {};
   int assignments = 0;
   /// Its value, while `current_block` is open and no loop has begun that may change it.
@@ -172,6 +182,7 @@ struct VariableInfo {
   int home = 0;
 };
 
+/// The inputs of a trace, which are the same for every run of the body.
 struct Setting {
   const std::string& name;
   const KernelOptions& options;
@@ -198,7 +209,7 @@ struct State {
   std::unordered_map<std::uint64_t, int> variable_ids;
   std::vector<std::variant<Number, View>> arguments;
   std::vector<Scope> scopes;
-  /// At the place being traced.
+  /// The variables' types at the place being traced.
   Types types = {.reached = true};
   std::optional<EndedIf> ended_if;
   std::vector<bool> open_blocks = {true};
@@ -209,9 +220,10 @@ struct State {
   /// For each `Position`, one for each axis.
   std::array<std::vector<Number>, 6> positions;
   Value item;
-  /// A variable, if the kernel loses items.
+  /// If the kernel loses items: a variable that is false once this item has stopped.
   Value alive;
-  /// In the checked mode, another: whether any item of the group was alive at the last barrier.
+  /// In the checked mode: a variable that says whether any item of the group was alive at the last
+  /// barrier.
   Value attended;
   int reports = -1;
   int fault_slot = -1;
@@ -237,9 +249,9 @@ struct State {
   Number add(NumberInfo info);
   Number add(const ir::Number& value, bool weak = false) { return add(NumberInfo{value, weak}); }
   Number integer(Value value, Limits limits);
-  /// Throws if its block has ended.
+  /// Throws if the block that made the number has ended.
   const NumberInfo& operator[](Number x) const;
-  /// Those of `x` as an int64, narrowed by the conditions that hold here.
+  /// The limits of `x` as an int64, narrowed by the conditions that hold here.
   Limits limits(Number x) const;
   ir::Number converted(Number x, DType dtype);
   Value truth(Number x) { return converted(x, DType::Bool).re; }
@@ -251,7 +263,7 @@ struct State {
                                                 const Limits& result);
   Limits limits_after(Op op, std::span<const Number> operands) const;
   void relate(NumberInfo& condition, Op op, std::span<const Number> operands) const;
-  /// Whether `x < extent`, always or under a condition that it adds.
+  /// Whether `x < extent` is certain. It may add a launch condition to make it so.
   bool is_below(const Limits& x, const Limits& extent);
 
   // control.cpp
@@ -262,14 +274,15 @@ struct State {
   void close_kernel();
   /// Requires that all the items of the group get here.
   void converge(std::string_view what, bool may_predicate);
-  /// Where `bad` holds, makes this the last turn of the `while` loops around. They may be waiting
-  /// for a value that a skipped access never gives.
+  /// Where `bad` holds, makes this the last turn of the enclosing `while` loops. They may be
+  /// waiting for a value that a skipped access never gives.
   void abandon_loops(Value bad);
 
   // variables.cpp
   /// Gives the variables, at the top of a loop, the types that earlier turns are known to leave.
   void begin_types(Scope& loop);
-  /// Learns those types, and goes on from the loop's exits.
+  /// At the end of a loop, learns the types that a turn leaves, and goes on with the types at the
+  /// loop's exits.
   void end_types(Scope& loop);
 
   // waiting.cpp
@@ -282,7 +295,7 @@ struct State {
   std::string place() const;
   /// Sends a fault, with these integers, from the items in which `bad` holds.
   void report(Value bad, Sender sender, std::span<const Number> integers = {});
-  /// Whether any item has sent one.
+  /// Whether any item has sent a fault.
   Value has_faulted();
 
   // arrays.cpp

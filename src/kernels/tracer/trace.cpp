@@ -15,8 +15,8 @@ using ir::Code;
 /// Facts change one way, so traces settle; this only bounds a front end that is not repeatable.
 constexpr int kMostTraces = 200;
 
-/// The facts that keep items together where earlier traces let them part: that they cooperate, so
-/// that a return only masks them, and that an if is predicated.
+/// Counts the facts that keep items together where earlier traces let them diverge: that the items
+/// cooperate, so that a return only masks them, and that an if is predicated.
 std::ptrdiff_t count_convergences(const Facts& facts) {
   return std::ranges::count_if(facts.constructs,
                                [](const auto& entry) { return entry.second.predicated; }) +
@@ -29,18 +29,19 @@ void forget_divergence(Facts& facts) {
     construct = {.predicated = construct.predicated};
 }
 
-/// The facts that decide which numbers are constants, and so which branches a trace passes over.
+/// Counts the *premises*: the facts that decide which numbers are constants, and so which branches
+/// a trace skips.
 std::ptrdiff_t count_premises(const Facts& facts) {
   return std::ssize(facts.frozen) + std::ranges::count_if(facts.variables, [](const auto& entry) {
            return entry.second.reassigned;
          });
 }
 
-/// Constructs and calls are known by their order. So when new premises take a trace another way,
-/// what the last one learned of them belongs to others.
+/// Detects that a trace has taken another path than the last. Constructs and calls are identified
+/// by their order, so what the last trace learned would then apply to the wrong ones.
 struct Outline {
   std::ptrdiff_t premises = 0;
-  /// Its counts of constructs and variables, unless it failed.
+  /// The trace's counts of constructs and variables, unless it failed.
   std::optional<std::pair<int, std::size_t>> size = {};
 
   bool departs_from(const Outline& last) const {
@@ -135,7 +136,7 @@ class Prologue {
     return state_.add(std::move(view));
   }
 
-  /// Returns whether the item is no padding; absent if none is.
+  /// Returns a value that is false for items of padding; absent if there is no padding.
   Value declare_positions() {
     const Shape& group = signature_.group;
     const auto slot = [&](Position which, int axis) -> Number& {
@@ -189,7 +190,8 @@ class Prologue {
     return signature_.narrow ? narrowed(wide) : wide;
   }
 
-  /// A GPU's division takes as long as the rest of a small kernel.
+  /// Divides by a multiplier and a shift where it can, since a GPU's division takes as long as the
+  /// rest of a small kernel.
   Value divide(Value x, Value divisor, std::pair<Value, Value> divider) const {
     if (!signature_.narrow) return x / divisor;
     const auto wide = [](Value value) {
@@ -246,7 +248,8 @@ Traced trace(const Setting& setting, const std::function<void(Tracer&)>& body) {
     } catch (const Interrupted&) {
       throw;
     } catch (const std::exception&) {
-      // It may have failed only for want of what this trace has learned, or on facts of another.
+      // The failure may be due only to facts that this trace has just learned, or to facts from a
+      // trace that took another path.
       if (outline.departs_from(before)) forget_places(facts);
       if (!facts.changed) throw;
       continue;

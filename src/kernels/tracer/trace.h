@@ -6,14 +6,14 @@
 namespace striate::trace {
 
 struct Traced {
-  /// As it was built. `ir::lower`, with these options, makes it ready for its device.
+  /// The kernel as it was built. `ir::lower`, with `lowering`, makes it ready for its device.
   ir::Kernel kernel;
   ir::LowerOptions lowering;
   std::vector<Condition> conditions;
   std::vector<Sender> senders;
   bool cooperative;
   bool has_grid_barrier;
-  /// Of a function.
+  /// The dtype of the result, if a function was traced.
   std::optional<DType> result;
 };
 

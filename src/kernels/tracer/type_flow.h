@@ -12,17 +12,17 @@ namespace striate::trace {
 struct HeldType {
   DType dtype;
   bool weak;
-  /// The extremes of the weak integer literals among those, which must fit the dtype.
+  /// The extremes of the weak integer literals among those assignments, which must fit the dtype.
   Scalar least = 0;
   Scalar greatest = 0;
   /// Whether some path gets here with no assignment.
   bool may_be_unset = false;
 
-  /// Promotes it with another, and says whether that changed it.
+  /// Promotes this type with another, and returns whether it changed.
   bool join(const HeldType& other);
 };
 
-/// Where either path may have no assignment.
+/// Joins a variable's types on two paths, either of which may have no assignment.
 void join_paths(std::optional<HeldType>& type, const std::optional<HeldType>& other);
 
 /// The types of all variables at one place.
@@ -34,7 +34,7 @@ struct Types {
 
   /// Adds the paths that reach another place.
   void join(const Types& other);
-  /// Goes on from where these paths meet. If there are none, what follows is dead.
+  /// Goes on with the types of the paths that meet here. If there are none, what follows is dead.
   void resume(Types met);
 };
 

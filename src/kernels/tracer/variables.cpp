@@ -17,7 +17,7 @@ Limits widened(const Limits& known, const Limits& added) {
 }
 
 /// The first scope whose conditions matter to a variable. All the items go through a predicated if,
-/// so one that lives only inside it can be assigned by all of them, and stay uniform.
+/// so a variable that lives only inside that if can be assigned by all of them, and stay uniform.
 std::size_t first_scope_that_matters(const State& state, const VariableInfo& info, bool escapes) {
   for (std::size_t at = 0; !escapes && at < state.scopes.size(); ++at) {
     const Scope& scope = state.scopes[at];
@@ -70,7 +70,7 @@ void State::end_types(Scope& loop) {
     const std::optional<HeldType>& repeated = loop.at_repeat.of[id];
     if (!repeated) continue;
     if (std::optional<HeldType>& top = loop.at_start.of[id]; !top) {
-      // It is first assigned in the loop, so an exit may see what an earlier turn left.
+      // The variable is first assigned in the loop, so an exit may see what an earlier turn left.
       std::optional<HeldType>& end = loop.at_end.of[id];
       if (!end || end->may_be_unset) join_paths(end, repeated);
     } else if (top->join(*repeated)) {

@@ -11,13 +11,13 @@ namespace {
 
 using ir::Code;
 
-/// Some seconds of spinning.
+/// The turns after which a wait is a fault: some seconds of spinning.
 constexpr int kLongestWait = 1 << 28;
 /// How often an item asks whether another has given up already.
 constexpr int kTurnsPerLook = 1 << 12;
 
-/// Whether it adds to a counter, as a loop that takes work from a queue does for any length of
-/// time.
+/// Whether a poll adds to a counter. A loop that takes work from a queue does so, and may rightly
+/// run for any length of time.
 bool counts(const ir::Kernel& kernel, ir::Id poll) {
   const ir::Instruction& atomic = kernel[poll];
   if (atomic.code != Code::Atomic || atomic.atomic != ir::AtomicKind::Add) return false;
