@@ -119,7 +119,8 @@ Array linspace(const Operand& start, const Operand& stop, std::int64_t count,
     const Array number = astype(index, work);
     const std::int64_t gaps = std::max<std::int64_t>(options.endpoint ? count - 1 : count, 1);
     const Array step = distance / gaps;
-    // A step that underflows would lose the whole distance. NumPy then avoids all the steps.
+    // A step that underflows would lose the whole distance. If any does, NumPy divides first for
+    // all.
     Array values = where(any(step == 0), number / gaps * distance, number * step) + first;
     if (options.endpoint && count > 1) values = where(index == count - 1, last, values);
     const DType dtype = options.dtype.value_or(work);

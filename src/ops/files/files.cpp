@@ -14,7 +14,7 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-/// What the host holds of an array at a time. Every item's size divides it.
+/// The most of an array that the host holds at a time. Every element size divides it.
 constexpr std::int64_t kChunkBytes = 16 << 20;
 
 /// Writes in C order, through a buffer that holds a chunk or else the whole array. Cutting along

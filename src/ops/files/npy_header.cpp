@@ -12,9 +12,9 @@ namespace {
 constexpr std::string_view kMagic = "\x93NUMPY";
 /// The elements start at a multiple of this, so that a file can be mapped.
 constexpr std::size_t kAlignment = 64;
-/// NumPy leaves room for the outermost extent to grow to this many digits.
+/// NumPy pads the header so that the outermost extent can grow to this many digits.
 constexpr std::size_t kGrowthDigits = 21;
-/// NumPy's own limit. Only records need more.
+/// NumPy's own limit on a header. Only structured dtypes need more.
 constexpr std::size_t kLongestText = 10'000;
 
 /// NumPy's kind and size, such as "f8".
@@ -99,7 +99,7 @@ class Parser {
     if (!accept(token)) refuse(fmt::format("'{}'", token));
   }
 
-  /// It has only printable ASCII, so a message may quote it.
+  /// Accepts only printable ASCII, so that a message may quote the result.
   std::string_view string() {
     if (!comes("'") && !comes("\"")) refuse("a string");
     const std::size_t end = rest_.find(rest_[0], 1);

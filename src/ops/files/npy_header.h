@@ -11,6 +11,7 @@
 /// length, and that much text of a Python dictionary. The elements follow it, packed.
 namespace striate::ops {
 
+/// What a header says about the elements that follow it.
 struct NpyHeader {
   DType dtype = DType::Float64;
   bool big_endian = false;
@@ -18,7 +19,7 @@ struct NpyHeader {
   Shape shape = {};
 };
 
-/// Format 1.0, which has room for any shape.
+/// Writes format 1.0, whose length field is large enough for any shape.
 std::string format_npy_header(const NpyHeader& header);
 
 /// `read(count)` gives the file's next bytes, and fewer than `count` only at its end. No more is

@@ -65,7 +65,7 @@ std::size_t InputFile::read(std::span<char> buffer) {
 }
 
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
-  // Opening what is there changes nothing, and refuses a read-only file, which renaming would not.
+  // Opening the existing file changes nothing, and fails if it is read-only, as renaming would not.
   if (device::File existing = open_file(path_, O_WRONLY)) {
     struct stat status {};
     if (fstat(existing.descriptor(), &status) != 0) fail_on("save: cannot open", path_);

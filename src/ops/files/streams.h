@@ -17,7 +17,7 @@ class InputFile {
 
   /// Gives the number of bytes read, which is short only at the end of the file.
   std::size_t read(std::span<char> buffer);
-  /// How many bytes are left, unless it is a pipe or a device.
+  /// How many bytes are left. Empty for a pipe or a device.
   std::optional<std::int64_t> remaining() const { return remaining_; }
 
  private:
@@ -26,8 +26,9 @@ class InputFile {
   std::optional<std::int64_t> remaining_;
 };
 
-/// Writes to a draft beside the file, which `commit` renames. Without that the draft is removed,
-/// and the file stays as it was. A pipe or a device has no draft.
+/// Writes to a temporary file beside the target, the draft, which `commit` renames. Without a
+/// commit the draft is removed, and the target stays as it was. A pipe or a device is written
+/// directly.
 class OutputFile {
  public:
   explicit OutputFile(std::filesystem::path path);

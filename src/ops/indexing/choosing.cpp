@@ -31,7 +31,7 @@ Array choose(const Array& which, std::span<const Array> choices, const QueueOpti
     if (!choices.empty() &&
         std::ranges::all_of(choices, [](const Array& x) { return x.ndim() == 0; }))
       return choose(which, stack(choices));
-    // This fuses, where a table would hold every choice at the size of the result.
+    // A chain of `where` fuses, whereas a table would hold every choice at the size of the result.
     const Array number = choice_numbers(which, std::ssize(choices));
     const CreateOptions common{.dtype = common_dtype(choices, DType::Bool)};
     Array result = asarray(choices[0], common);

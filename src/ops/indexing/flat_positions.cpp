@@ -8,7 +8,7 @@
 namespace striate {
 namespace {
 
-/// It may be more than any array has.
+/// The number of elements in the shape, which may be more than any array can have.
 std::int64_t positions_in(std::string_view operation, const Shape& shape) {
   std::int64_t count = 1;
   for (const std::int64_t extent : shape) {

@@ -23,12 +23,13 @@ Array as_array(const Array& beside, const Operand& value, DType dtype) {
   return result;
 }
 
-/// Whether the checks that a store's indices and values depend on all pass, if some are open.
+/// The guard of a store: a 0-d bool that says whether the checks of its indices and values all
+/// pass. Empty if the store needs no guard.
 std::optional<Array> guard_for(const ops::Selection& selection, const Array& values) {
   runtime::Storage* const destination = selection.slice.storage().get();
   if (destination->is_result()) return {};
   std::vector<runtime::Storage*> inputs{values.storage().get()};
-  // These stand for the offsets, which are made later.
+  // Placeholder storages carry the checks of the offsets, which are made later.
   std::deque<runtime::Storage> offsets;
   for (const ops::Selection::Term& term : selection.terms) {
     inputs.push_back(term.indices.storage().get());
@@ -41,7 +42,7 @@ std::optional<Array> guard_for(const ops::Selection& selection, const Array& val
   return all_pass(queue, checks, values.size());
 }
 
-/// A kernel would otherwise read what it has overwritten.
+/// Copies an input that may alias the target, or a kernel could read what it has overwritten.
 Array apart_from(const Array& target, const Array& input) {
   const runtime::Storage& written = *target.storage();
   const bool aliased =
@@ -117,7 +118,7 @@ bool is_whole(const std::optional<ops::Masked>& masked, const Selectors& selecto
          });
 }
 
-/// A vector at a vector of integers, if a CPU can do that with no kernel.
+/// Indexes a vector by a vector of integers, if a CPU can do that at once and with no kernel.
 std::optional<Array> try_short_gather(const Array& x, const Selectors& selectors) {
   runtime::DeviceState& device = ops::device_state_of(x);
   if (x.ndim() != 1 || selectors.size() != 1 || !device.backend().is_host()) return {};

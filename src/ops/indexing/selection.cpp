@@ -100,7 +100,7 @@ Array locate(const Array& indices, std::int64_t extent, std::int64_t stride,
   return offsets;
 }
 
-/// Gives the check that the device will make, if the host cannot make it.
+/// Raises at once if the host can test the indices. Otherwise returns the device's pending check.
 runtime::SharedChecks check_bounds(std::string_view operation, const Entry& entry,
                                    std::int64_t extent) {
   const bool is_signed = striate::is_signed(entry.array.dtype());
@@ -113,7 +113,7 @@ runtime::SharedChecks check_bounds(std::string_view operation, const Entry& entr
   };
   const std::int64_t low = is_signed ? -extent : 0;
   const auto& range = entry.selector->range;
-  // With no elements there is nothing that a masked index could read.
+  // On an empty axis even index 0, which replaces a bad one, is out of bounds, so raise now.
   if (!range && extent == 0)
     std::rethrow_exception(make_error(max(entry.array).item<std::int64_t>()));
   if (!range)

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::uint64_t kEachByte = 0x0101'0101'0101'0101;
 
-/// With zeros after the last axis, up to this length.
+/// x with its last axis padded with zeros, up to this length.
 Array lengthened(const Array& x, std::int64_t length) {
   Shape rest = x.shape();
   if (length <= rest.back()) return x;

@@ -14,7 +14,7 @@ namespace {
 
 using ops::part;
 
-/// The steps between samples: one with no axes if all are equal.
+/// The steps between samples, or a 0-d step if they are all equal.
 Array steps_of(const Operand& spacing, const Array& x, int axis) {
   if (spacing.array() == nullptr) return ops::inexact(full({}, spacing, {.device = x.device()}));
   Array places = ops::inexact(*spacing.array());
@@ -29,7 +29,7 @@ Array steps_of(const Operand& spacing, const Array& x, int axis) {
 
 void store_slopes(const Array& y, const Array& steps, bool weak, bool second_order,
                   const Array& slopes) {
-  // A number's factors are worked out in double precision, and then adopt the samples' dtype.
+  // Factors that come from a weak spacing are computed in double, and then take the samples' dtype.
   const auto factor = [&](const Array& value) { return weak ? astype(value, y.dtype()) : value; };
   const Array before = y(ellipsis, slice({}, -2));
   const Array after = y(ellipsis, slice(2, {}));
@@ -101,7 +101,7 @@ Array trapezoid(const Array& y, const Operand& widths, std::int64_t axis,
   return ordered(options, [&] {
     const int along = normalize_axis("trapezoid", axis, y.ndim());
     const Array areas = multiply(widths, part(y, along, 1, {}) + part(y, along, 0, -1)) / 2.0;
-    // Counted from the end, it names the same axis after broadcasting.
+    // Counted from the end, the axis stays the same after broadcasting.
     return sum(areas, {.axis = along - y.ndim()});
   });
 }

@@ -72,7 +72,7 @@ Array isclose(const Operand& a, const Operand& b, const Operand& relative, const
     const Operand y = b.weak() ? Operand(number) : Operand(second);
     const Array distance = abs(subtract(a, y));
     Array bound = add(absolute, multiply(relative, abs(second)));
-    // A bound that is made of numbers alone is weak too.
+    // A bound that is made of weak numbers alone is weak too.
     if (b.weak() && relative.weak() && absolute.weak()) bound = astype(bound, distance.dtype());
     const Array close = ((distance <= bound) & isfinite(second)) | equal(a, y);
     return equal_nan ? close | (isnan(first) & isnan(second)) : close;
@@ -94,7 +94,7 @@ Array geomspace(const Array& start, const Array& stop, std::int64_t count, bool 
     if (!ops::holds(all(start) & all(stop)))
       fail<ValueError>("geomspace: a geometric sequence cannot include zero");
     const DType dtype = promote(start.dtype(), stop.dtype());
-    // The sequence is turned to start on the positive axis, and then back.
+    // The sequence is rotated to start on the positive real axis, and then rotated back.
     const Array turn = sign(ops::inexact(astype(start, dtype)));
     const Array first = start / turn;
     const Array last = stop / turn;

@@ -24,7 +24,8 @@ Array windows(const Array& x, std::int64_t width) {
   return as_strided(x, {x.size() - width + 1, width}, {stride, stride}, false);
 }
 
-/// Where the taps start before the signal. Those that lie outside add nothing, not even NaN.
+/// The `count` results for which the taps start before the signal. Taps that lie outside the signal
+/// add nothing, not even NaN.
 Array edge(const Array& signal, const Array& taps, std::int64_t count) {
   const std::int64_t width = taps.size();
   const Array padded =
@@ -44,7 +45,7 @@ Array slide(const Array& signal, const Array& taps, Overlap overlap) {
   return concat(std::array{edge(signal, taps, full ? width - 1 : width / 2), middle, flip(end)});
 }
 
-/// `height` is given twice each sample's distance from the middle.
+/// A window function. `height` is given twice each sample's distance from the middle.
 template <class Height>
 Array taper(double count, const TaperOptions& options, const Height& height) {
   return ordered(options, [&] {

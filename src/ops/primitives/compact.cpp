@@ -1,5 +1,5 @@
 // Moving the elements where a mask holds to adjacent places, or back. Once they have been counted,
-// each chunk of the mask moves its own.
+// each chunk of the mask can be moved independently.
 
 #include "device/jobs/compaction.h"
 #include "fusion/strategy.h"

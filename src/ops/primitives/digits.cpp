@@ -66,7 +66,7 @@ Array Digits::count(const Array& matrix, int shift, const std::optional<Array>& 
 
 Span::Span(KernelWriter& writer, DType dtype) : group(writer), dtype(dtype), shift(writer.word(3)) {
   const auto [length, spans, size] = writer.words<3>();
-  // The turns over one span are neighbours, so that all but the first find it in cache.
+  // The groups that go over one span are neighbours, so that all but the first find it in cache.
   const Value turns = writer.word(4);
   const Value group_id = writer.builder.group_id(DType::Int64);
   const Value place = small_quotient(group_id, turns);

@@ -6,18 +6,19 @@
 /// item for each value of a digit.
 namespace striate::primitives {
 
-/// Elements that an item takes at a time, at most.
+/// The most elements that an item takes at a time.
 inline constexpr int kDigitBatch = 16;
 
-/// How the rows of a matrix of bits are cut up.
+/// How the rows of a matrix of keys are cut into spans, and the keys into digits. The matrix holds
+/// the bits of `dtype` as unsigned integers.
 struct Digits {
   /// A span has this many batches for each item.
   Digits(const Array& matrix, DType dtype, int batches);
 
   /// Counts the digits at `shift`, by row, digit and span. With `prefixes`, of which each row has
-  /// several, it counts once for each: the keys whose higher digits are that.
+  /// several, it counts once for each prefix, taking only the keys whose higher digits equal it.
   Array count(const Array& matrix, int shift, const std::optional<Array>& prefixes) const;
-  /// Those of a launch that goes over each row this many times.
+  /// The words of a launch that goes over each row `turns` times, as `Span` reads them.
   Dims words(int shift, std::int64_t turns) const {
     return {length, spans, span, shift, turns, size};
   }

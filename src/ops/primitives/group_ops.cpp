@@ -51,7 +51,7 @@ Value GroupOps::count_below(Value members) const {
 
 Number GroupOps::scan_sub_group(Op op, const Number& x) {
   const ir::SubGroupScan scan{op, member, std::bind_front(&GroupOps::shuffle, this)};
-  // Each barrier in the text costs a CPU's OpenCL compiler dearly.
+  // Each barrier in the source slows a CPU's OpenCL compiler greatly, so barriers go in a loop.
   return writer_.target.shuffles ? scan.unrolled(x) : scan.in_loop(x);
 }
 

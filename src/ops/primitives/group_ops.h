@@ -6,13 +6,13 @@ namespace striate::primitives {
 
 using ir::kSubGroupSize;
 
-/// What the items of a primitive's group do together. All of them must reach each call, and its
-/// sub-groups are whole. Where the device has no shuffles, they meet in local memory.
+/// The collective operations of a primitive's group. All its items must reach each call, and its
+/// sub-groups must be whole. Where the device has no shuffles, items exchange through local memory.
 class GroupOps {
  public:
   explicit GroupOps(KernelWriter& writer);
 
-  /// Items in the group, and sub-groups.
+  /// The numbers of items and of sub-groups in the group.
   const int size;
   const int sub_groups;
   /// This item's place in the group and in its sub-group, and that sub-group's number, as Int32.
@@ -20,26 +20,26 @@ class GroupOps {
   const Value member;
   const Value sub_group;
 
-  /// The number that another member of the sub-group has. `other` wraps around.
+  /// The `x` of another member of the sub-group. `other` wraps around.
   Number shuffle(const Number& x, Value other);
   /// A UInt32 with a bit for each member whose Int32, of `bits` bits, equals this one's.
   Value match(Value x, int bits);
-  /// Likewise for each member in which the condition holds.
+  /// A UInt32 with a bit for each member in which the condition holds.
   Value ballot(Value condition);
-  /// How many of those members are below this one, as an Int32.
+  /// How many of the members in this bit mask come before this one, as an Int32.
   Value count_below(Value members) const;
 
   /// The running results of `op` over the sub-group.
   Number scan_sub_group(Op op, const Number& x);
 
   struct Totals {
-    /// Of the sub-groups before this one; it means nothing in the first.
+    /// The total of the sub-groups before this one. It means nothing in the first.
     Number before;
     Number all;
   };
-  /// Joins the numbers that each sub-group has in its last member.
+  /// Combines by `op` the `x` of each sub-group's last member.
   Totals join_sub_groups(Op op, const Number& x);
-  /// The number that the first item has.
+  /// The `x` of the group's first item.
   Number broadcast(const Number& x);
 
  private:
@@ -51,7 +51,7 @@ class GroupOps {
   ir::Exchange exchange_;
 };
 
-/// Local memory for integers or floats, which takes masks.
+/// An array of integers or floats in local memory, whose writes can be masked.
 class Local {
  public:
   Local(KernelWriter& writer, DType type, std::int64_t size)
@@ -61,7 +61,7 @@ class Local {
   void set(Value index, Value value, Value mask = {}) const {
     builder_.store(id_, index, value, mask);
   }
-  /// Atomically. Gives the old value.
+  /// Adds atomically, and returns the old value.
   Value add(Value index, Value value, Value mask = {}) const {
     return builder_.atomic(ir::AtomicKind::Add, id_, index, value, mask);
   }

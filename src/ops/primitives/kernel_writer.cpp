@@ -9,7 +9,7 @@ namespace striate::primitives {
 
 using ir::part_count;
 
-/// A CPU takes about as long to interpret this many turns of a scalar loop as to compile it.
+/// A CPU takes about as long to interpret this many iterations of a scalar loop as to compile it.
 constexpr std::int64_t kLongLoop = 1 << 19;
 
 Number Buffer::load(Value index, Value mask) const {

@@ -26,7 +26,7 @@ struct Buffer {
 
   explicit operator bool() const { return id >= 0; }
   Number load(Value index, Value mask = {}) const;
-  /// Casts the number first.
+  /// Casts the number to the buffer's dtype first.
   void store(Value index, const Number& number, Value mask = {}) const;
   void store(Value index, Value value, Value mask = {}) const {
     store(index, Number{value.type(), value}, mask);
@@ -35,11 +35,12 @@ struct Buffer {
 
 /// How the items of a launch map to the device.
 enum class Form : std::uint8_t {
-  Groups,  // it names the number of groups, which have items; for a `simt` target
+  Groups,  // groups of cooperating items; only for a `simt` target
   Items,   // independent items, which a CPU runs as SIMD lanes
   Few,     // likewise, but long-running: a CPU gives each to a thread
 };
 
+/// One launch of a primitive. `count` is the number of groups or of items, as `form` says.
 struct Launch {
   std::string_view name;
   /// All that the kernel depends on, beyond the form and the arrays' dtypes and presence.
@@ -48,7 +49,7 @@ struct Launch {
   Dims words = {};
   Form form = Form::Items;
   std::int64_t count = 1;
-  /// For items: how many a CPU's thread takes at a time.
+  /// For `Form::Items`: how many items a CPU's thread takes at a time.
   std::int64_t grain = 64;
   /// Whether its kernel writes nothing if a check of its inputs has failed.
   bool guarded = false;
@@ -62,7 +63,7 @@ class KernelWriter {
   ir::Builder builder;
   const device::Target target;
 
-  /// The first of the launch's arrays, and of its words, which are Int64.
+  /// The first `count` of the launch's arrays, or of its words. Words are Int64.
   template <std::size_t count>
   std::array<Buffer, count> arrays() const {
     return first<count>(buffers_);
@@ -98,8 +99,8 @@ inline Value small_quotient(Value a, Value b) {
   return convert(convert(a, DType::UInt32) / convert(b, DType::UInt32), DType::Int64);
 }
 
-/// For a kernel that trusts what an earlier one counted in the same array. If another thread has
-/// written it since, the work must be done again on a copy.
+/// Detects writes to an array, for a kernel that trusts what an earlier one counted in it. If
+/// another thread has written the array in between, the work must be done again on a copy.
 class WriteDetector {
  public:
   explicit WriteDetector(const Array& array);

@@ -17,7 +17,7 @@ namespace {
 
 using device::Compaction;
 
-/// The host adds up this many counts sooner than it could launch a scan of them.
+/// The host adds up this many counts faster than it could launch a scan of them.
 constexpr std::int64_t kFewChunks = 1024;
 
 struct Counted final : runtime::ReadCache {
@@ -51,7 +51,7 @@ void count_by_sub_groups(KernelWriter& writer) {
                (group.member == kSubGroupSize - 1) & (chunk * kGpuChunk < length));
 }
 
-/// One launch, which leaves the counts where both sides can read them.
+/// Counts in one launch, into memory that both the host and the device can read.
 MaskCount count_few_chunks(const Array& mask, std::int64_t chunks) {
   runtime::DeviceState& device = ops::device_state_of(mask);
   Array ends = make_array(device, Layout::c_order({chunks}), DType::Int64, MemoryKind::Host);

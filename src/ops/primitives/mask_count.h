@@ -8,13 +8,15 @@ namespace striate::primitives {
 /// `device::Compaction::kChunk`.
 inline constexpr std::int64_t kGpuChunk = 1024;
 
+/// How many elements of a mask are true, by chunk and in all.
 struct MaskCount {
-  /// Contiguous Int64: for each chunk, the true elements up to its end.
+  /// Contiguous Int64: for each chunk, the number of true elements up to its end.
   Array ends;
   std::int64_t total;
 };
 
-/// For a mask with one contiguous axis. It waits, unless the mask is as it was when last counted.
+/// Counts a mask that has one contiguous axis. It waits for the device, unless the count is cached
+/// and the mask has not been written since.
 MaskCount count_mask(const Array& mask);
 
 }  // namespace striate::primitives

@@ -16,9 +16,9 @@ struct Pass {
   DType dtype;
   /// Elements that an item holds at a time.
   int batch;
-  /// That of positions in the whole array.
+  /// The dtype of positions in the whole array.
   DType index_type;
-  /// That in which positions or a payload move, if either does.
+  /// The dtype in which positions or a payload move, if either does.
   std::optional<DType> carried;
 };
 
@@ -63,7 +63,8 @@ class Distributor {
  private:
   struct Element {
     Value bits, cargo;
-    /// Its sub-group's counter for its digit, and how many came to that before it.
+    /// Its sub-group's counter for its digit, and how many earlier elements that counter has
+    /// counted.
     Value counter = {}, rank = {};
   };
 
@@ -99,7 +100,8 @@ class Distributor {
     return elements;
   }
 
-  /// Turns the counts of this item's digit into slots. Gives its place for the next tile.
+  /// Turns the counts of this item's digit into slots of the tile. `place` is where the digit's
+  /// elements go in the output, and the result is that place for the next tile.
   Value lay_out(Value place) {
     std::vector<Value> sums{group_.item.like(0)};
     for (int i = 0; i < group_.sub_groups; ++i)
@@ -133,7 +135,7 @@ class Distributor {
   GroupOps& group_;
   int tile_;
   Local counts_;
-  /// For each digit, from a slot to its place in the output.
+  /// For each digit, the distance from a slot to its place in the output.
   Local shifts_;
   Local keys_;
   std::optional<Local> cargo_;

@@ -4,11 +4,11 @@
 
 namespace striate::primitives {
 
-/// Joins numbers one by one to a running result. For a sum of floats it can keep what rounding
-/// loses, so that the final result is as accurate as NumPy's sum, which adds in pairs.
+/// Emits code that combines numbers one by one into a running result. A sum of floats can keep what
+/// rounding loses, so that the final result is as accurate as NumPy's pairwise sum.
 class RunningTotal {
  public:
-  /// Make it before the loop that it serves.
+  /// Construct it before the loop that uses it.
   RunningTotal(KernelWriter& writer, Op op, DType dtype, bool compensates = true);
 
   /// Where the caller will drop the result, `next` must be zero, as a masked load is.

@@ -21,7 +21,7 @@ Runs::Runs(const Array& rows, DType dtype, std::optional<Op> op) : levels_{rows}
     const Array below = levels_.back();
     const std::int64_t blocks = below.shape()[0] >> kBlockBits;
     if (blocks == 0) {
-      // No run is long enough to read it.
+      // No run is long enough to read this level, so any array can stand in for it.
       levels_.push_back(below);
       continue;
     }
@@ -66,7 +66,7 @@ Number Runs::fold(KernelWriter& writer, const Number& total, Value first, Value 
 
 Array fold_segments(Op op, const Array& x, const Array& begins, const Array& ends) {
   Array result = scratch(x, {begins.size(), x.shape()[1]}, x.dtype());
-  // A segment's sum is to be as accurate as NumPy's, which adds in pairs.
+  // A wider dtype helps to make a segment's sum as accurate as NumPy's pairwise one.
   DType dtype = x.dtype() == DType::Float16 ? DType::Float32 : x.dtype();
   if (op == Op::Add && is_inexact(dtype) && x.device().info().has("float64"))
     dtype = promote(dtype, DType::Float64);

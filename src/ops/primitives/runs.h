@@ -4,17 +4,17 @@
 
 namespace striate::primitives {
 
-/// Folds consecutive rows of a matrix, one item for each column of each run. Where the operation
-/// allows, a long run steps over whole blocks of rows by their totals.
+/// Folds consecutive rows of a matrix, one item for each column of each run. If the operation is
+/// associative, a long run steps over whole blocks of rows by their precomputed totals.
 class Runs {
  public:
   /// `rows` is C-contiguous, and is cast to `dtype`. With no `op` there are no totals.
   Runs(const Array& rows, DType dtype, std::optional<Op> op);
 
-  /// Appends what the kernel needs, which must be the last of its arrays.
+  /// Appends the rows and their totals, which must be the last of the launch's arrays.
   void add_to(Launch& launch);
 
-  /// Joins the rows from `first` on to `total`, while `covers(row, mask)` holds.
+  /// Combines the rows from `first` on into `total`, while `covers(row, mask)` holds.
   Number fold(KernelWriter& writer, const Number& total, Value first, Value column, Value columns,
               Value mask, const std::function<Value(Value, Value)>& covers,
               const std::function<Number(const Number&, const Number&)>& join) const;

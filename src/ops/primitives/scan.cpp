@@ -10,7 +10,7 @@
 namespace striate::primitives {
 namespace {
 
-/// It is no power of two, so that a CPU's lanes do not crowd into a few cache sets.
+/// Not a power of two, so that a CPU's lanes do not crowd into a few cache sets.
 constexpr std::int64_t kCpuChunk = 1040;
 constexpr std::int64_t kGpuChunk = 64;
 
@@ -66,7 +66,8 @@ Array walk(Op op, const Array& x, DType dtype, std::int64_t chunk,
   return result;
 }
 
-/// The whole axis, unless there are too few of them to fill the device.
+/// The length of a chunk: the whole axis, unless the operation is associative and there are too few
+/// lines along the axis to fill the device.
 std::int64_t chunk_for(Op op, const Array& x, DType dtype) {
   const device::Target target = target_of(x);
   const std::int64_t length = x.shape()[1];
@@ -79,7 +80,7 @@ std::int64_t chunk_for(Op op, const Array& x, DType dtype) {
 
 bool is_associative(Op op, DType dtype) {
   switch (op) {
-    // A product that is zero stays so, though that of the later elements alone may overflow.
+    // A running product stays zero, though the product of the later elements alone may overflow.
     case Op::Multiply: return !is_inexact(dtype);
     // Likewise a part of a float16 sum overflows too easily.
     case Op::Add: return dtype != DType::Float16;
@@ -109,7 +110,7 @@ Array scan(Op op, const Array& x, DType dtype) {
   const std::int64_t chunk = chunk_for(op, x, dtype);
   if (chunk == length) return walk(op, x, dtype, chunk, {}, Yield::Running);
   const Array totals = walk(op, x, dtype, chunk, {}, Yield::Last);
-  // One walk over the totals makes each carry the very result that ends its chunk, so that a
+  // One walk over the totals makes each carry exactly the result that ends its chunk, so that a
   // running sum of positive numbers never falls.
   const Array carries = simt ? scan(op, totals, dtype)
                              : walk(op, totals, dtype, totals.shape()[1], {}, Yield::Running);

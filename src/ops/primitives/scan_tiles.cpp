@@ -42,7 +42,8 @@ class LookBack {
     return convert(group_.broadcast({DType::UInt64, ticket}).re, DType::Int64);
   }
 
-  /// `first` numbers the row's first tile. The result means nothing for that tile.
+  /// The total of the row's tiles before `tile`. `first` is the number of the row's first tile, for
+  /// which the result means nothing.
   Number before(Op op, Number total, Value first, Value tile, Value all_tiles, int levels) {
     const Value member = convert(group_.member, DType::Int64);
     Value ends_block = group_.item == 0;
@@ -138,14 +139,14 @@ void store_pack(const Buffer& buffer, Value index, Value left, int width, const 
 
 struct Tiling {
   Op op;
-  /// For each item.
+  /// Packs that each item takes.
   int packs;
   std::int64_t tiles;
   int levels = 0;
 };
 
-/// With a board it looks back. Otherwise it joins the carry of the tile before, or with `totals`
-/// gives each tile's total.
+/// With a `board`, each tile looks back for the total before it. Otherwise a tile joins the carry
+/// of the tile before, or with `totals` stores only its own total.
 void run_tiles(const Tiling& tiling, const Array& x, const Array& result,
                const std::optional<Array>& carries, const std::optional<Array>& board,
                bool totals) {
@@ -178,7 +179,7 @@ void run_tiles(const Tiling& tiling, const Array& x, const Array& result,
     for (int i = 0; i < tiling.packs; ++i)
       packs[i] = load_pack(in, start + i * kSubGroupSize * kPack, left - i * kSubGroupSize * kPack,
                            in_width);
-    // What lies before each pack in its sub-group.
+    // For each pack, the total of the sub-group's elements before it.
     std::vector<Number> leads;
     Number reach{};
     for (Pack& pack : packs) {
@@ -190,7 +191,7 @@ void run_tiles(const Tiling& tiling, const Array& x, const Array& result,
       if (!leads.empty()) running = join(op, reach, running);
       const Number below = group.shuffle(running, group.member - 1);
       leads.push_back(leads.empty() ? below : select(group.member > 0, below, reach));
-      // The first member has wrapped around to the last.
+      // In the first member, the shuffle has wrapped around and fetched the last member's total.
       reach = group.shuffle(below, group.member.like(0));
     }
     const auto [earlier, total] = group.join_sub_groups(op, reach);
@@ -232,7 +233,7 @@ Array scan_tiles(Op op, const Array& x, DType dtype) {
   Array result = scratch(x, x.shape(), dtype);
   std::optional<Array> carries;
   std::optional<Array> board;
-  // Waiting for other groups is safe where running ones are sure to make progress.
+  // Only where running groups are sure to make progress may one wait for others.
   if (wide && itemsize(dtype) >= 4) {
     tiling.levels = LookBack::levels(tiling.tiles);
     board = zeros({LookBack::board_size(rows * tiling.tiles, tiling.levels, dtype)},

@@ -13,7 +13,7 @@
 namespace striate::primitives {
 namespace {
 
-/// A GPU takes this many in turn sooner than it sorts them.
+/// A GPU does this many writes in turn faster than it sorts them.
 constexpr std::int64_t kFewWrites = 128;
 
 std::optional<ir::AtomicKind> atomic_form(const Scatter& job) {
@@ -83,7 +83,8 @@ class Scatterer {
     if (job_.op && width_ == 1 && size >= 4 && !is_complex(values.dtype()))
       options.payload = reshape(ravel(values), {1, writes_});
     options.positions = !options.payload;
-    // With no other handles, the offsets are never stored, and the keys go after the first pass.
+    // With no other handles, the offsets are never stored, and the sort frees the keys after its
+    // first pass.
     launch_.arrays[kOffsets].reset();
     job_.offsets =
         astype(job_.offsets - job_.lowest, bits <= 32 ? DType::UInt32 : DType::UInt64)(newaxis);
@@ -144,7 +145,7 @@ class Scatterer {
     target.store(to, job_.op ? joined(target.load(to, mask), value) : value, mask);
   }
 
-  /// The sorted writes that have the same target as one of them.
+  /// The run of sorted writes that share a given write's target.
   struct Run {
     Run(KernelWriter& writer, const Place& place, Value mask)
         : writer(writer),

@@ -16,7 +16,7 @@ namespace {
 constexpr std::int64_t kPart = 1 << 16;
 
 Array add_weights_in_parts(const Array& x, const Array& weights, std::int64_t bins, DType dtype) {
-  // The parts' totals are about as many as the elements, at most.
+  // A part is at least as long as its totals, so that they take about the input's size at most.
   const std::int64_t span = std::max(kPart, bins);
   const std::int64_t parts = ceil_div(x.size(), span);
   const Array totals = zeros({parts, bins}, {.dtype = dtype, .device = x.device()});
@@ -42,7 +42,7 @@ Array add_weights_in_parts(const Array& x, const Array& weights, std::int64_t bi
 }
 
 Array scatter_weights(const Array& x, const Array& weights, std::int64_t bins, DType dtype) {
-  // One more bin takes those that are left out.
+  // One more bin takes the weights whose integers are out of range.
   const Array totals = zeros({bins + 1}, {.dtype = dtype, .device = x.device()});
   Array places = astype(x, DType::Int64);
   places = where((places >= 0) & (places < bins), places, bins);

@@ -17,7 +17,7 @@
 namespace striate {
 namespace {
 
-/// A label's bit is its absolute value, since those of an ellipsis stay below the letters.
+/// A label's bit is its absolute value. An ellipsis's labels then stay below the letters.
 constexpr int kLabelBits = 128;
 static_assert(kMaxAxes < 'A' && 'z' < kLabelBits);
 using LabelSet = std::bitset<kLabelBits>;
@@ -126,7 +126,7 @@ class CostModel {
   double limit_ = 0;
 };
 
-/// Drops the candidates that `taken` has used a term of, and gives the others their new positions.
+/// Drops the candidates that share a term with `taken`, and gives the others their new positions.
 /// Their products and costs stay right, since `taken` keeps every label that they share with it.
 void update_candidates(std::vector<Pair>& candidates, const Pair& taken) {
   const auto is_used = [&](int i) { return i == taken.first || i == taken.second; };
@@ -175,7 +175,7 @@ Path greedy_path(const CostModel& model, Terms terms) {
 }
 
 /// Tries every sequence of pairs, depth first. The best leaves the fewest terms, and then takes the
-/// fewest operations. Of equals it is the first.
+/// fewest operations. The first one found wins a tie.
 class OptimalSearch {
  public:
   OptimalSearch(const CostModel& model, const Terms& terms)
@@ -190,7 +190,7 @@ class OptimalSearch {
   }
 
  private:
-  /// Some tens of milliseconds' worth.
+  /// This many visits take some tens of milliseconds.
   static constexpr std::int64_t kVisitsPerPoll = 1 << 16;
 
   void extend(const Terms& terms, double spent) {

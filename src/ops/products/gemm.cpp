@@ -21,7 +21,8 @@ Dims joined(std::initializer_list<Dims> lists) {
 /// Matrices with sides this long are worth a call each, rather than a copy that stacks them.
 constexpr std::int64_t kLongSide = 16;
 
-/// The last run of `kept` along which only `own` varies, which will be one side of its matrices.
+/// The last run of `kept` axes along which only `own` varies. They become the rows or the columns
+/// of its matrices.
 Dims own_axes(const Dims& kept, const Array& own, const Array& other) {
   int end = kept.size();
   while (end > 0 && other.shape()[kept[end - 1]] > 1) --end;
@@ -63,7 +64,7 @@ Array as_matrices(const Array& x, const Dims& batch, const Dims& rows, const Dim
   return transposes_of(stack) ? stack : copy(stack, Order::C);
 }
 
-/// `stacks` are a, b and their product, with one batch shape. BLAS takes one axis of it at a time.
+/// `stacks` are a, b and their product, with one batch shape. BLAS takes one batch axis at a time.
 void multiply(device::Backend& backend, device::Gemm job, std::array<Array, 3> stacks) {
   const Shape shape = stacks[2].shape();
   const auto flat = [](const Array& stack) {

@@ -6,9 +6,9 @@
 
 namespace striate::ops {
 
-/// The sum over some axes of the product of two arrays, by the device's BLAS in `dtype`. They have
-/// as many axes, broadcast, and are not empty. Null unless it is a product of matrices that the
-/// library is the quicker way to.
+/// The sum over some axes of the product of two arrays, by the device's BLAS in `dtype`. The arrays
+/// have the same number of axes, broadcast together, and are not empty. Returns nothing unless this
+/// is a matrix product for which the library is the quicker way.
 std::optional<Array> library_product(const std::array<Array, 2>& operands, const Dims& axes,
                                      DType dtype);
 

@@ -23,7 +23,8 @@ void record_products(const Array& left, const Array& right, AxisMask axes, const
               sources, total);
 }
 
-/// Loops take many short ones, where making the general case's views would take the longest.
+/// A fast path. Loops take many short dot products, where making the general case's views would
+/// take most of the time.
 Array dot_of_vectors(const Array& a, const Array& b) {
   ops::require_same_device("matmul", a, b);
   // A sum starts from +0.
@@ -115,7 +116,7 @@ Array dot(const Array& a, const Array& b, const ProductOptions& options) {
       ops::require_cast("dot", options.dtype.value_or(promote(a.dtype(), b.dtype())),
                         options.out->dtype(), options.casting);
     }
-    // `matmul` has a short way for two vectors.
+    // `matmul` has a fast path for two vectors.
     const bool vectors = a.ndim() == 1 && a.shape() == b.shape();
     return ops::deliver(
         "dot",

@@ -8,16 +8,16 @@ namespace {
 
 using fusion::Single;
 
-/// What promotion makes of one operation on numbers of certain types. It never changes, so that
-/// arithmetic on numbers takes no lock.
+/// The resolved dtypes and the kernel of one operation on numbers of certain types. It is
+/// immutable, so that arithmetic on numbers takes no lock.
 struct Promotion {
   std::uint32_t key;
   Single single;
-  /// A share of the device's kernel for `single`. Null if the result needs an array.
+  /// Shares ownership of the device's kernel for `single`. Null if the result needs an array.
   runtime::SingleCache::Kernel kernel = {};
 };
 
-/// Null if the device is busy, since a number must not wait for it.
+/// Null if the device's lock is taken, since arithmetic on numbers must not wait for it.
 std::unique_ptr<Promotion> promote(std::uint32_t key, runtime::DeviceState& device, Op op,
                                    std::span<const OperandType> types) {
   const auto [operands, result] = resolve(op, types, {});
@@ -32,8 +32,8 @@ std::unique_ptr<Promotion> promote(std::uint32_t key, runtime::DeviceState& devi
   return std::make_unique<Promotion>(Promotion{key, single, device.plans().singles().get(single)});
 }
 
-/// Promotions are kept for good. Null if the key's slots have all been taken by others, or if it is
-/// new and the device is busy.
+/// Looks up a promotion, or adds one that is never freed. Null if other keys have taken all its
+/// slots, or if it is new and the device's lock is taken.
 const Promotion* promotion_for(std::uint32_t key, runtime::DeviceState& device, Op op,
                                std::span<const OperandType> types) {
   constexpr int kBits = 10;

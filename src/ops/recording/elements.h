@@ -13,7 +13,7 @@ using runtime::HostNumber;
 bool try_read(const Array& x, std::span<const std::int64_t> position, HostNumber& number);
 bool try_write(const Array& x, std::span<const std::int64_t> position, const HostNumber& number);
 
-/// One of the two is present.
+/// Exactly one of the two pointers is not null.
 struct NumberOperand {
   const HostNumber* number;
   const Scalar* scalar;

@@ -43,7 +43,7 @@ double power_of_ten(std::int64_t exponent) {
   return power;
 }
 
-/// The powers that NumPy gives exactly, by another function.
+/// The function by which NumPy computes this power exactly, if there is one.
 std::optional<Op> exact_power(const Operand& exponent, DType dtype) {
   if (exponent.array() != nullptr || is_complex(dtype)) return std::nullopt;
   const double value = exponent.scalar().real();
@@ -57,8 +57,8 @@ std::optional<Op> exact_power(const Operand& exponent, DType dtype) {
 constexpr const char* kNegativePower =
     "pow: integers to negative integer powers are not allowed; cast to a float";
 
-/// A new result waits for the device's check. With `out` the exponents are read at once, so that
-/// the error comes before anything is written.
+/// Returns the check of the exponents that a new result will depend on. In place, the exponents are
+/// read at once instead, so that the error comes before anything is written.
 runtime::SharedChecks check_exponent(const Operand& exponent, bool in_place) {
   const Array* array = exponent.array();
   if (in_place || array == nullptr || !is_signed(array->dtype())) {
@@ -80,7 +80,7 @@ Array apply_and_place(Op op, Operands operands, const ApplyOptions& options) {
   return ops::place_result(name(op), value, operands, options);
 }
 
-/// Records the two rows of the table that make up `function`.
+/// Records the two rows of `ops.def` that make up `function`.
 std::pair<Array, Array> both_parts(std::string_view function, Op first, Op second, const Array& x) {
   if (is_complex(x.dtype())) fail<TypeError>("{}: not supported for {}", function, name(x.dtype()));
   const Operand operands[] = {x};

@@ -23,7 +23,7 @@ bool interferes(const Array& input, const Array& output) {
     return !identical(input, output) && !disjoint(region(input), region(output));
   }
   if (!input.storage()->exposed || !output.storage()->exposed) return false;
-  // Storages whose addresses others know may cover the same memory.
+  // Exposed storages, whose addresses other code knows, may cover the same memory.
   const auto absolute = [](const Array& array) {
     Region result = region(array);
     result.offset += reinterpret_cast<std::int64_t>(array.storage()->memory);
@@ -38,9 +38,9 @@ Array copy_of(const Array& array) {
   return result;
 }
 
-/// Whether it is a row or the like of an array that is as large as the output, and that the result
-/// may well be stored in, as in `a -= a[0]`. A copy of it then spares one of the whole result.
-/// Where the copy is not needed, fusion does without it.
+/// Whether `input` is a small part, such as a row, of an array that is as large as the output and
+/// may well receive the result, as in `a -= a[0]`. Copying the part then spares a temporary for the
+/// whole result. Where the copy is not needed, fusion inlines it.
 bool is_worth_copying(const Array& input, const Array& output) {
   constexpr std::int64_t kLarge = 1 << 16;
   constexpr std::int64_t kLeastRepeats = 16;
@@ -89,7 +89,7 @@ class Sources {
     return widened_[widened_count_++];
   }
 
-  // Clearing these would take a tenth of a small operation's time.
+  // The unions leave these uninitialised: clearing them takes a tenth of a small operation's time.
   union {
     runtime::Source list_[kMaxOperands];
   };

@@ -18,7 +18,7 @@ inline runtime::DeviceState& device_state_of(const Array& array) {
   return *array.storage()->device;
 }
 
-/// That of the device, or of the default one.
+/// The state of this device, or else of the default one.
 inline runtime::DeviceState& device_state_for(const std::optional<Device>& device) {
   return (device ? *device : default_device()).state();
 }
@@ -29,8 +29,8 @@ Array view(const Array& base, const Shape& shape, const Dims& strides, std::int6
 /// The dtype of an array made from this operand alone: an integer above int64's range gives uint64.
 DType own_dtype(const Operand& operand);
 
-/// C or F. `A`, in which NumPy makes an edited copy, is F only for what is contiguous in that order
-/// alone.
+/// Resolves an order to C or F. `A`, in which NumPy makes an edited copy, gives F only if `like` is
+/// F-contiguous and not C-contiguous.
 Order plain_order(const Array& like, Order order = Order::A);
 
 /// The layout of a new array like `like`.
@@ -52,7 +52,8 @@ void record_map(const fusion::Node& node, std::span<const Operand> operands,
                 std::span<const DType> types, const Array& output,
                 const fusion::FunctionRef* function = nullptr);
 void record_copy(const Operand& value, const Array& output);
-/// Records a node that reads `reach` through `table`, which has the shape of the output.
+/// Records a gather or a search. `table` is the view that its offsets start from, with the shape of
+/// the output, and `reach` covers all that it may read.
 void record_lookup(const fusion::Node& node, std::span<const Operand> operands,
                    std::span<const DType> types, const Array& table, const Array& reach,
                    const Array& output);
@@ -67,7 +68,8 @@ void require_writeable(std::string_view operation, const Array& array);
 void require_same_device(std::string_view operation, const Array& a, const Array& b);
 void require_cast(std::string_view operation, DType from, DType to,
                   Casting casting = Casting::SameKind);
-/// For the exponents of an integer power. It reads an array of them.
+/// Throws ValueError if an exponent of an integer power is negative. For an array of signed
+/// integers it waits for the device.
 void require_natural(const Operand& exponent);
 
 /// The axes that a reduction of x takes.

@@ -8,14 +8,14 @@ namespace striate::ops {
 
 __extension__ using Wide = __int128;
 
-/// Of an integer that fits int64 or uint64.
+/// The value of an integer that fits int64 or uint64.
 Wide exact_value(const Scalar& integer);
 
 /// The nearest number of a real floating dtype.
 double rounded(const Scalar& value, DType dtype);
 
-/// One of the four operations on real numbers: in float16 or float32 if they promote to that, and
-/// otherwise in float64.
+/// Adds, subtracts, multiplies or divides real numbers: in float16 or float32 if they promote to
+/// that, and otherwise in float64.
 Scalar combine(Op op, const Scalar& a, const Scalar& b);
 
 /// Waits for a real array of one element, and gives it with its dtype.

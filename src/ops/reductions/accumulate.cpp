@@ -14,7 +14,7 @@
 namespace striate {
 namespace {
 
-/// The one dtype of both operands and the result.
+/// The dtype that both operands and the result must share.
 template <class Options>
 DType working_type(std::string_view operation, Op op, const Array& x, const Options& options) {
   if (arity(op) != 2)
@@ -44,14 +44,14 @@ std::optional<Scalar> neutral(Op op, const std::optional<Scalar>& initial) {
   }
 }
 
-/// -1 stands for all bits set, in any dtype.
+/// As `full`, except that -1 stands for all bits set in an integer or a bool.
 Array filled(const Array& beside, const Shape& shape, const Scalar& value, DType dtype) {
   const CreateOptions options{.dtype = dtype, .device = beside.device()};
   return !is_inexact(dtype) && value.real() == -1 ? ~zeros(shape, options)
                                                   : full(shape, value, options);
 }
 
-/// The axes before one, that axis, and those after it, as the three of a C-contiguous array.
+/// x as a C-contiguous 3-d array: the axes before `axis`, that axis, and the axes after it.
 Array around(const Array& x, int axis) {
   const auto product = [&](int first, int last) {
     return element_count(Shape(std::span(x.shape().begin() + first, last - first)));
@@ -152,7 +152,7 @@ Array reduce_from_first(Op op, const Array& x, const ReduceOptions& options) {
     fail<ValueError>("{}: zero-size array of shape {} has no first element; give an initial value",
                      operation, to_string(x.shape()));
   }
-  // These may drop the sign of an element that they join to their identity.
+  // These operations may drop the sign of an element when they combine it with their identity.
   if (op == Op::Hypot || op == Op::Gcd || op == Op::Logaddexp || op == Op::Logaddexp2)
     return ordered(options, [&] { return reduce_by_folding(op, x, {}, options); });
   if (op != Op::Add) return reduce(op, x, options);
@@ -171,7 +171,7 @@ Array accumulate(Op op, const Array& x, const AccumulateOptions& options) {
     const int axis = normalize_axis(operation, options.axis, x.ndim());
     if (x.size() == 0) return ops::deliver(operation, astype(x, dtype), options.out);
     require_natural_powers(op, x, axis, dtype);
-    // It runs over the axes as they lie in memory, and so does its result.
+    // The scan takes the axes in their order in memory, and the result keeps that layout.
     const Dims order = x.layout()->memory_order();
     const Array nested = permute_dims(x, order);
     const auto position = static_cast<int>(std::ranges::find(order, axis) - order.begin());

@@ -30,7 +30,7 @@ class Call {
     gives_scalar_ = x.ndim() == (options.keepdims ? 0 : axes_.size());
   }
 
-  /// Elements in each result.
+  /// The number of elements that are reduced into each result.
   std::int64_t count() const { return count_; }
   bool gives_scalar() const { return gives_scalar_; }
 
@@ -38,7 +38,7 @@ class Call {
   Array masked(const Array& x, const Operand& filler) const {
     return mask_ ? where(*mask_, x, filler) : x;
   }
-  /// Divides by the number of elements that count, less some.
+  /// Divides by the number of elements that the mask keeps, minus `less`.
   Array average(const Array& total, double less = 0) const {
     if (!mask_) return total / std::max(static_cast<double>(count_) - less, 0.0);
     const DType type = real_type(inexact_type(total.dtype()));
@@ -106,7 +106,7 @@ class Call {
     return reduce(reduction, asarray(x, {.dtype = type}), DType::Float32);
   }
 
-  /// The initial value joins the first element, since the product of the elements alone may
+  /// Multiplies the first element by the initial value, since the product of the elements alone may
   /// overflow where no running product does.
   Array product_from(const Array& first, const Array& x) const {
     const DType type = promote(x.dtype(), DType::Float32);
@@ -120,7 +120,8 @@ class Call {
     return reduce(Reduction::Product, factors, type);
   }
 
-  /// Kernels start a sum from +0. Started from -0, it is negative if all of its terms are.
+  /// Gives a sum the sign that it would have from -0: negative if all its terms are. Kernels start
+  /// from +0.
   Array keeping_negative_zero(const Array& total, const Array& x) const {
     if (is_complex(x.dtype())) {
       return ops::from_parts(keeping_negative_zero(real(total), real(x)),
@@ -139,7 +140,7 @@ class Call {
     if (count_ == 0 || gives_position(reduction)) {
       ops::record_copy(reduction == Reduction::Product, result);
     } else if (adds) {
-      // A sum starts from +0, and an infinity has no distance from itself.
+      // A sum starts from +0, and the deviation of an infinity is NaN.
       const Array value = asarray(x, {.dtype = result.dtype()});
       reduction == Reduction::Sum ? add(value, false, {.out = result})
                                   : subtract(value, value, {.out = result});

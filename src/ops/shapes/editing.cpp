@@ -19,7 +19,7 @@ IndexError out_of_bounds(std::string_view operation, std::int64_t index, int axi
                                 index, axis, length)};
 }
 
-/// A position below `end`, counted from the start of the axis.
+/// The index counted from the start of the axis. Throws IndexError unless it is below `end`.
 std::int64_t wrapped(std::string_view operation, std::int64_t index, int axis, std::int64_t length,
                      std::int64_t end) {
   if (index < -length || index >= end) throw out_of_bounds(operation, index, axis, length);
@@ -68,7 +68,7 @@ Array insert_apart(const Array& x, const Array& places, const Array& values, int
     return std::make_exception_ptr(out_of_bounds("insert", index, axis, length));
   });
   const Array targets = where(valid < 0, valid + length, valid);
-  // Each new slice moves on by the number of those that go before it.
+  // Each new slice moves along by the number of new slices that go before it.
   const Array order = argsort(targets);
   scatter(targets, {order},
           gather(targets, {order}) + ops::positions(ops::device_state_of(x), places.size()));

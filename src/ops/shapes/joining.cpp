@@ -28,13 +28,14 @@ Shape joined_shape(std::span<const Array> arrays, int axis) {
           axis, to_string(arrays[0].shape()), i, to_string(arrays[i].shape()));
     }
     shape[axis] += arrays[i].shape()[axis];
-    // Counting as it grows keeps the sum from overflowing.
+    // Checking the size after each array keeps the sum from overflowing.
     element_count(shape);
   }
   return shape;
 }
 
-/// The broadcast of x that has `counts` beside its axes: before each, or after each.
+/// A copy of x, repeated `counts` times along each axis: as a whole with `counts_first`, and
+/// otherwise element by element.
 Array interleaved(const Array& x, const Dims& counts, bool counts_first) {
   Shape shape;
   Dims strides;

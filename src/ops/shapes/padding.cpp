@@ -87,7 +87,7 @@ Array statistic(const Array& x, const Margin& margin, PadMode mode) {
   return astype(is_integer(x.dtype()) ? round(value) : value, x.dtype());
 }
 
-/// What follows the end of the first axis, or broadcasts to it.
+/// The padding that follows the end of the first axis, or a value that broadcasts to that padding.
 Array extension(const Array& x, const Margin& margin, PadMode mode) {
   const std::int64_t length = x.shape()[0];
   if (mode == PadMode::LinearRamp) {

@@ -1,4 +1,4 @@
-// Views that see an array's memory in another way than by its own elements.
+// Views that give an array's memory another dtype or other strides.
 
 #include "core/error.h"
 #include "core/overlap.h"

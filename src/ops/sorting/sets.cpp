@@ -39,7 +39,7 @@ InOrder sort_rows(const Array& x) {
   return {ops::take_trusted(x, order(all, newaxis), 0), order};
 }
 
-/// Whether each item differs from the one before.
+/// Whether each element or row differs from the one before.
 Array first_of_runs(const Array& items, bool equal_nan) {
   const Array later = items(slice(1, {}));
   const Array earlier = items(slice({}, -1));
@@ -61,7 +61,7 @@ Array isin(const Array& x, const Array& members, const QueueOptions& options) {
   return ordered(options, [&] {
     ops::require_same_device("isin", x, members);
     if (members.size() == 0) return zeros(x.shape(), {.dtype = DType::Bool, .device = x.device()});
-    // Signed integers and uint64 would meet in float64, which cannot tell them apart.
+    // Signed integers and uint64 would promote to float64, which cannot tell large ones apart.
     const bool mixed = is_integer(x.dtype()) && is_integer(members.dtype()) &&
                        is_float(promote(x.dtype(), members.dtype()));
     Array table = ravel(members);

@@ -20,7 +20,8 @@ Array from_rows(const Array& rows, const Array& like, int axis) {
   return moveaxis(reshape(rows, moveaxis(like, {axis}, {-1}).shape()), {-1}, {axis});
 }
 
-/// Sorts by each key in turn, so that the last one leads.
+/// The positions that sort each row. It sorts by each key in turn, so the last key is the primary
+/// one.
 Array order_by(std::span<const Array> matrices) {
   std::optional<Array> order;
   const auto sort_by = [&](const Array& key) {

@@ -21,10 +21,10 @@ using Range = std::pair<Scalar, Scalar>;
 
 Scalar as_double(double value) { return Scalar(value).with_dtype(DType::Float64); }
 
-/// Without samples, NumPy takes the unit interval.
+/// The least and the greatest sample. Without samples, NumPy takes the unit interval.
 Range extremes(const Array& x) {
   if (x.size() == 0) return {0, 1};
-  // Stacked, they share a kernel.
+  // Stacking the two reductions lets them share a kernel.
   const Array both = stack(std::array{min(x), max(x)}).to_device("cpu");
   return {ops::read_scalar(both(0)), ops::read_scalar(both(1))};
 }
@@ -55,7 +55,7 @@ double doane_bins(const Array& x, double n) {
   return 1 + std::log2(n) + std::log2(1 + std::abs(skew) / error);
 }
 
-/// The number with the least squared error, by leave-one-out cross-validation.
+/// The number of bins with the least squared error, by leave-one-out cross-validation.
 std::int64_t stone_bins(const Array& x, double n, const Scalar& spread, const Range& range) {
   const Array squares = empty({std::max<std::int64_t>(100, std::lround(std::floor(std::sqrt(n))))},
                               {.device = x.device()});
@@ -69,7 +69,7 @@ std::int64_t stone_bins(const Array& x, double n, const Scalar& spread, const Ra
   return std::ranges::min_element(errors) - errors.begin() + 1;
 }
 
-/// For samples that are not all equal. Zero stands for one bin.
+/// The width of a bin, for samples that are not all equal. Zero stands for one bin.
 Scalar width_by_rule(BinRule rule, const Array& x, const Scalar& spread, const Range& range) {
   const auto n = static_cast<double>(x.size());
   const auto share = [&](const Scalar& bins) { return combine(Op::Divide, spread, bins); };
@@ -105,7 +105,8 @@ std::int64_t count_by_rule(BinRule rule, const Array& x, const Range& ends, cons
   return static_cast<std::int64_t>(count);
 }
 
-/// Tells from the ends alone that most edges are distinct, which spares a wait.
+/// Whether rounding could make two edges equal. The ends alone usually rule that out, which spares
+/// a wait for the device.
 bool may_coincide(const Range& range, std::int64_t count, DType dtype) {
   const auto [digits, least] = dtype == DType::Float16   ? std::pair(10, 0x1p-14)
                                : dtype == DType::Float32 ? std::pair(23, 0x1p-126)

@@ -13,15 +13,15 @@
 namespace striate {
 namespace {
 
-/// Beyond this, rounding could put an estimate more than one bin out.
+/// With more bins than this, rounding could put an estimate more than one bin out.
 constexpr std::int64_t kMostEstimatedBins = 1 << 16;
 
-/// The narrowest type for the numbers from -1 to `bins`, since they are stored.
+/// The narrowest type for the bin numbers from -1 to `bins`, since they are stored in memory.
 DType bin_type(std::int64_t bins) {
   return bins < INT16_MAX ? DType::Int16 : bins < INT32_MAX ? DType::Int32 : DType::Int64;
 }
 
-/// The last edge that is not above each element, for those that lie among the edges.
+/// For each element that lies among the evenly spaced edges, the last edge that is not above it.
 Array estimate_bins(const Array& x, const Array& edges) {
   const std::int64_t bins = edges.size() - 1;
   // The edges may span more than their dtype holds, but not twice that.
@@ -78,7 +78,7 @@ Array histogram(const Array& x, const Array& edges, const HistogramOptions& opti
     const std::int64_t bins = bins_between("histogram", edges);
     const bool estimates = options.uniform && bins > 0 && bins <= kMostEstimatedBins &&
                            is_float(edges.dtype()) && edges.dtype() != DType::Float16;
-    // The steps go out of scope here, so that they are never stored.
+    // The intermediate arrays go out of scope with the lambda, so that they are never stored.
     const Array places = [&] {
       const Array flat = ravel(x);
       const Array found =

@@ -12,7 +12,7 @@
 namespace striate {
 namespace {
 
-/// One period of the points, with the nearest of the next on either side, covers every place.
+/// Interpolates in one period of the points, extended by the nearest point on either side.
 Array interp_periodic(const Array& x, const Array& places, const Array& values, double period) {
   if (period == 0) fail<ValueError>("interp: the period must not be zero");
   const Array turned = astype(places, DType::Float64) % period;

@@ -41,7 +41,7 @@ Array extreme(Op plain, Op lenient, double worst, const Array& x, const ReduceOp
   if (!is_float(x.dtype()) || options.initial)
     return reduce(is_inexact(x.dtype()) ? lenient : plain, x, options);
   return ordered(options, [&] {
-    // Unlike the lenient operation's, these reductions fuse.
+    // The plain operation's reductions fuse, unlike those of the lenient one.
     const Array found = reduce(plain, replace_nan(x, worst), without_out(options));
     const Array none = all(isnan(x), {.axis = options.axis, .keepdims = options.keepdims});
     return ops::deliver(name(lenient), where(none, std::nan(""), found), options.out);

@@ -16,7 +16,7 @@ namespace {
 
 using enum QuantileMethod;
 
-/// For these a GPU selects sooner than it sorts.
+/// With rows this long and this few ranks, a GPU selects faster than it sorts.
 constexpr std::int64_t kLongRow = 1 << 16;
 constexpr std::int64_t kFewRanks = 6;
 
@@ -47,13 +47,13 @@ class Samples {
   std::int64_t length() const { return rows_.shape()[1]; }
   const Shape& result_shape() const { return shape_; }
 
-  /// How many count in each row.
+  /// The number of samples in each row, without the NaNs if those are skipped.
   Array counts() const {
     return skips_ ? sum(~isnan(rows_), {.axis = 1, .keepdims = true})
                   : full({1, 1}, length(), {.device = rows_.device()});
   }
 
-  /// The elements of these ranks in each row, which lie from one fraction to another.
+  /// The elements of these ranks in each row. The ranks lie between the quantiles `low` and `high`.
   Array at(const Array& ranks, double low, double high) const {
     const bool selects = ops::device_state_of(rows_).backend().target().simt &&
                          length() >= kLongRow && ranks.shape()[1] <= kFewRanks &&
@@ -74,8 +74,8 @@ class Samples {
     return {both(all, slice({}, first.shape()[1])), both(all, slice(first.shape()[1], {}))};
   }
 
-  /// A row that has NaN gives NaN, unless they are left out; one with nothing else then does
-  /// anyway.
+  /// Sets the result of each row that has a NaN to NaN. If NaNs are skipped there is nothing to do,
+  /// since a row of only NaNs gives NaN anyway.
   Array with_nan(const Array& result) const {
     if (skips_ || !is_inexact(rows_.dtype())) return result;
     return where(any(isnan(rows_), {.axis = 1, .keepdims = true}), NAN, result);

@@ -12,7 +12,8 @@ using runtime::QueueState;
 
 /// Narrower rows are moved faster by a kernel than by a driver's pitched copy.
 constexpr std::int64_t kWideRow = 512;
-/// A longer read from a device gains by moving its pieces side by side, and hardly notices a wait.
+/// A longer read from a device gains by moving its pieces side by side, and a wait adds little to
+/// it.
 constexpr std::int64_t kShortRead = 1 << 20;
 
 /// The first byte that a place touches and the one after its last, counted as its offset is.
@@ -25,7 +26,7 @@ std::pair<std::int64_t, std::int64_t> bounds(const Place& place) {
   return range;
 }
 
-/// Storages can share addresses only if others know those.
+/// Different storages can share addresses only if both are exposed to other code.
 bool may_overlap(const Place& a, const Place& b) {
   const auto known = [](const Place& place) {
     return place.storage == nullptr || place.storage->exposed;
@@ -46,7 +47,7 @@ bool driver_pinned(const Place& place, const DeviceState& device) {
          device.backend().is_pinned(reinterpret_cast<void*>(begin), end - begin);
 }
 
-/// Whether foreign host memory may belong to a copy after the call.
+/// Whether foreign host memory is pinned, so that a copy may go on using it after the call.
 bool is_pinned(const Place& place, const DeviceState& device) {
   const auto [begin, end] = bounds(place);
   return runtime::is_noted_pinned(reinterpret_cast<void*>(begin), end - begin) ||
@@ -65,7 +66,7 @@ void reorder(Place& to, Place& from, const Place& guide) {
   }
 }
 
-/// A packed place with the same items, which is nowhere yet.
+/// A packed place with the same shape and item size, which has no memory yet.
 Place packed_like(const Place& like) {
   Place place{nullptr, 0, like.itemsize, like.shape, like.strides};
   std::int64_t stride = like.itemsize;
@@ -114,7 +115,7 @@ class Route {
     return Event(std::move(whole));
   }
 
-  /// Returns when the steps so far no longer need ordinary host memory.
+  /// Returns when the steps so far no longer need the caller's host memory.
   void release_host() {
     if (host_step_.state() == nullptr) return;
     const device::Fence& end = *host_step_.state()->end;
@@ -125,10 +126,10 @@ class Route {
     if (const std::exception_ptr failure = end.failure()) std::rethrow_exception(failure);
   }
 
-  /// Returns when the driver has all the steps, as others who use its default stream expect.
+  /// Returns when the driver has all the steps, as other users of its default stream expect.
   void issue() { last_.state()->end->channel()->finish(last_.state()->end->tick()); }
 
-  /// After a step could not be added: the earlier ones must not outlive the caller's memory.
+  /// Call this if adding a step throws: the earlier steps must not outlive the caller's memory.
   void abandon() {
     for (QueueState* queue : others_) queue->channel().start();
     home_.channel().start();
@@ -170,7 +171,7 @@ class Route {
     if (rows && (rows->height == 1 || rows->width >= kWideRow) && !may_overlap(to, from)) {
       return note(copy_rows(on, to, from, *rows), to, from);
     }
-    // This would record nothing, and the event of an earlier write does not stand for the copy.
+    // A copy onto itself would record nothing, and an earlier write's event does not stand for it.
     if (to.storage == from.storage && to.offset == from.offset && to.strides == from.strides) {
       return note(runtime::unowned_queue(on).barrier(), to, from);
     }
@@ -193,7 +194,7 @@ class Route {
     if (rows && !overlaps && (rows->height == 1 || rows->width >= kWideRow) && pinned) {
       return note(copy_rows(lane(device_state), to, from, *rows), to, from);
     }
-    // The driver may still be writing memory that it has pinned, also under an array of ours.
+    // The driver may still be writing memory that it has pinned, even under one of our arrays.
     const bool in_order = pinned || (host.storage != nullptr && host.storage->exposed);
     if (device.packed() && !overlaps)
       return note(copy_staged(lane(device_state), to, from, in_order), to, from);
@@ -232,14 +233,14 @@ class Route {
   Event host_step_;
 };
 
-/// Whether it is pinned memory that belongs to the copy until that ends.
+/// Whether this side is pinned memory that belongs to the copy until the copy ends.
 bool is_lent(const Endpoint& side, const DeviceState& device) {
   const Place& place = side.place;
   return side.lent && (place.storage != nullptr ? place.storage->kind == MemoryKind::Host
                                                 : is_pinned(place, device));
 }
 
-/// Whether it is memory that other code can touch with no wait.
+/// Whether other code can touch the place's memory without waiting for the copy.
 bool has_unordered_use(const Place& place) {
   return place.storage == nullptr || runtime::has_unordered_use(*place.storage);
 }
@@ -259,8 +260,8 @@ Place snapshot(const Place& place) {
   return copy;
 }
 
-/// Reads a device into foreign memory, by way of memory of our own. So the task knows nothing of
-/// the caller's, and the wait for it may be interrupted.
+/// Reads from a device into foreign memory, by way of a staging block. The task never touches the
+/// caller's memory, so the wait for it may be interrupted.
 Event read_briefly(QueueState& home, const Place& to, const Endpoint& source) {
   const Place& from = source.place;
   device::Block staging = allocate_staging(home, from.bytes());
@@ -280,7 +281,7 @@ Event read_briefly(QueueState& home, const Place& to, const Endpoint& source) {
   return event;
 }
 
-/// Waits for what a copy would wait for, while that can still be interrupted.
+/// Waits for what a copy would wait for, while the wait can still be interrupted.
 void catch_up(QueueState& home, const Place& from) {
   if (from.storage != nullptr) from.storage->device->wait_for(*from.storage);
   home.channel().wait(home.channel().last_tick());
@@ -314,8 +315,8 @@ Event copy_items(QueueState& home, Endpoint target, Endpoint source, bool held) 
                                                 : home.device();
   const bool target_lent = is_lent(target, device);
   const bool source_lent = is_lent(source, device);
-  // A task has read ordinary memory once it is issued. Pinned memory cannot be read early, since a
-  // copy that this one follows may still be filling it.
+  // A task has read unpinned memory by the time that it is issued. Pinned memory cannot be read
+  // early, since an earlier copy may still be filling it.
   const auto ordinary_source = [&] { return from.storage == nullptr && !is_pinned(from, device); };
   bool waits = has_unordered_use(to) && !target_lent;
   if (!waits && ordinary_source() && (held || would_hold_back(home, to))) source = {snapshot(from)};

@@ -5,24 +5,24 @@
 
 namespace striate::ops {
 
-/// A side of a copy, with what keeps it alive if it is not ours.
+/// The source or the destination of a copy, with what keeps it alive if striate does not own it.
 struct Endpoint {
   runtime::Place place;
-  /// Of the items, if they are in a storage.
+  /// The dtype of the items, if they are in a storage.
   DType dtype = DType::UInt8;
   std::shared_ptr<void> owner = {};
-  /// Whether the copy may go on using it after the call if it is pinned, although the host can
-  /// reach it.
+  /// Whether the copy may go on using this memory after the call returns, if it is pinned, although
+  /// the host can reach it.
   bool lent = false;
 };
 
 Endpoint endpoint(const Array& array);
 Endpoint endpoint(const HostBuffer& buffer);
 
-/// Copies items between places of one shape, by whatever route joins them, in the order of `home`.
-/// Host memory has been read or filled on return, unless it is lent. `held` says that the queue may
-/// be waiting for something, so that ordinary memory is better read into a temporary than waited
-/// with.
+/// Copies items between places of one shape, by whatever route joins them, ordered on the queue
+/// `home`. Host memory has been read or filled on return, unless it is lent. `held` says that the
+/// queue may be waiting for something, so a source in unpinned memory is copied to a temporary
+/// rather than making the caller wait too.
 Event copy_items(runtime::QueueState& home, Endpoint to, Endpoint from, bool held);
 
 /// Copies an array's items to packed host memory, in the order of the current queue.

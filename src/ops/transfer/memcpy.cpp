@@ -11,7 +11,7 @@ using runtime::Place;
 
 struct Side {
   ops::Endpoint endpoint;
-  /// Empty unless it is an array.
+  /// The name of the element type. Empty unless the buffer is an array.
   std::string type;
   bool writeable;
 
@@ -79,15 +79,15 @@ bool begin(runtime::QueueState& queue, const std::vector<Event>& depends) {
   return runtime::any_pending(depends);
 }
 
-/// A copy for a user, who is told of the source's errors: by the destination if that is ours, and
-/// otherwise by the call or by the event of a copy that outlasts it.
+/// A user's copy, which passes on the source's errors. A destination that is a storage inherits
+/// them. Otherwise the call raises them, or the copy's event does if the copy outlasts the call.
 Event copy(runtime::QueueState& queue, ops::Endpoint to, ops::Endpoint from,
            const std::vector<Event>& depends) {
-  // The copy's temporaries are results, and take on the source's doubts.
+  // The copy's temporaries are results, so the source's checks become their pending checks.
   const runtime::LibraryCall call;
   const std::shared_ptr<runtime::Storage> source = from.place.storage;
   const bool leaves = source != nullptr && to.place.storage == nullptr;
-  // The host's memory has no guard.
+  // No guard can skip a store to foreign memory, so the source's checks are resolved first.
   if (leaves && !runtime::unsettled_checks(*source).empty()) runtime::resolve_checks(*source);
   Event event = ops::copy_items(queue, std::move(to), std::move(from), begin(queue, depends));
   if (!leaves || !source->has_checks) return event;
@@ -145,7 +145,7 @@ Event Queue::memset(const Buffer& destination, std::uint8_t value,
   require_writeable("memset", to);
   ops::Endpoint target = as_bytes("memset", "destination", to, options.nbytes);
   const bool held = begin(*state_, options.depends);
-  // One byte beside the destination, copied to all of it.
+  // One byte on the destination's device, broadcast to all of the destination.
   const Place& place = target.place;
   const Array byte =
       make_array(place.storage ? *place.storage->device : runtime::cpu_device_state(),

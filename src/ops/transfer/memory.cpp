@@ -118,7 +118,7 @@ Pin::Pin(void* data, std::int64_t nbytes, Device device) : data_(data), device_(
 Pin::~Pin() {
   const Uninterruptible uninterruptible;
   runtime::forget_pinned(this, data_);
-  // A copy on any device may have taken the memory for pinned.
+  // A copy on any device may still rely on the memory being pinned.
   for (runtime::DeviceState* device : runtime::known_devices()) device->synchronize();
   device_.state().backend().unpin(data_);
 }
