@@ -59,7 +59,7 @@ Array from_roots(const Array& roots) {
   return product;
 }
 
-/// Of a polynomial whose first coefficient is not zero.
+/// The roots of a polynomial whose first coefficient is not zero.
 Array companion_eigenvalues(const Array& p) {
   const std::int64_t degree = p.size() - 1;
   const Array companion = eye(degree, degree, -1, like(p));
@@ -80,7 +80,7 @@ PolynomialDivision long_division(const Array& dividend, const Array& divisor) {
     quotient(k) = term;
     window.assign(window - term * divisor);
   }
-  // The comparison is this way round so that NaN counts.
+  // The comparison is negated so that NaN is kept.
   const std::int64_t kept = trim_zeros(~(abs(rest) <= kNegligible), {.back = false}).size();
   return {quotient, rest(slice(-std::max<std::int64_t>(kept, 1), {}))};
 }
@@ -160,7 +160,7 @@ Array polyder(const Array& coefficients, std::int64_t order, const QueueOptions&
   if (coefficients.ndim() == 0) fail<TypeError>("polyder: the coefficients need an axis");
   return ordered(options, [&] {
     Array p = coefficients;
-    // The first step decides the dtype, and none changes a polynomial that has run out.
+    // The first step decides the dtype, and later steps do not change an empty polynomial.
     for (std::int64_t i = 0; i < order && (i == 0 || p.size() > 0); ++i)
       p = p(slice(0, -1)) * countdown(p.shape()[0] - 1, p);
     return p;

@@ -25,7 +25,7 @@ struct Function {
   }
 };
 
-/// That of `empty_like`, outermost first.
+/// The order in which `empty_like` would nest the axes, outermost first.
 Dims nesting_of(const Layout& layout) {
   Dims order = iota(layout.ndim());
   if (layout.c_contiguous()) return order;
@@ -92,7 +92,8 @@ Array along_axis(const Function& function, const Array& x, const Options& option
   });
 }
 
-/// By default it takes the last `count` axes, or with none as many as there are lengths.
+/// By default it takes the last `count` axes. Without a count it takes one for each given length,
+/// or else all.
 Array along_axes(const Function& function, const Array& x, const AxesOptions& options,
                  std::optional<int> count = {}) {
   return ordered(options, [&] {

@@ -5,14 +5,14 @@
 
 #include "ops/primitives/kernel_writer.h"
 
-/// What the portable kernels are written with. One text serves a CPU's SIMD lanes and a GPU's
+/// What the portable kernels are written with. The same code serves a CPU's SIMD lanes and a GPU's
 /// items. Lengths and strides are launch words, so each kernel is compiled once for a precision.
 namespace striate::fft {
 
 using ir::Value;
 using primitives::KernelWriter;
 
-/// Unlike `ir::Number`, it multiplies by the plain formula whatever its values are.
+/// A complex value. Unlike `ir::Number`, it multiplies by the plain formula whatever its parts are.
 struct Complex {
   Value re;
   Value im;
@@ -32,10 +32,11 @@ struct Numbers {
   Value im;
 };
 
-/// A run of columns that work together. Indices and strides are Int64, and the same for all.
+/// A run of columns, one for each of a CPU's SIMD lanes or a GPU's items. Indices and strides are
+/// Int64, and the same for all the columns.
 struct Lanes {
   KernelWriter& writer;
-  /// This one's column. On a CPU it is the counter of the lane loop.
+  /// This lane's or item's column. On a CPU it is the counter of the lane loop.
   Value lane;
   /// False for a GPU's spare items.
   Value mask;
@@ -68,18 +69,19 @@ struct Signal {
   std::int64_t re = 0;
   std::int64_t im = 1;
 
-  /// For a complex array of three axes. A real one is taken as pairs of neighbours along the
-  /// second.
+  /// Views a complex array of three axes. In a real array, each pair of neighbours along the second
+  /// axis is taken as one complex number.
   static Signal of(const Array& x);
-  /// A new one like this, of another length.
+  /// A new, packed signal with as many sequences as this one, of another length.
   Signal scratch(std::int64_t length) const;
   /// The first elements of each sequence.
   Signal first(std::int64_t length) const;
-  /// With the parts exchanged. Doing so on both sides of a transform makes it the inverse.
+  /// A view with the real and imaginary parts exchanged. Swapping both the input and the output of
+  /// a transform makes it the inverse.
   Signal swapped() const { return {reals, extents, strides, im, re}; }
 };
 
-/// Cuts the places that a kernel visits into runs along one axis.
+/// The iteration space of a kernel, whose points are *places*, cut into runs along one axis.
 class Sweep {
  public:
   static constexpr int kAxes = 4;
@@ -97,22 +99,22 @@ class Sweep {
   Sweep(std::initializer_list<Axis> axes, std::int64_t width, std::int64_t enough);
   /// For a kernel that is written with `for_places`.
   static Sweep of_places(const Array& beside, std::initializer_list<Axis> axes);
-  /// Likewise, with `count` positions along each sequence.
+  /// Likewise, with `count` places along each sequence of the two signals.
   static Sweep of_places(const Signal& from, const Signal& to, std::int64_t count);
 
   const Axis& lanes() const { return axes_[0]; }
   std::int64_t width() const { return width_; }
 
-  /// Adds its own words after those of the launch, and runs it.
+  /// Appends the sweep's words to those of the launch, and runs the kernel.
   void run(primitives::Launch launch, const std::function<void(KernelWriter&)>& generate) const;
 
   /// One run, inside a kernel.
   struct Run {
-    /// `first_word` is the number of the kernel's own words.
+    /// `first_word` is where the sweep's words start, after the kernel's own.
     Run(KernelWriter& writer, int first_word, Value number);
 
     Value count;
-    /// At its first place, and their steps from one place to the next.
+    /// The indices and the position at the run's first place, and their steps from place to place.
     Value from, to, position;
     Value from_step, to_step, position_step;
   };

@@ -27,7 +27,8 @@ Dims nesting(const Transform& job, bool first) {
   return order;
 }
 
-/// An item has the first or the last term of a row. Of two that mirror each other, one does both.
+/// Each item takes the first or the last term of a row. Of two items whose terms mirror each other,
+/// one writes both.
 void generate_symmetry(primitives::KernelWriter& writer) {
   const primitives::Buffer& terms = writer.array(0);
   const Value planes = writer.word(0);
@@ -100,7 +101,7 @@ std::optional<Array> transform_by_library(const Array& x, const Transform& job) 
   Array result = make_array(device, layout, job.output_dtype());
   primitives::call("fft", std::move(*routine), {{input, destroys}, {result, true}});
 
-  // These two stay lazy, and fuse with each other and with what follows.
+  // The scaling and the copy stay lazy, and fuse with each other and with what follows.
   if (!destroys && job.scaling != Scaling::None) result = result * job.scale();
   if (layout->digest() == wanted->digest()) return result;
   return staged(result, shape, result.dtype(), job.order);

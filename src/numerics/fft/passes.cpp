@@ -1,5 +1,6 @@
-// A length is a product of a few factors that each fit a tile. A pass through memory takes one: it
-// is a stage of Stockham's method, whose butterflies are whole transforms in local memory.
+// A length is a product of a few factors that each fit a tile. Each pass through memory takes one
+// factor: it is a stage of Stockham's method, whose butterflies are whole transforms in local
+// memory.
 
 #include "numerics/fft/passes.h"
 
@@ -15,9 +16,9 @@ namespace {
 struct Tiling {
   bool simt;
   std::int64_t capacity;
-  /// What a tile of short columns is filled to.
+  /// The size that a tile of short columns is filled to.
   std::int64_t preferred;
-  /// The fewest columns that use memory and vectors well, and the most rows beside them.
+  /// The fewest columns that use memory and vectors well, and the most rows of a tile that wide.
   std::int64_t columns;
   std::int64_t longest;
 };
@@ -48,7 +49,7 @@ std::pair<Dims, std::int64_t> factorise(std::int64_t length, const Tiling& tilin
   return {primes, length};
 }
 
-/// As few factors as will fit, and of about one size.
+/// Splits the length into as few factors as will each fit a tile, all of about one size.
 Dims choose_factors(const Signal::Axes& extents, const Tiling& tiling) {
   const auto [outer, length, inner] = extents;
   // A GPU reads a contiguous sequence well with no others beside it.
@@ -69,7 +70,8 @@ enum Word : std::uint8_t {
   kRadices,
   kTurns,
   kScale,
-  // Each side has four words: the offsets of its parts, its stride, and whether lanes follow that.
+  // Four words for each side: the offsets of its parts, its stride, and whether a run of lanes or
+  // items follows that stride.
   kFrom,
   kTo = kFrom + 4,
   kWordCount = kTo + 4,
@@ -84,7 +86,8 @@ void generate(KernelWriter& writer, std::int64_t capacity) {
   const Sweep::Run run(writer, kWordCount, builder.group_id(DType::Int64));
   const Tiles tiles(writer, capacity, length, run.count);
 
-  // Visits the tile, with an index and a stride in it, and the same in one side's array.
+  // Visits the tile's elements. `move` gets an index and a stride in the tile, and then an index
+  // and a stride in one side's array.
   using Move = std::function<void(const Lanes&, Value, Value, Value, Value)>;
   const auto traverse = [&](int side, Value start, Value step, const Move& move) {
     const Value stride = writer.word(side + 2);
@@ -158,7 +161,7 @@ void run_pass(const Signal& from, const Signal& to, std::int64_t done, std::int6
   const RootTable roots(from.reals, length, length * rest, rest > 1 ? length * rest : 0,
                         across.position * (sweep.width() - 1) * (length - 1));
 
-  // Lanes follow the shorter stride, if a CPU then has enough of them.
+  // Lanes or items follow the shorter stride, but on a CPU only if that fills enough lanes.
   const auto goes_along = [&](std::int64_t stride, std::int64_t step) -> std::int64_t {
     const bool shorter = std::abs(stride) < std::abs(step);
     return tiling.simt ? shorter

@@ -101,8 +101,9 @@ void generate_untangling(KernelWriter& writer, bool inverse) {
   });
 }
 
-/// From the transform of n / 2 pairs of reals to twice that of the n reals, or back. Both signals
-/// have n / 2 + 1 elements, of which the pairs leave the last unused. They may be the same.
+/// Turns the transform of n / 2 pairs of reals into twice the transform of the n reals, or back.
+/// Both signals have n / 2 + 1 elements, of which the pairs leave the last unused. They may be the
+/// same.
 void untangle(const Signal& from, const Signal& to, bool inverse) {
   const std::int64_t half = from.extents.along - 1;
   const Sweep sweep = Sweep::of_places(from, to, half / 2 + 1);
@@ -116,7 +117,7 @@ void untangle(const Signal& from, const Signal& to, bool inverse) {
             [&](KernelWriter& writer) { generate_untangling(writer, inverse); });
 }
 
-// These take arrays of three axes, and transform the second.
+// The next two functions take arrays of three axes, and transform along the second.
 
 void transform_even_reals(const Array& x, const Array& result, bool inverse, double scale) {
   const Signal from = Signal::of(x);
@@ -131,7 +132,8 @@ void transform_even_reals(const Array& x, const Array& result, bool inverse, dou
   }
 }
 
-/// As complex numbers. Pairing two sequences would halve the work, but mix their errors and NaNs.
+/// Transforms the reals as complex numbers. Pairing two sequences would halve the work, but mix
+/// their errors and NaNs.
 void transform_odd_reals(const Array& x, const Array& result, bool inverse, double scale) {
   const Shape& shape = (inverse ? result : x).shape();
   const std::int64_t kept = shape[1] / 2 + 1;
@@ -148,7 +150,7 @@ void transform_odd_reals(const Array& x, const Array& result, bool inverse, doub
   if (!inverse) imag(between(result, 1, 0, 1)) = 0;
 }
 
-/// With the axes that lie outside the transform's merged into one, and likewise those inside.
+/// x in three axes: those outside the transformed axis in memory, that axis, and those inside it.
 Array in_three_axes(const Array& x, const Transform& job) {
   Shape shape{1, 1, 1};
   int side = 0;

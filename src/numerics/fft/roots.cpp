@@ -44,7 +44,7 @@ void generate_table(KernelWriter& writer, DType type) {
     const Value k =
         select(i < coarse, i, select(i < fine, (i - coarse) << writer.word(2), i - fine));
     Complex w = root(k, select(i < coarse, coarse, writer.word(3)), type);
-    // A fine factor is near 1, so it is kept less 1, and this form of that does not cancel.
+    // A fine factor is near 1, so the table holds it minus 1. This formula avoids cancellation.
     const Value less_one = select(w.re > 0.5, -(w.im * w.im) / (w.re + 1), w.re - 1);
     w.re = select(i < fine, w.re, less_one);
     lanes.store(packed(writer, 0), run.to, writer.integer(2), rounded(w, writer.array(0).dtype));

@@ -3,12 +3,13 @@
 #include "numerics/fft/lanes.h"
 
 /// Roots of unity. With w(n) = exp(-2 pi i / n), a transform of n points needs the powers of w(n).
-/// Their tables grow only as the root of n, so each call makes its own on the device.
+/// Their tables grow only as the square root of n, so each call makes its own on the device.
 namespace striate::fft {
 
 struct RootTable {
-  /// It has all the powers of w(`small`). For the powers of w(`large`) below `limit` it has two
-  /// factors each, and `reach` is the most by which the exponents of a run's lanes differ.
+  /// The table has all the powers of w(`small`). Each power of w(`large`) below `limit` is the
+  /// product of a coarse factor and a fine one. `reach` is the most by which the exponents within a
+  /// run differ.
   RootTable(const Array& beside, std::int64_t small, std::int64_t large, std::int64_t limit,
             std::int64_t reach);
 
@@ -26,7 +27,7 @@ class Roots {
   Roots(KernelWriter& writer, int array);
 
   Complex small(const Lanes& lanes, Value exponent) const;
-  /// The exponent grows by `step` from lane to lane.
+  /// A power of w(`large`). The exponent grows by `step` from one column to the next.
   Complex large(const Lanes& lanes, Value exponent, Value step) const;
 
  private:

@@ -11,7 +11,7 @@ namespace {
 constexpr int kRadixBits = 7;
 /// Keeps the parts of the tiles out of each other's sets in a CPU's cache.
 constexpr int kPadding = 80;
-/// Those with straight-line code, in the order of use. Other primes share one loop.
+/// The radices with straight-line code, in the order of use. Other primes share one loop.
 constexpr std::array kUnrolledRadices{8, 4, 2, 5, 3};
 
 using Points = std::vector<Complex>;

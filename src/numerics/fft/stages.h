@@ -5,20 +5,21 @@
 /// Transforms of the columns of a tile in local memory, in Stockham's self-sorting order.
 namespace striate::fft {
 
-/// The greatest prime that a stage takes. Its work grows as the square, and beyond this a
-/// convolution is quicker.
+/// The greatest prime that a stage takes. A stage's work grows as the square of its radix, and
+/// beyond this a convolution is quicker.
 inline constexpr std::int64_t kLargestRadix = 127;
 
 /// The radices of a length of at most 4,096, packed into one launch word.
 std::int64_t pack_radices(std::int64_t length);
 
-/// Room for two tiles, each with its real parts apart from its imaginary ones.
+/// Local memory for two tiles, which the stages read and write in turn. Each keeps its real parts
+/// apart from its imaginary ones.
 class Tiles {
  public:
-  /// Each has `rows` x `columns` elements in C order, and room for `capacity`.
+  /// Each tile has `rows` x `columns` elements in C order, and can hold up to `capacity`.
   Tiles(KernelWriter& writer, std::int64_t capacity, Value rows, Value columns);
 
-  /// The one that has the data.
+  /// The tile that holds the data now.
   Numbers current() const;
   /// Transforms each column. `roots` has the small powers for the number of rows.
   void transform(Value radices, const Roots& roots) const;
@@ -29,7 +30,7 @@ class Tiles {
   Numbers at(Value start) const;
 
   KernelWriter& writer_;
-  /// From the real parts to the imaginary ones. The other tile lies twice as far.
+  /// The distance from a tile's real parts to its imaginary ones. The other tile lies twice as far.
   const std::int64_t pitch_;
   const int buffer_;
   const Value rows_;

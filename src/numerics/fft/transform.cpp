@@ -30,7 +30,7 @@ Array parts_of(const Array& z) {
   return ops::view(re, shape, strides);
 }
 
-/// Applies `step` to the parts with up to `most` axes each, in the order that the kind needs.
+/// Calls `apply` on parts of the job with up to `most` axes each, in the order that the kind needs.
 template <class Apply>
 Array by_parts(Array x, const Transform& job, int most, const Apply& apply) {
   if (job.axes.size() <= most) return apply(x, job);

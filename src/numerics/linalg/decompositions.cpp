@@ -20,8 +20,8 @@ Array lower_triangle(std::string_view operation, const Array& a, bool upper) {
   return lower;
 }
 
-/// Runs an iteration, which could go on for ever with NaN: a matrix that is not finite goes in as
-/// zeros, and gives NaN.
+/// Runs an iterative routine, which could go on for ever with NaN: a matrix that is not finite goes
+/// in as zeros, and gives NaN.
 template <class Iterate>
 std::vector<Array> finite_spectrum(std::string_view operation, const Array& a, bool vectors,
                                    const Iterate& iterate) {

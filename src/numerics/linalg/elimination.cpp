@@ -7,7 +7,7 @@
 namespace striate::linalg::portable {
 namespace {
 
-/// The most columns that one crew factorises, and rows that one item substitutes.
+/// The most columns that one `JobGroup` factorises, and rows that one item substitutes.
 constexpr std::int64_t kPanel = 64;
 constexpr std::int64_t kSubstituted = 32;
 

@@ -5,7 +5,7 @@
 namespace striate::linalg::portable {
 namespace {
 
-/// One crew factorises this many columns, and then each later column has a crew of its own.
+/// One `JobGroup` factorises this many columns. Then each later column is a job of its own.
 constexpr std::int64_t kPanel = 16;
 
 /// Multiplies x by `1 - scale v v'`, where v is 0 above row j and 1 in it.

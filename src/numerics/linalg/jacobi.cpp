@@ -15,13 +15,14 @@ namespace {
 /// Convergence is quadratic, and takes about 10 sweeps; widely graded matrices take up to 40.
 constexpr int kMostSweeps = 100;
 
-/// The first `length` rows decide each angle, and any others turn with them.
+/// Rotates one pair of columns. The first `length` rows decide the angle, and any other rows are
+/// rotated with them.
 void rotate_pair(Item item, View stack, View moved, Val length, Val round, Val tolerance) {
   const JobGroup group(item);
   const Val n = stack.shape(2);
   const Val matrix = floor_divide(group.job(), n >> 1);
-  // An odd number of columns stand in a ring, and the one opposite none meets any that is left
-  // over.
+  // A round robin: an odd number of columns stand in a ring, and pair off across it. The one left
+  // without a partner meets the last column if n is even, and otherwise sits out.
   const Val ring = (n - 1) | 1;
   const Val k = group.job() - matrix * (n >> 1) + (n & 1);
   const View p = stack(matrix, all, (round + k) % ring);
@@ -58,7 +59,8 @@ void rotate_pair(Item item, View stack, View moved, Val length, Val round, Val t
   });
 }
 
-/// For matrices whose largest elements are near 1. Gives the status.
+/// Rotates until the columns are orthogonal, and returns the status. The matrices' largest elements
+/// must be near 1.
 Array orthogonalise(const Array& work, std::int64_t length) {
   const std::int64_t n = columns_of(work);
   const double tolerance =
@@ -116,7 +118,7 @@ routines::Spectrum svd(const Array& a, bool vectors, bool full) {
   const Array order = argsort(values, {.descending = true});
   routines::Spectrum result{status, ops::take_trusted(values, order, 1)};
   if (!vectors) return result;
-  // QR, unlike dividing by their lengths, makes orthonormal vectors of columns that have vanished.
+  // Unlike dividing by their lengths, QR gives orthonormal vectors even for columns of zeros.
   const Array sorted = new_stack(a, m, n);
   sorted.assign(ops::take_trusted(turned, order(all, newaxis), 2));
   const Array u = routines::form_q(sorted, routines::qr(sorted), full ? m : n);

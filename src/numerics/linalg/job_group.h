@@ -12,7 +12,8 @@ class JobGroup {
  public:
   explicit JobGroup(Item item) : item_(item) {}
 
-  /// Launches a crew for each job, of a size that suits the length of its columns.
+  /// Launches the kernel with one `JobGroup` for each job, of a size that suits columns of
+  /// `length`.
   template <class Kernel, class... Arguments>
   static void launch(const Kernel& kernel, std::int64_t jobs, std::int64_t length,
                      const Array& first, const Arguments&... others) {
@@ -24,9 +25,9 @@ class JobGroup {
   Val job() const { return item_.global_id(0); }
   /// Shares a range among the items.
   void each(const Term& begin, const Term& end, const std::function<void(Val)>& body) const;
-  /// Runs in one of them.
+  /// Runs the body in one of the items.
   void once(const Statements& body) const;
-  // All of them must reach these.
+  // A barrier and a reduction. All the items must reach them.
   void meet() const;
   Val reduce(const Val& x, Op op = Op::Add) const;
 
@@ -37,7 +38,7 @@ class JobGroup {
   Item item_;
 };
 
-/// The kernel of this body, which is made once. Its indices are in range.
+/// The kernel of this body, which is made once. It has no bounds checks.
 template <auto body>
 const auto& kernel_of(const char* name) {
   return device::on_first_use(
@@ -47,7 +48,7 @@ const auto& kernel_of(const char* name) {
 Val zero_of(DType dtype);
 /// The square of the absolute value.
 Val squared(const Val& x);
-/// By a real number, without the reciprocal of a complex division, which could overflow.
+/// Divides by a real number, without the reciprocal of a complex division, which could overflow.
 Val divided(const Val& x, const Val& divisor);
 
 }  // namespace striate::linalg::portable

@@ -1,4 +1,4 @@
-// What needs a matrix's numerical rank.
+// The functions that need a matrix's numerical rank.
 
 #include "core/error.h"
 #include "numerics/linalg/stack.h"
@@ -7,7 +7,7 @@
 namespace striate::linalg {
 namespace {
 
-/// Which of the matrices' singular values count.
+/// Which of the matrices' singular values are above the tolerance.
 Array significant(std::string_view operation, const Array& a, const Array& s,
                   const RankOptions& options) {
   if (options.absolute && options.relative)
@@ -56,7 +56,7 @@ LeastSquares lstsq(const Array& a, const Array& b, std::optional<double> cutoff,
   const Array y_unit = unit_of(y, 1);
   const auto [u, s, vh] = svd(matrix / a_unit, {.full_matrices = false});
   RankOptions tolerance;
-  // LAPACK takes a share that is not between 0 and 1 to mean the rounding unit.
+  // LAPACK takes a cutoff that is not between 0 and 1 to mean the unit roundoff.
   if (cutoff)
     tolerance.relative = full({}, *cutoff > 0 && *cutoff < 1 ? *cutoff : epsilon(s.dtype()) / 2,
                               {s.dtype(), s.device()});

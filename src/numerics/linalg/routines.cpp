@@ -26,7 +26,8 @@ Factorisation job_for(Kind kind, const Array& a) {
           a.shape()[0]};
 }
 
-/// False if the device has no such routine. The status comes first among the operands.
+/// Runs the job by the vendor's library, or returns false if the device has no such routine. The
+/// status comes first among the operands.
 bool by_vendor(Factorisation job, const std::vector<primitives::Use>& operands) {
   for (const primitives::Use& use : operands) job.strides.push_back(use.array.nbytes() / job.batch);
   std::optional<device::Routine> routine =
@@ -35,9 +36,9 @@ bool by_vendor(Factorisation job, const std::vector<primitives::Use>& operands) 
   return routine.has_value();
 }
 
-/// For a routine that no values can make fail, and that nobody waits for. It writes `result`.
-/// LAPACK's refusal of an argument is thrown as it runs. A device leaves a negative status, and
-/// then the result cannot be read.
+/// As `by_vendor`, for a routine that writes `result`, cannot fail on any values, and is not waited
+/// for. If the library refuses an argument, LAPACK's error is thrown as the routine runs. A device
+/// leaves a negative status instead, and then reading the result raises the error.
 bool by_vendor_unawaited(const Factorisation& job, const Array& result,
                          std::vector<primitives::Use> operands) {
   const Array status = new_rows(result, 1, DType::Int32);
@@ -74,8 +75,8 @@ Array lu(const Array& a) {
   if (!by_vendor_unawaited(job_for(Kind::Lu, a), a, {{a, true}, {pivots, true}})) {
     portable::lu(a, pivots);
   } else if (not_finite) {
-    // cuSOLVER turns a multiplier that is NaN into 0, and would give finite factors. None has
-    // arisen if all that was not finite has ended as an infinite pivot.
+    // cuSOLVER turns a multiplier that is NaN into 0, and would give finite factors. No such
+    // multiplier has arisen if every element that was not finite has ended as an infinite pivot.
     const Array infinite_pivots = count(isinf(main_diagonal(a))(all, newaxis));
     where((*not_finite > 0) &
               ((*not_finite != infinite_pivots) | (count(~isfinite(a)) != infinite_pivots)),

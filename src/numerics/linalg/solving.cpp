@@ -13,7 +13,8 @@ namespace {
 /// Whether each matrix has a zero among its pivots.
 Array is_singular(const Array& factors) { return any(main_diagonal(factors) == 0, {.axis = 1}); }
 
-/// Solves for right-hand sides of any form. `solver` gets a problem and those as its stack.
+/// Solves for right-hand sides of any shape. `solver` gets the problem and the right-hand sides as
+/// a stack, which it overwrites with the solutions.
 Array for_right_sides(std::string_view operation, const Array& a, const Array& b,
                       const std::function<void(const Problem&, const Array&)>& solver) {
   require_square(operation, a);
@@ -22,7 +23,7 @@ Array for_right_sides(std::string_view operation, const Array& a, const Array& b
                      operation, to_string(b.shape()), to_string(a.shape()));
   }
   if (b.ndim() == 1) return for_right_sides(operation, a, b(all, newaxis), solver)(ellipsis, 0);
-  // Where one matrix serves several right-hand sides, they become more columns of one.
+  // Where one matrix serves several right-hand sides, they are joined as the columns of one.
   Dims shared;
   for (int axis = -b.ndim(); axis < -2 && b.size() > 0; ++axis) {
     if (b.shape()[b.ndim() + axis] > 1 && (axis < -a.ndim() || a.shape()[a.ndim() + axis] == 1))
@@ -50,7 +51,8 @@ Array for_right_sides(std::string_view operation, const Array& a, const Array& b
 SignedLogarithm signed_logarithm(const Problem& problem, const Array& a) {
   const Array factors = problem.stack(a);
   const Array pivots = routines::lu(factors);
-  // An exponential of the sum would magnify its rounding.
+  // The sum is taken in double if possible, since `det` takes its exponential, which magnifies
+  // rounding.
   const DType wide =
       a.device().info().has("float64") ? promote(factors.dtype(), DType::Float64) : factors.dtype();
   const Array corners = astype(main_diagonal(factors), wide);

@@ -12,7 +12,7 @@ namespace striate::linalg {
 inline std::int64_t rows_of(const Array& a) { return a.shape()[a.ndim() - 2]; }
 inline std::int64_t columns_of(const Array& a) { return a.shape().back(); }
 inline std::int64_t shorter_side(const Array& a) { return std::min(rows_of(a), columns_of(a)); }
-/// The axes before the matrix's, and then these.
+/// The shape of the batch axes, followed by `more`.
 Shape batch_of(const Array& a, const Shape& more = {});
 
 void require_matrices(std::string_view operation, const Array& a);
@@ -30,9 +30,10 @@ class Problem {
   /// For two arrays of matrices, whose batches broadcast.
   Problem(std::string_view operation, const Array& a, const Array& b);
 
-  /// A packed copy to work in. On the CPU it has double precision, as NumPy's does.
+  /// A packed copy of the matrices to work in. On the CPU it has double precision, as NumPy's does.
   Array stack(const Array& matrices) const;
-  /// With the batch's axes in place of the first one, in C order and the call's precision.
+  /// Turns a stack into a result: the batch's axes replace the first one, and it has C order and
+  /// the call's precision.
   Array result(const Array& stacked) const;
 
  private:
@@ -43,7 +44,7 @@ class Problem {
 /// A new packed stack, with the batch and the dtype of another.
 Array new_stack(const Array& like, std::int64_t rows, std::int64_t columns);
 Array identity_stack(const Array& like, std::int64_t rows, std::int64_t columns);
-/// A new row for each of the batch.
+/// A new array with a row of this length for each matrix of the stack `like`.
 Array new_rows(const Array& like, std::int64_t length, DType dtype);
 
 Array adjoint(const Array& a);

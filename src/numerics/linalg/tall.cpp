@@ -13,7 +13,7 @@ namespace {
 constexpr std::int64_t kBlockOnHost = 1 << 18;
 constexpr std::int64_t kBlockOnDevice = 1 << 22;
 constexpr std::int64_t kLeastAspect = 8;
-/// Fewer than any block's rows beyond its columns, which keeps the padding out of the last
+/// Smaller than any block's rows minus its columns, which keeps the padding out of the last
 /// triangle.
 constexpr std::int64_t kMostBlocks = 64;
 

@@ -23,8 +23,8 @@ Array integers_below(Draw& draw, const Shape& shape, const Input& bound) {
   return astype(draw.sample(shape, samplers::integer, {word(0), bound, word(0)}), DType::Int64);
 }
 
-/// The first `count` different values among enough independent ones. With a population of four
-/// times the tries, they run short with a chance below 1e-80.
+/// The first `count` different values among `tries` independent ones. With a population of at least
+/// four times the tries, the chance of finding too few is below 1e-80.
 Array first_distinct(Draw& draw, std::int64_t population, std::int64_t count, std::int64_t tries) {
   const Array values = integers_below(draw, {tries}, word(population));
   const Array order = argsort(values);
@@ -102,7 +102,8 @@ Array reordered(Draw& draw, std::string_view name, const Array& x, std::int64_t 
   return slices_at(x, random_order(draw, {x.shape()[along]}), along);
 }
 
-/// An array of items says where a call runs. Its elements are no parameters, and may be complex.
+/// Lets an array of items choose the call's device. The items may be complex, which a parameter may
+/// not, so this takes their real part.
 Parameter place_of(const Array& x) { return real(x); }
 
 }  // namespace

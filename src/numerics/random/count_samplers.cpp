@@ -13,14 +13,14 @@ namespace {
 
 /// Below this mean a search is short, and transformed rejection does not hold.
 constexpr double kSmallMean = 10;
-/// A search with such a mean is less likely than 1e-50 to get this far.
+/// With such a mean, the chance that a search gets this far is below 1e-50.
 constexpr int kLongestSearch = 96;
 
 Value to_real(Value count) { return convert(count, DType::Float64); }
-/// It saturates.
+/// Converts to Int64, and saturates.
 Value to_count(Value real) { return ir::cast({real.type(), real}, DType::Int64).re; }
 
-/// What Stirling's formula lacks of log(gamma(z)), for a whole z from 1 up.
+/// log(gamma(z)) minus Stirling's formula for it, for a whole z from 1 up.
 Value stirling_error(Value z) {
   constexpr double kFirst[] = {0.08106146679532726,  0.0413406959554093,   0.02767792568499834,
                                0.020790672103765093, 0.016644691189821193, 0.013876128823070748,
@@ -56,7 +56,7 @@ Value search(Source& source, Value first, const std::function<Value(Value k)>& r
   return builder.read(count);
 }
 
-/// The hat of Hörmann's transformed rejection (1993), and the offsets that are possible.
+/// The hat function of Hörmann's transformed rejection (1993), and the range of possible offsets.
 struct Hat {
   Value a, b, centre, height, lowest, highest;
 };

@@ -39,7 +39,7 @@ void require_bounds(Draw& draw, const Parameter& low, const Parameter& high,
   draw.refuse(unordered, std::greater(), low, last);
 }
 
-/// As Python's `int`.
+/// Truncates floats on the host, as Python's `int` does.
 Parameter truncated(const Parameter& x) {
   if (x.array() || !is_float(x.dtype())) return x;
   std::vector<long double> values = x.values();

@@ -38,7 +38,7 @@ fusion::FunctionRef compile(const Sampler& sampler, std::initializer_list<Input>
   return fusion::make_function(std::move(builder).finish(), static_cast<int>(results.size()));
 }
 
-/// The dtypes of a sampler's inputs follow from `real`.
+/// A sampler's IR function, built once. The key omits the inputs' dtypes, which follow from `real`.
 fusion::FunctionRef function_for(const Sampler& sampler, std::initializer_list<Input> inputs,
                                  DType real) {
   auto& known = device::on_first_use([] { return new std::vector<Compiled>; });
@@ -179,7 +179,7 @@ void Draw::require(const Parameter& parameter, std::string_view name, Domain dom
     case Domain::NonNegative:
       if (!is_float(parameter.dtype()))
         return must_be("at least 0", [](const auto& x) { return x < 0; });
-      // NumPy goes by the sign, also of zero.
+      // NumPy tests the sign bit, so it refuses -0 too.
       return must_be("at least 0", [](const auto& x) { return (x < 0) | (1 / x < 0); });
     case Domain::Positive: return must_be("above 0", [](const auto& x) { return x <= 0; });
     case Domain::PositiveNumber:

@@ -12,7 +12,7 @@ namespace striate::random {
 
 using Parameters = std::initializer_list<std::reference_wrapper<const Parameter>>;
 
-/// Where NumPy lets a parameter lie. Only the first two let NaN through.
+/// The values that NumPy allows for a parameter. Only the first two domains let NaN through.
 enum class Domain : std::uint8_t {
   NonNegative,
   Positive,
@@ -23,7 +23,7 @@ enum class Domain : std::uint8_t {
   ProbabilityBelowOne,
 };
 
-/// A parameter on the device, in the dtype that it is used in. One number stays a constant.
+/// A parameter on the device, in the dtype that it is used in. A single number stays a constant.
 struct Input {
   operator Operand() const { return array ? Operand(*array) : Operand(number); }
 
@@ -37,7 +37,7 @@ inline Input word(std::uint64_t number) { return {DType::UInt64, {}, number}; }
 /// One call of a generator's method: its queue, device and shape, and the checks of its parameters.
 class Draw {
  public:
-  /// The parameters broadcast to the shape. The others have a say only in the device.
+  /// `parameters` broadcast to the draw's shape. `others` only help to choose the device.
   Draw(Generator& generator, std::string_view name, DrawOptions options, Parameters parameters = {},
        Parameters others = {});
 
@@ -45,7 +45,7 @@ class Draw {
   Device device() const { return device_; }
 
   /// Throws Failure, now or at a later wait, if the test holds for any elements of the parameters.
-  /// It is written once, for both numbers and arrays.
+  /// `test` is generic: it is called with numbers on the host, or with arrays on the device.
   template <class Failure = ValueError, class Test, std::same_as<Parameter>... Each>
   void refuse(const std::string& message, const Test& test, const Each&... parameters) {
     const auto spread = [&](const auto* x) {
@@ -56,18 +56,18 @@ class Draw {
                  [](const std::string& text) { return std::make_exception_ptr(Failure(text)); });
   }
   void require(const Parameter& parameter, std::string_view name, Domain domain);
-  /// Throws TypeError for an array of floats. As in NumPy, a single one is truncated.
+  /// Throws TypeError for an array of floats. As in NumPy, a single float is truncated.
   void require_whole(const Parameter& parameter, std::string_view name) const;
-  /// The same, and that it is a count which fits Int64.
+  /// As `require_whole`, and the value must also be a count that fits Int64.
   void require_trials(const Parameter& parameter, std::string_view name);
 
   Input real(const Parameter& parameter, DType dtype = DType::Float64) const;
-  /// As Int64, or wrapped to UInt64.
+  /// The parameter as Int64, or wrapped to UInt64.
   Input whole(const Parameter& parameter, DType dtype = DType::Int64) const;
   Array array(const Input& input) const;
 
-  /// Takes fresh blocks from the generator, and records the sampler on them. `real` is the dtype
-  /// whose size its words have.
+  /// Takes fresh Philox blocks from the generator, and records the sampler on them. The sampler's
+  /// random words have the size of `real`.
   Array sample(const Shape& shape, const Sampler& sampler, std::initializer_list<Input> inputs = {},
                DType real = DType::Float64);
   Array sample(const Sampler& sampler, std::initializer_list<Input> inputs = {}) {

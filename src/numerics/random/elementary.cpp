@@ -15,10 +15,11 @@ Value pattern(Value like, std::uint64_t bits) {
   return like.builder->constant_bits(like.type(), bits);
 }
 
-// A GPU's division and root branch for extreme operands, which would cut a kernel into pieces that
-// each load their constants again. These two are straight lines of multiply-adds.
+// A GPU's division and square root branch for extreme operands, which would cut a kernel into
+// pieces that each load their constants again. The next two functions have no branches, only
+// multiply-adds.
 
-/// (1 - m) / (1 + m) in Float64, given 1 - m for m between the roots of 1/2 and of 2.
+/// (1 - m) / (1 + m) in Float64, given 1 - m for m between sqrt(1/2) and sqrt(2).
 Value gap_over_sum(Value gap) {
   const Value sum = 2 - gap;
   const Value guess = polynomial(gap, {0.11686, 0.25499, 0.50032});
@@ -92,7 +93,7 @@ Value unit_exponential(Value word, double scale) {
   const DType real = real_for(word);
   const bool single = real == DType::Float32;
   const int point = single ? 23 : 52;
-  // u is m * 2^exponent, with m between the roots of 1/2 and of 2. Small ones keep all their bits.
+  // u is m * 2^exponent, with m between sqrt(1/2) and sqrt(2). A small u keeps all its bits.
   const std::uint64_t root_of_half = single ? 0x3f3504f3 : 0x3fe6a09e'00000000;
   const Value whole = bitcast(convert(word | 1, real), signed_for(word));
   const Value shifted =

@@ -21,7 +21,7 @@ enum class Purpose : std::uint32_t { Seed = UINT32_MAX, Child = UINT32_MAX - 1 }
 std::uint32_t low(std::uint64_t wide) { return static_cast<std::uint32_t>(wide); }
 std::uint32_t high(std::uint64_t wide) { return static_cast<std::uint32_t>(wide >> 32); }
 
-/// The sequence that a block of the parent's names.
+/// A new state, whose key and stream are taken from one Philox block of the parent.
 State derive(const State& parent, std::uint64_t number, Purpose purpose) {
   std::array key{low(parent.key), high(parent.key)};
   std::array x{low(number), high(number), static_cast<std::uint32_t>(purpose), parent.stream};

@@ -22,12 +22,12 @@ void require_vector(std::string_view method, std::string_view name, const Parame
     fail<ValueError>("{}: {} must have one axis, not shape {}", method, name, to_string(x.shape()));
 }
 
-/// How many of `counts` go to the first of two kinds with these weights.
+/// Draws how many of `counts` go to the first of two categories with these weights.
 using Split = Array (*)(Draw&, const Array& counts, const Array& first, const Array& second);
 
-/// Deals a total, which has the draw's shape and an axis of 1, to the kinds along the last axis of
-/// the weights. They are merged in pairs and then split again, so the steps are logarithmic in
-/// their number.
+/// Deals a total, which has the draw's shape and an axis of 1, to the categories along the last
+/// axis of the weights. Categories are merged in pairs and then split again, so the number of steps
+/// is logarithmic in theirs.
 Array deal(Draw& draw, const Array& total, const Array& weights, Split split) {
   const std::int64_t kinds = weights.shape().back();
   if (kinds == 1) return copy(total, Order::C);
@@ -35,7 +35,7 @@ Array deal(Draw& draw, const Array& total, const Array& weights, Split split) {
   const auto part = [](const Array& x, std::int64_t start, std::int64_t stop) {
     return x(ellipsis, slice(start, stop));
   };
-  // Kind i goes with kind i + kinds - pairs. An odd one in the middle stays alone.
+  // Category i goes with category i + kinds - pairs. An odd one in the middle stays alone.
   const Array first = part(weights, 0, pairs);
   const Array second = part(weights, kinds - pairs, kinds);
   const Array merged =
@@ -129,7 +129,7 @@ Array Generator::multinomial(const Parameter& n, const Parameter& pvals,
   const auto above_one = [](const auto& total) { return total > 1 + 1e-12; };
   draw.refuse("the sum of all but the last of pvals must be at most 1", above_one, leading);
 
-  // As in NumPy, the last kind has whatever probability is left.
+  // As in NumPy, the last category has whatever probability is left.
   const Array rest = expand_dims(maximum(1 - draw.array(draw.real(leading)), 0), {-1});
   const Array given = draw.array(draw.real(pvals))(ellipsis, slice(0, -1));
   const Array total = expand_dims(broadcast_to(draw.array(draw.whole(n)), draw.shape()), {-1});

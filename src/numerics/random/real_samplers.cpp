@@ -42,7 +42,7 @@ GammaParts gamma_parts(Source& source, Value shape) {
     const Value root = 1 + y;
     return Source::Trial{d * (root * root * root), (root <= 0) | (excess < 0)};
   });
-  // An exponential variate has no memory, so what the accepted one has to spare is another.
+  // The exponential distribution is memoryless, so the accepted trial's excess is exponential too.
   return {body, select(boosted, source.builder.read(slack), shape.like(0))};
 }
 
@@ -115,7 +115,7 @@ Value f(Source& source, Value dfnum, Value dfden) {
 }
 
 Value noncentral_chisquare(Source& source, Value df, Value nonc) {
-  // With a degree of freedom to spare, that one takes the shift. Otherwise it is a Poisson mixture.
+  // With df above 1, one degree of freedom takes the shift. Otherwise it is a Poisson mixture.
   const Value mixed = df <= 1;
   const Value mean = nonc * 0.5;
   const auto mixture = [&] { return df * 0.5 + (floor(mean) + poisson_offset(source, mean)); };
@@ -162,7 +162,7 @@ Value vonmises(Source& source, Value mu, Value kappa) {
   return select(angle > pi, angle - 2 * pi, select(angle < -pi, angle + 2 * pi, angle));
 }
 
-/// Michael, Schucany and Haas (1976). The two roots are the mean times and over one ratio.
+/// Michael, Schucany and Haas (1976). The two roots are `mean * ratio` and `mean / ratio`.
 Value wald(Source& source, Value mean, Value scale) {
   const Value z = next_normal(source);
   const Value w = mean / scale * (0.5 * z * z);

@@ -8,7 +8,8 @@
 /// parameters. A NaN fails every test for rejection, and so passes straight through.
 namespace striate::random {
 
-/// One with no parameters gives all the neighbours that a block is enough for.
+/// A sampler with no parameters returns all the neighbouring elements that one Philox block is
+/// enough for. The others return one element.
 using Sampler =
     std::variant<Values (*)(Source&), Value (*)(Source&, Value), Value (*)(Source&, Value, Value),
                  Value (*)(Source&, Value, Value, Value)>;
@@ -39,7 +40,7 @@ Value wald(Source& source, Value mean, Value scale);
 Value weibull(Source& source, Value a);
 
 // count_samplers.cpp. Counts are Int64.
-/// From `low` up to `high + extra`, which is left out. All are UInt64, and wrap.
+/// A uniform integer in [`low`, `high + extra`). All are UInt64, and wrap.
 Value integer(Source& source, Value low, Value high, Value extra);
 Value binomial(Source& source, Value n, Value p);
 Value geometric(Source& source, Value p);

@@ -10,9 +10,9 @@ namespace striate::random {
 using ir::Value;
 using Values = std::vector<Value>;
 
-/// The random bits of one element, or of the neighbours that share a block, inside the function
-/// that computes them. Its blocks have the counters (number, turn, stream), for turn 0, 1 and so
-/// on.
+/// The random bits of one element, or of the neighbours that share a block, inside the IR function
+/// that computes them. Its Philox blocks have the counters (number, turn, stream), for turn 0, 1
+/// and so on.
 class Source {
  public:
   /// Declares the function's first four arguments: the number within the draw, and the key, counter
@@ -21,9 +21,9 @@ class Source {
 
   ir::Builder& builder;
 
-  /// The first block, as unsigned words of the size of `real`. For a function that takes no other.
+  /// The first block, as unsigned words of the size of `real`. For a sampler that takes only one.
   Values only() { return words(builder.constant(DType::UInt32, 0)); }
-  /// Likewise, a fresh block each time that the device gets here.
+  /// A fresh block of such words each time that the device reaches this point.
   Values next();
 
   struct Trial {
