@@ -277,16 +277,16 @@ class Rewriter {
   /// Opens a For, or a Loop with a counter if the bounds are no longer uniform.
   void begin_for(Id id) {
     const Instruction& loop = source_[id];
-    const Value begin = operand(loop, 0), end = operand(loop, 1), part = operand(loop, 2);
-    if (!target_[begin].varying && !target_[end].varying && !target_[part].varying) {
-      values_[id] = target_.begin_for(begin, end, part);
+    const Value begin = operand(loop, 0), end = operand(loop, 1), step = operand(loop, 2);
+    if (!target_[begin].varying && !target_[end].varying && !target_[step].varying) {
+      values_[id] = target_.begin_for(begin, end, step);
       return;
     }
     const Value next = target_.variable(begin);
     target_.begin_loop();
     values_[id] = target_.read(next);
     target_.exit_if(values_[id] >= end);
-    target_.assign(next, values_[id] + part);
+    target_.assign(next, values_[id] + step);
   }
 
   Value copy_pure(const Instruction& instruction) {

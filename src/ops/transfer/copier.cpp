@@ -138,7 +138,7 @@ class Route {
 
  private:
   /// A queue of the device, ordered after the work that `home` had before the copy.
-  QueueState& lane(DeviceState& device_state) {
+  QueueState& queue_on(DeviceState& device_state) {
     if (&device_state == &home_.device()) return home_;
     QueueState& other = device_state.default_queue();
     if (std::find(others_.begin(), others_.end(), &other) == others_.end()) {
@@ -159,14 +159,14 @@ class Route {
     DeviceState& device_state = to.storage     ? *to.storage->device
                                 : from.storage ? *from.storage->device
                                                : host_device_state(home_);
-    if (!may_overlap(to, from)) return note(copy_on_host(lane(device_state), to, from), to, from);
+    if (!may_overlap(to, from)) return note(copy_on_host(queue_on(device_state), to, from), to, from);
     const Place between = temporary(device_state, from);
     within_host(between, from);
     within_host(to, between);
   }
 
   void within_device(const Place& to, const Place& from) {
-    QueueState& on = lane(*to.storage->device);
+    QueueState& on = queue_on(*to.storage->device);
     const std::optional<device::Rows> rows = as_rows(to, from);
     if (rows && (rows->height == 1 || rows->width >= kWideRow) && !may_overlap(to, from)) {
       return note(copy_rows(on, to, from, *rows), to, from);
@@ -192,12 +192,12 @@ class Route {
     const bool pinned = driver_pinned(host, device_state);
     const bool overlaps = may_overlap(to, from);
     if (rows && !overlaps && (rows->height == 1 || rows->width >= kWideRow) && pinned) {
-      return note(copy_rows(lane(device_state), to, from, *rows), to, from);
+      return note(copy_rows(queue_on(device_state), to, from, *rows), to, from);
     }
     // The driver may still be writing memory that it has pinned, even under one of our arrays.
     const bool in_order = pinned || (host.storage != nullptr && host.storage->exposed);
     if (device.packed() && !overlaps)
-      return note(copy_staged(lane(device_state), to, from, in_order), to, from);
+      return note(copy_staged(queue_on(device_state), to, from, in_order), to, from);
     through(temporary(device_state, from), to, from);
   }
 
@@ -208,7 +208,7 @@ class Route {
       return through(temporary(runtime::cpu_device_state(), from), to, from);
     if (!from.packed()) return through(temporary(source, from), to, from);
     if (!to.packed()) return through(temporary(target, from), to, from);
-    note(copy_rows(lane(target), to, from, {to.bytes()}), to, from);
+    note(copy_rows(queue_on(target), to, from, {to.bytes()}), to, from);
   }
 
   void through(const Place& between, const Place& to, const Place& from) {
