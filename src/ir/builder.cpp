@@ -186,10 +186,24 @@ Value Builder::begin_lanes(Value count) {
   return open({.code = Code::Lanes, .type = DType::Int32, .varying = true, .operands = {count.id}});
 }
 
-void Builder::begin_if(Value condition) { open({.code = Code::If, .operands = {condition.id}}); }
+void Builder::begin_if(Value condition, bool rare) {
+  open({.code = Code::If, .attribute = rare ? kRare : 0, .operands = {condition.id}});
+}
 void Builder::begin_loop() { open({.code = Code::Loop}); }
 void Builder::exit_if(Value condition) {
   append_here({.code = Code::Exit, .operands = {condition.id}});
+}
+
+Value Builder::begin_block() { return open({.code = Code::Block}); }
+void Builder::leave_if(Value block, Value condition) {
+  append_here({.code = Code::Leave,
+               .attribute = static_cast<std::uint64_t>(block.id),
+               .operands = {condition.id}});
+}
+
+Value Builder::call(Value address, Value a, Value b, Value c) {
+  return append_here(
+      {.code = Code::Call, .type = DType::Int64, .operands = {address.id, a.id, b.id, c.id}});
 }
 
 Kernel Builder::finish() && { return lower(std::move(*this).release()).kernel; }
@@ -225,14 +239,16 @@ Value Builder::share(Instruction instruction) {
   if (const auto found = shared_.find(key); found != shared_.end()) return {this, found->second};
 
   int home = 0;
-  bool costly = instruction.code == Code::Math;
+  bool costly = instruction.code == Code::Math ||
+                (kernel_.branches && !in_lanes_ && !instruction.operands.empty());
   for (const std::int64_t operand : instruction.operands) {
     if (operand == kNone) continue;
     home = std::max(home, depths_[operand]);
     costly |= kernel_[operand].varying;
   }
   for (int inner = depth(); costly && inner > home; --inner) {
-    if (kernel_[blocks_[inner].owner].code == Code::If) home = inner;
+    const Code owner = kernel_[blocks_[inner].owner].code;
+    if (owner == Code::If || owner == Code::Block) home = inner;
   }
   const Value value = append(std::move(instruction), home);
   blocks_[home].shared.push_back(key);

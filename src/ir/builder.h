@@ -73,6 +73,7 @@ class Builder {
   void grid_barrier();
   void fence(Scope scope);
   Value any(Value condition);
+  Value call(Value address, Value a, Value b, Value c);
 
   /// Declares a mutable variable. By default it is varying in a kernel with items or in a lane
   /// loop.
@@ -93,9 +94,11 @@ class Builder {
   /// block.
   Value begin_for(Value begin, Value end, Value step);
   Value begin_lanes(Value count);
-  void begin_if(Value condition);
+  void begin_if(Value condition, bool rare = false);
   void begin_loop();
   void exit_if(Value condition);
+  Value begin_block();
+  void leave_if(Value block, Value condition);
   void end();
   /// The depth of the innermost open block; the kernel's body is 0.
   int depth() const { return static_cast<int>(blocks_.size()) - 1; }

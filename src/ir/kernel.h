@@ -98,9 +98,20 @@ enum class Code : std::uint8_t {
   If,    // (condition)
   Loop,  // repeats until an Exit
   Exit,  // (condition): leaves the Loop, in whose own body it stands, if the condition holds
+
+  // Only compiled loops use the rest, on a CPU and outside lane loops.
+  Block,  // owns a body, which a Leave at any depth may end
+  Leave,  // (condition): goes to the end of the enclosing Block whose id is `attribute`
+  // (a, b), both Int64: whether the exact result of `Code(attribute)`, which is Add, Sub or Mul,
+  // does not fit
+  Overflows,
+  Call,      // (address, a, b, c): a C function of Int64s, which may touch any passed buffer
+  CallMath,  // (address, x, y?): a pure C function of Float64s
 };
 
 inline constexpr std::uint64_t kNoWrap = 1;
+/// The attribute of an If whose condition seldom holds.
+inline constexpr std::uint64_t kRare = 1;
 
 /// On 32- and 64-bit integers, in passed or local buffers. Add also takes floats where
 /// `Target::float_atomics` says so. Exchange and CompareExchange also take floats, and compare
@@ -161,8 +172,12 @@ struct Buffer {
   /// Whether it is only written, and too large for a CPU's caches, so that stores should bypass
   /// them.
   bool streamed = false;
+  /// For a CPU's local buffer: whether it is small, and indexed so that it can lie in registers.
+  bool in_registers = false;
   /// In a user's kernel: the array's name, for messages. Empty for the library's own scratch.
   std::string label = {};
+  /// With `one_origin`: buffers never reach the same byte if their sets differ and neither is 0.
+  int alias_set = 0;
 };
 
 /// What a kernel's author says about it. A pass that rebuilds a kernel keeps them all.
@@ -190,6 +205,10 @@ struct Properties {
   /// Whether the kernel may have 64-bit indices beside narrower data. The number of lanes then
   /// suits most of its values, rather than the widest.
   bool wide_indices = false;
+  /// Whether all passed buffers start at one address, so that an index can reach any memory.
+  bool one_origin = false;
+  /// Whether its branches are real jumps, so that no work should be moved out of them.
+  bool branches = false;
 };
 
 /// A kernel runs once for each group of a launch, in no order.

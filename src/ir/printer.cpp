@@ -78,6 +78,9 @@ std::string details(const Instruction& instruction) {
     case Code::Argument:
     case Code::Extract:
     case Code::Shuffle:
+    case Code::If: return attribute == kRare ? " rarely" : "";
+    case Code::Leave: return fmt::format(" %{}", attribute);
+    case Code::Overflows: return fmt::format(" {}", traits(static_cast<Code>(attribute)).name);
     case Code::Match: return fmt::format(" {}", attribute);
     default:
       if (accesses_memory(instruction.code)) return fmt::format(" @{}", attribute);
@@ -97,7 +100,7 @@ std::string list_of(const Ids& ids) {
 std::vector<std::string_view> names_of(const Properties& properties) {
   // A structured binding stops compiling when a property is added, until it is listed here.
   const auto& [aliased, ordered_accesses, fast_math, may_unroll, checked, interprets_slowly,
-               interleaves, prefetches, wide_indices] = properties;
+               interleaves, prefetches, wide_indices, one_origin, branches] = properties;
   std::vector<std::string_view> names;
   if (aliased) names.emplace_back("aliased");
   if (ordered_accesses) names.emplace_back("ordered_accesses");
@@ -108,6 +111,8 @@ std::vector<std::string_view> names_of(const Properties& properties) {
   if (interleaves) names.emplace_back("interleaves");
   if (prefetches) names.emplace_back("prefetches");
   if (wide_indices) names.emplace_back("wide_indices");
+  if (one_origin) names.emplace_back("one_origin");
+  if (branches) names.emplace_back("branches");
   return names;
 }
 
@@ -116,6 +121,8 @@ std::string describe(const Buffer& buffer) {
   text += buffer.local_size == 0
               ? ", passed"
               : fmt::format(", {} per {}", buffer.local_size, buffer.per_item ? "item" : "group");
+  if (buffer.in_registers) text += ", in registers";
+  if (buffer.alias_set != 0) text += fmt::format(", set {}", buffer.alias_set);
   if (buffer.written) text += ", written";
   if (buffer.streamed) text += ", streamed";
   if (!buffer.label.empty()) text += "  // " + buffer.label;

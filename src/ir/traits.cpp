@@ -78,6 +78,11 @@ Traits traits(Code code) {
     case Code::If: return {"if", Control, Any, kNoValue};
     case Code::Loop: return {"loop", Control, Any, kNoValue};
     case Code::Exit: return {"exit", Control, Any, kNoValue};
+    case Code::Block: return {"block", Control, Any, kNoValue};
+    case Code::Leave: return {"leave", Control, Any, kNoValue};
+    case Code::Overflows: return {"overflows", Math, Integers};
+    case Code::Call: return {"call", Sync};
+    case Code::CallMath: return {"call_math", Math};
   }
   fail<InternalError>("bug in striate: the IR has no code {}", static_cast<int>(code));
 }
@@ -85,7 +90,7 @@ Traits traits(Code code) {
 bool is_pure(Code code) {
   return is_in(code, {Leaf, Unary, Binary, Comparison, Ternary, Conversion, Math});
 }
-bool is_cheap(Code code) { return is_pure(code) && code != Code::Math; }
+bool is_cheap(Code code) { return is_pure(code) && traits(code).category != Math; }
 bool is_arithmetic(Code code) { return is_in(code, {Unary, Binary, Comparison, Ternary}); }
 bool has_two_like_operands(Code code) { return is_in(code, {Binary, Comparison}); }
 bool accesses_memory(Code code) { return is_in(code, {Load, Store, Update}); }

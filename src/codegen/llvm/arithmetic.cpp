@@ -5,6 +5,7 @@
 
 #include "codegen/llvm/emitter.h"
 #include "core/error.h"
+#include "ir/traits.h"
 
 namespace striate::codegen {
 namespace {
@@ -121,6 +122,15 @@ LlvmValue Emitter::divide(const ir::Instruction& instruction, LlvmValue a, LlvmV
   const DType real = itemsize(type) == 4 ? DType::Float64 : DType::Float32;
   return convert(module_.binary(LLVMFDiv, convert(a, type, real), convert(b, type, real)), real,
                  type);
+}
+
+LlvmValue Emitter::overflows(const ir::Instruction& test) {
+  const LlvmValue a = scalar(test.operands[0]);
+  const std::string name =
+      fmt::format("llvm.s{}.with.overflow", traits(static_cast<Code>(test.attribute)).name);
+  return LLVMBuildExtractValue(
+      module_.builder(), module_.intrinsic(name, {LLVMTypeOf(a)}, {a, scalar(test.operands[1])}), 1,
+      "");
 }
 
 LlvmValue Emitter::compare(Code code, DType type, LlvmValue a, LlvmValue b) {

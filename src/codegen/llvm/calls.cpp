@@ -124,6 +124,17 @@ LlvmValue Emitter::call_scalar(ir::Id id) {
   return call;
 }
 
+LlvmValue Emitter::call_address(const ir::Instruction& call) {
+  std::vector<LlvmValue> arguments;
+  for (int i = 1; i < call.operands.size(); ++i) arguments.push_back(scalar(call.operands[i]));
+  const LlvmValue result = module_.call_address(scalar(call.operands[0]), arguments);
+  if (call.code == Code::CallMath) {
+    module_.add_attribute(result, "willreturn");
+    module_.add_attribute(result, "memory", kNoMemory);
+  }
+  return result;
+}
+
 LlvmValue Emitter::emit_fold(ir::Id id) {
   const ir::Instruction& fold = kernel_[id];
   const std::int64_t centre = fold.operands[2];

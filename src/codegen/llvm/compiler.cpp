@@ -19,10 +19,10 @@ using ir::Code;
 /// Lane loops are vectors already, so they only need tidying. Hoisting is left to the code
 /// generator, which knows how many registers there are.
 constexpr std::string_view kVectorPasses =
-    "function(lower-expect,mem2reg,early-cse,simplifycfg,adce),globaldce";
+    "function(lower-expect,sroa,early-cse,simplifycfg,adce),globaldce";
 /// A loop over single numbers gets what a C compiler would do for it.
 constexpr std::string_view kScalarPasses =
-    "function(lower-expect,mem2reg,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "function(lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
     "loop-mssa(loop-rotate,licm,simple-loop-unswitch),loop(indvars),gvn,loop-load-elim,"
     "loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),adce,"
     "loop(loop-reduce)),globaldce";

@@ -53,8 +53,16 @@ std::vector<Import> Emitter::emit() && {
     return module_.load(type, module_.offset(LLVMGetParam(function, list), word, at), 8);
   };
   module_.define(function, [&] {
-    for (std::size_t i = 0; i < kernel_.buffers.size(); ++i)
-      buffers_.push_back(parameter(0, i, pointer));
+    for (const ir::Buffer& buffer : kernel_.buffers) {
+      const std::size_t i = buffers_.size();
+      if (buffer.in_registers) {
+        buffers_.push_back(
+            module_.stack_slot(LLVMArrayType2(module_.type(buffer.type), buffer.local_size)));
+      } else {
+        const bool shares = kernel_.one_origin && i > 0 && buffer.local_size == 0;
+        buffers_.push_back(shares ? buffers_[0] : parameter(0, i, pointer));
+      }
+    }
     for (const DType type : kernel_.arguments) {
       const DType stored = type == DType::Bool ? DType::UInt8 : type;
       const LlvmValue value = parameter(1, arguments_.size(), module_.type(stored));
@@ -116,7 +124,15 @@ Emitter::Parts Emitter::emit(ir::Id id) {
     case Code::Lanes: emit_lanes(id); break;
     case Code::For: emit_for(id); break;
     case Code::Loop: emit_loop(instruction); break;
-    case Code::If: module_.branch(scalar(operands[0]), [&] { emit(instruction.body); }); break;
+    case Code::If: emit_if(instruction); break;
+    case Code::Block: emit_block(id); break;
+    case Code::Leave:
+      jump_if(scalar(operands[0]),
+              LLVMValueAsBasicBlock(scalar(static_cast<std::int64_t>(instruction.attribute))));
+      break;
+    case Code::Overflows: return {overflows(instruction)};
+    case Code::Call:
+    case Code::CallMath: return {call_address(instruction)};
     // One thread runs the whole group.
     case Code::Barrier: break;
     case Code::Fence:
@@ -142,6 +158,8 @@ void Emitter::emit_lanes(ir::Id id) {
   LlvmValue done = module_.integer(0);
   if (shape_.copies > 0) {
     copies_ = shape_.copies;
+    // With no loop, a buffer in registers is reached at constant places.
+    if (count == module_.integer(width())) return void(run_lanes(done));
     const LlvmValue last = module_.binary(LLVMSub, count, module_.integer(width()));
     done = module_.loop(
         done, [&](LlvmValue first) { return module_.compare(LLVMIntSLE, first, last); }, run_lanes);
@@ -191,16 +209,34 @@ void Emitter::emit_loop(const ir::Instruction& loop) {
   LLVMBuildBr(builder, top);
   module_.move_to(top);
   for (const ir::Id id : loop.body) {
-    if (kernel_[id].code != Code::Exit) {
+    if (kernel_[id].code == Code::Exit) {
+      jump_if(scalar(kernel_[id].operands[0]), end);
+    } else {
       values_[id] = emit(id);
-      continue;
     }
-    const LLVMBasicBlockRef rest = module_.new_block("stay");
-    LLVMBuildCondBr(builder, scalar(kernel_[id].operands[0]), end, rest);
-    module_.move_to(rest);
   }
   LLVMBuildBr(builder, top);
   module_.move_to(end);
+}
+
+void Emitter::emit_if(const ir::Instruction& branch) {
+  const LlvmValue condition = scalar(branch.operands[0]);
+  module_.branch(branch.attribute == ir::kRare ? module_.likely(condition, false) : condition,
+                 [&] { emit(branch.body); });
+}
+
+void Emitter::emit_block(ir::Id id) {
+  const LLVMBasicBlockRef end = module_.new_block("endblock");
+  values_[id] = {LLVMBasicBlockAsValue(end)};
+  emit(kernel_[id].body);
+  LLVMBuildBr(module_.builder(), end);
+  module_.move_to(end);
+}
+
+void Emitter::jump_if(LlvmValue condition, LLVMBasicBlockRef target) {
+  const LLVMBasicBlockRef rest = module_.new_block("stay");
+  LLVMBuildCondBr(module_.builder(), condition, target, rest);
+  module_.move_to(rest);
 }
 
 LlvmType Emitter::variable_type(const ir::Instruction& variable) const {

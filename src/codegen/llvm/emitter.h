@@ -35,6 +35,9 @@ class Emitter {
   void emit_lanes(ir::Id id);
   void emit_for(ir::Id id);
   void emit_loop(const ir::Instruction& loop);
+  void emit_if(const ir::Instruction& branch);
+  void emit_block(ir::Id id);
+  void jump_if(LlvmValue condition, LLVMBasicBlockRef target);
   LlvmType variable_type(const ir::Instruction& variable) const;
   void assign(std::int64_t variable, std::int64_t value);
   Parts read(std::int64_t variable);
@@ -57,6 +60,7 @@ class Emitter {
   LlvmValue divide(const ir::Instruction& instruction, LlvmValue a, LlvmValue b);
   LlvmValue compare(ir::Code code, DType type, LlvmValue a, LlvmValue b);
   LlvmValue extreme(const ir::Instruction& instruction, LlvmValue a, LlvmValue b);
+  LlvmValue overflows(const ir::Instruction& test);
   LlvmValue convert(LlvmValue value, DType from, DType to);
 
   // calls.cpp: the functions of the library that the kernel calls.
@@ -66,6 +70,7 @@ class Emitter {
   Parts call_block(ir::Id id, const std::vector<Parts>& operands, int count);
   LlvmValue call_scalar(ir::Id id);
   LlvmValue emit_fold(ir::Id id);
+  LlvmValue call_address(const ir::Instruction& call);
 
   // masks.cpp: which lanes are active, and work that goes lane by lane.
   /// Between a vector of bits, which LLVM's comparisons give, and a varying Bool as it is kept.
@@ -101,6 +106,7 @@ class Emitter {
   bool is_passed(const ir::Instruction& access) const {
     return static_cast<int>(access.attribute) < kernel_.passed_buffers;
   }
+  LlvmValue with_alias_set(const ir::Instruction& access, LlvmValue emitted);
   LlvmValue element(const ir::Instruction& access, LlvmValue index);
   /// A uniform integer as an Int64.
   LlvmValue index(std::int64_t id, int depth = 0);

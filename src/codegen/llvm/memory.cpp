@@ -26,6 +26,12 @@ LlvmValue Emitter::element(const ir::Instruction& access, LlvmValue index) {
                         module_.type(kernel_.buffers[access.attribute].type), index);
 }
 
+LlvmValue Emitter::with_alias_set(const ir::Instruction& access, LlvmValue emitted) {
+  const int set = kernel_.buffers[access.attribute].alias_set;
+  if (set != 0) module_.set_alias_set(emitted, set);
+  return emitted;
+}
+
 /// Exact arithmetic is done again in 64 bits, where LLVM can fold its terms into an address.
 LlvmValue Emitter::index(std::int64_t id, int depth) {
   const ir::Instruction& value = kernel_[id];
@@ -176,7 +182,8 @@ void Emitter::store(const Places& places, LlvmValue value, LlvmValue mask) {
 LlvmValue Emitter::load_one(const ir::Instruction& access, LlvmValue condition) {
   const LlvmType type = module_.type(access.type);
   const auto read_element = [&] {
-    return module_.load(type, element(access, index(access.operands[0])), itemsize(access.type));
+    return with_alias_set(access, module_.load(type, element(access, index(access.operands[0])),
+                                               itemsize(access.type)));
   };
   if (condition == nullptr) return read_element();
   return module_.choose(module_.likely(condition), read_element,
@@ -203,7 +210,8 @@ void Emitter::emit_store(const ir::Instruction& access) {
   const int size = itemsize(access.type);
   if (!access.varying) {
     const auto write = [&] {
-      module_.store(scalar(operands[2]), element(access, index(operands[0])), size);
+      with_alias_set(access,
+                     module_.store(scalar(operands[2]), element(access, index(operands[0])), size));
     };
     return operands[1] == kNone ? write() : module_.branch(scalar(operands[1]), write);
   }

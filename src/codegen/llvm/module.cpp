@@ -106,6 +106,29 @@ void LlvmModule::add_flag(LlvmValue instruction, std::string_view name) const {
                   LLVMMetadataAsValue(context_, LLVMMDNodeInContext2(context_, &one, 1)));
 }
 
+/// Each set is a type of its own to LLVM's type-based alias analysis.
+void LlvmModule::set_alias_set(LlvmValue access, int set) const {
+  const auto node = [&](std::vector<LLVMMetadataRef> parts) {
+    return LLVMMDNodeInContext2(context_, parts.data(), parts.size());
+  };
+  const auto text = [&](const std::string& name) {
+    return LLVMMDStringInContext2(context_, name.data(), name.size());
+  };
+  LLVMMetadataRef offset = LLVMValueAsMetadata(integer(0));
+  LLVMMetadataRef type = node({text(std::to_string(set)), node({text("sets")}), offset});
+  LLVMSetMetadata(access, LLVMGetMDKindIDInContext(context_, "tbaa", 4),
+                  LLVMMetadataAsValue(context_, node({type, type, offset})));
+}
+
+LlvmValue LlvmModule::call_address(LlvmValue address, std::vector<LlvmValue> arguments) {
+  std::vector<LlvmType> types(arguments.size(), LLVMTypeOf(arguments[0]));
+  const LlvmValue result = LLVMBuildCall2(
+      builder_, LLVMFunctionType(types[0], types.data(), types.size(), 0),
+      cast(LLVMIntToPtr, address, pointer_type()), arguments.data(), arguments.size(), "");
+  add_attribute(result, "nounwind");
+  return result;
+}
+
 LlvmValue LlvmModule::call(LlvmValue function, std::vector<LlvmValue> arguments) {
   return LLVMBuildCall2(builder_, LLVMGlobalGetValueType(function), function, arguments.data(),
                         arguments.size(), "");
@@ -254,8 +277,9 @@ LlvmValue LlvmModule::loop(LlvmValue first, const std::function<LlvmValue(LlvmVa
   return phi(first, before, next, bottom);
 }
 
-LlvmValue LlvmModule::likely(LlvmValue condition) {
-  return intrinsic("llvm.expect", {bits_type(1)}, {condition, constant(DType::Bool, 1)});
+LlvmValue LlvmModule::likely(LlvmValue condition, bool outcome) {
+  return intrinsic("llvm.expect", {bits_type(1)},
+                   {condition, constant(DType::Bool, outcome ? 1 : 0)});
 }
 
 }  // namespace striate::codegen

@@ -54,7 +54,12 @@ class LlvmModule {
   /// Attaches a node that holds the integer 1, as `nontemporal` needs.
   void add_flag(LlvmValue instruction, std::string_view name) const;
 
+  /// Promises that a load or store reaches no byte that one of another set does.
+  void set_alias_set(LlvmValue access, int set) const;
+
   LlvmValue call(LlvmValue function, std::vector<LlvmValue> arguments);
+  /// Calls the function at an address that is an integer. It returns its first argument's type.
+  LlvmValue call_address(LlvmValue address, std::vector<LlvmValue> arguments);
   /// `overloads` are the types that are part of the intrinsic's name.
   LlvmValue intrinsic(std::string_view name, std::vector<LlvmType> overloads,
                       std::vector<LlvmValue> arguments);
@@ -88,8 +93,8 @@ class LlvmModule {
   /// `for (x = first; test(x); x = body(x))`. Returns the `x` that failed the test.
   LlvmValue loop(LlvmValue first, const std::function<LlvmValue(LlvmValue)>& test,
                  const std::function<LlvmValue(LlvmValue)>& body);
-  /// Tells the code generator to lay out the code for a condition that mostly holds.
-  LlvmValue likely(LlvmValue condition);
+  /// Tells the code generator to lay out the code for the usual outcome of a condition.
+  LlvmValue likely(LlvmValue condition, bool outcome = true);
 
  private:
   LLVMBasicBlockRef here() const { return LLVMGetInsertBlock(builder_); }

@@ -12,7 +12,7 @@ bool mark(const Kernel& kernel, const std::vector<Id>& block, std::vector<bool>&
   for (auto id = block.rbegin(); id != block.rend(); ++id) {
     const Instruction& instruction = kernel[*id];
     if (mark(kernel, instruction.body, needed, changed) || writes_memory(instruction.code) ||
-        traits(instruction.code).category == Category::Sync ||
+        traits(instruction.code).category == Category::Sync || instruction.code == Code::Leave ||
         (instruction.code == Code::Assign && needed[instruction.operands[0]])) {
       needed[*id] = true;
     }

@@ -19,7 +19,7 @@ class Verifier {
       check_form(instruction, in_lanes);
       visible_[id] = true;
       check_block(instruction.body, in_lanes || instruction.code == Code::Lanes);
-      if (instruction.code == Code::For || instruction.code == Code::Lanes) visible_[id] = false;
+      if (traits(instruction.code).category == Category::Control) visible_[id] = false;
     }
     for (const Id id : block) visible_[id] = false;
   }
@@ -70,6 +70,14 @@ class Verifier {
       case Code::Exit: return ensure(items || !varies(0), "lanes have uniform control flow");
       case Code::Lanes:
       case Code::Fold: return ensure(!items && !in_lanes, "lane loops and folds do not nest");
+      case Code::Leave:
+        ensure(visible_[instruction.attribute], "a leave is inside its block");
+        [[fallthrough]];
+      case Code::Block:
+      case Code::Call:
+      case Code::CallMath:
+      case Code::Overflows:
+        return ensure(!items && !in_lanes, "jumps and calls stand outside lane loops");
       case Code::LoadLanes:
       case Code::StoreLanes:
         return ensure(in_lanes && !varies(0) && !varies(1), "lane accesses are affine");

@@ -159,7 +159,8 @@ class Route {
     DeviceState& device_state = to.storage     ? *to.storage->device
                                 : from.storage ? *from.storage->device
                                                : host_device_state(home_);
-    if (!may_overlap(to, from)) return note(copy_on_host(queue_on(device_state), to, from), to, from);
+    if (!may_overlap(to, from))
+      return note(copy_on_host(queue_on(device_state), to, from), to, from);
     const Place between = temporary(device_state, from);
     within_host(between, from);
     within_host(to, between);

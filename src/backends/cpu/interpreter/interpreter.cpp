@@ -1,6 +1,7 @@
 // Runs the bytecode of a `Program`.
 
 #include <atomic>
+#include <bit>
 #include <cstring>
 
 #include "backends/cpu/interpreter/atomics.h"
@@ -83,6 +84,10 @@ class Interpreter {
         *out(bytecode) = std::byte{std::memchr(in(bytecode, 0), 1, count_) != nullptr};
         return;
       case Kind::Match: return match(bytecode);
+      case Kind::Overflows: *out(bytecode) = std::byte{overflows(bytecode)}; return;
+      case Kind::CallC: return call<std::int64_t, 1, 2, 3>(bytecode);
+      case Kind::CallMath:
+        return bytecode.in[2] == kNone ? call<double, 1>(bytecode) : call<double, 1, 2>(bytecode);
       case Kind::Fence: return std::atomic_thread_fence(std::memory_order_seq_cst);
       case Kind::LoadLanes:
         return bytecode.function(out(bytecode), block_address(bytecode), in(bytecode, 1), &kOne,
@@ -99,6 +104,25 @@ class Interpreter {
           default: return move_items<std::uint64_t>(bytecode);
         }
     }
+  }
+
+  bool overflows(const Bytecode& bytecode) const {
+    const std::int64_t a = index(bytecode, 0);
+    const std::int64_t b = index(bytecode, 1);
+    std::int64_t result = 0;
+    switch (static_cast<ir::Code>(bytecode.offset)) {
+      case ir::Code::Add: return __builtin_add_overflow(a, b, &result);
+      case ir::Code::Sub: return __builtin_sub_overflow(a, b, &result);
+      default: return __builtin_mul_overflow(a, b, &result);
+    }
+  }
+
+  template <class T, int... operands>
+  void call(const Bytecode& bytecode) {
+    const auto function =
+        std::bit_cast<T (*)(decltype(void(operands), T{})...)>(index(bytecode, 0));
+    *reinterpret_cast<T*>(out(bytecode)) =
+        function(*reinterpret_cast<T*>(in(bytecode, operands))...);
   }
 
   template <class T>
@@ -215,7 +239,9 @@ class Interpreter {
 
 void interpret(const Program& program, std::byte* memory, void* const* buffers,
                const std::uint64_t* words, std::int64_t first, std::int64_t end) {
-  thread_local std::vector<std::byte*> table;
+  // A kernel may call another, so it takes the thread's table for as long as it runs.
+  thread_local std::vector<std::byte*> spare;
+  std::vector<std::byte*> table = std::move(spare);
   table.resize(program.homes.size() + 1);
   std::byte** registers = table.data() + 1;
   for (std::size_t id = 0; id < program.homes.size(); ++id)
@@ -228,6 +254,7 @@ void interpret(const Program& program, std::byte* memory, void* const* buffers,
     for (const int id : program.group_ids) std::memcpy(registers[id], &group, 8);
     interpreter.run();
   }
+  spare = std::move(table);
 }
 
 }  // namespace striate::cpu

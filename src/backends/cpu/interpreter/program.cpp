@@ -1,5 +1,7 @@
 #include "backends/cpu/interpreter/program.h"
 
+#include <map>
+
 #include "backends/cpu/isa.h"
 #include "core/error.h"
 #include "ir/traits.h"
@@ -148,6 +150,12 @@ class Flattener {
     for (const int exit : exits) program_.bytecodes[exit].offset = end;
   }
 
+  void add_labelled_block(ir::Id id) {
+    add_block(kernel_[id].body);
+    const int end = add_jump(Kind::Label);
+    for (const int leave : leaves_[id]) program_.bytecodes[leave].offset = end;
+  }
+
   void add_loop(ir::Id id, Kind head, Kind tail) {
     std::vector<Bytecode>& bytecodes = program_.bytecodes;
     Bytecode bytecode = plain(head, id);
@@ -220,6 +228,15 @@ class Flattener {
         add_spread(plain(Kind::Match, id));
         bytecodes.back().offset = (1 << instruction.attribute) - 1;
         return;
+      case Code::Call: return bytecodes.push_back(plain(Kind::CallC, id));
+      case Code::CallMath: return bytecodes.push_back(plain(Kind::CallMath, id));
+      case Code::Overflows:
+        bytecodes.push_back(plain(Kind::Overflows, id));
+        bytecodes.back().offset = static_cast<int>(instruction.attribute);
+        return;
+      case Code::Block: return add_labelled_block(id);
+      case Code::Leave:
+        return leaves_[instruction.attribute].push_back(add_jump(Kind::Exit, operand(0)));
       case Code::If: return add_if(instruction);
       case Code::Loop: return add_open_loop(instruction);
       case Code::For: return add_loop(id, Kind::Loop, Kind::Repeat);
@@ -231,6 +248,8 @@ class Flattener {
   const ir::Kernel& kernel_;
   Program& program_;
   std::vector<int> sizes_;
+  /// The jumps to the end of each Block.
+  std::map<std::uint64_t, std::vector<int>> leaves_;
 };
 
 }  // namespace

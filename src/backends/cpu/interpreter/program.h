@@ -23,6 +23,9 @@ struct Bytecode {
     Fold,    // (index, count, centre)
     Any,
     Fence,
+    Overflows,  // (a, b), for the `ir::Code` in `offset`
+    CallC,      // (address, a, b, c)
+    CallMath,   // (address, x, y)
 
     LoadLanes,   // (index, stride)
     ViewLanes,   // points `out` at contiguous elements instead of copying them
@@ -86,6 +89,9 @@ struct Bytecode {
       case Kind::Fold:
       case Kind::Any:
       case Kind::Fence:
+      case Kind::Overflows:
+      case Kind::CallC:
+      case Kind::CallMath:
       case Kind::LoadLanes:
       case Kind::ViewLanes:
       case Kind::StoreLanes:

@@ -65,6 +65,9 @@ bool accesses_lanes(Kind kind) {
     case Kind::Fold:
     case Kind::Any:
     case Kind::Fence:
+    case Kind::Overflows:
+    case Kind::CallC:
+    case Kind::CallMath:
     case Kind::Shuffle:
     case Kind::ShuffleFrom:
     case Kind::Match:
