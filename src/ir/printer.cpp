@@ -78,10 +78,10 @@ std::string details(const Instruction& instruction) {
     case Code::Argument:
     case Code::Extract:
     case Code::Shuffle:
+    case Code::Match: return fmt::format(" {}", attribute);
     case Code::If: return attribute == kRare ? " rarely" : "";
     case Code::Leave: return fmt::format(" %{}", attribute);
     case Code::Overflows: return fmt::format(" {}", traits(static_cast<Code>(attribute)).name);
-    case Code::Match: return fmt::format(" {}", attribute);
     default:
       if (accesses_memory(instruction.code)) return fmt::format(" @{}", attribute);
       if (attribute == 0) return "";
