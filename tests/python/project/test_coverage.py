@@ -8,8 +8,16 @@ from collections import defaultdict
 from functools import partial
 
 import functions
+import numpy as np
 import pytest
-from arrays import test_creation, test_elementwise, test_indexing, test_math_accuracy, test_special
+from arrays import (
+    test_creation,
+    test_elementwise,
+    test_gamma,
+    test_indexing,
+    test_math_accuracy,
+    test_special,
+)
 from library import harness, test_files, test_polynomials, test_text_files
 from scripts import function_table
 
@@ -54,6 +62,8 @@ def other_tests(device, folder):
         yield names, partial(test, device, names, "float64")
     for name in test_special.FUNCTIONS:
         yield [name], partial(test_special.test_accuracy, device, name, "float32")
+    yield ["gamma"], partial(test_gamma.test_accuracy_of_gamma, device, np.float32)
+    yield ["lgamma"], partial(test_gamma.test_accuracy_of_lgamma, device, np.float32)
     yield ["to_numpy"], partial(test_creation.test_asarray_and_to_numpy_copy, device)
     yield ["as_strided"], partial(test_indexing.test_as_strided_stays_within_the_memory, device)
     yield ["proj"], partial(test_special.test_projection, device)
