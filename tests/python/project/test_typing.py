@@ -115,7 +115,10 @@ def test_the_placeholder_takes_those_keywords_and_no_others():
 
 
 def test_every_scheduled_function_shows_the_keywords_to_people_and_to_checkers():
-    everything = (each for each in gc.get_objects() if type(each) is type(st.sum))
+    # conftest.py has frozen all that was imported, which hides it from `get_objects`.
+    gc.unfreeze()
+    everything = [each for each in gc.get_objects() if type(each) is type(st.sum)]
+    gc.freeze()
     functions = [each for each in everything if each.__module__.startswith("striate.")]
     assert len(functions) > 350
     for function in functions:
