@@ -19,7 +19,7 @@ INTERPRETED = ("cpu-interpreter", "cpu-immediate", "cpu-simt")
 # With --sample, one in so many of the random programs is run.
 SAMPLED_PROGRAMS = 4
 # These take gigabytes and are of most use with a GPU, so the set-up never installs them.
-GPU_PEERS = ("cupy", "jax", "numba", "torch")
+GPU_PEERS = ("cupy", "jax", "numba.cuda", "torch")
 
 
 def pytest_addoption(parser):
@@ -117,8 +117,9 @@ def fail_for_missing_peer(config, report):
     """With --require-peers, a skip by `importorskip`, or for what "is not installed", fails."""
     if config.getoption("require_peers") and report.skipped and not hasattr(report, "wasxfail"):
         _, _, reason = report.longrepr
-        module = re.search(r"could not import '(\w+)", reason)
-        if "is not installed" in reason or (module and module[1] not in GPU_PEERS):
+        module = re.search(r"could not import '([\w.]+)", reason)
+        optional = tuple(f"{peer}." for peer in GPU_PEERS)
+        if "is not installed" in reason or (module and not f"{module[1]}.".startswith(optional)):
             report.outcome = "failed"
             report.longrepr = f"--require-peers forbids this. {reason}"
     return report

@@ -68,6 +68,11 @@ def test_missing_peer_fails_only_when_peers_are_required(tmp_path):
                 sys.modules["cupy"] = None
                 pytest.importorskip("cupy")
 
+            @pytest.mark.parametrize("name", ["numba", "numba.cuda"])
+            def test_peer_with_a_part_for_gpus(name):
+                sys.modules["numba"] = sys.modules["numba.cuda"] = None
+                pytest.importorskip(name)
+
             def test_hardware():
                 pytest.skip("this processor has no avx512")
 
@@ -76,9 +81,9 @@ def test_missing_peer_fails_only_when_peers_are_required(tmp_path):
                 raise ValueError
         """,
     }
-    assert outcomes(tmp_path, **modules) == {"skipped": 6, "xfailed": 1}
+    assert outcomes(tmp_path, **modules) == {"skipped": 8, "xfailed": 1}
     required = outcomes(tmp_path, "--require-peers")
-    assert required == {"failed": 2, "errors": 2, "skipped": 2, "xfailed": 1}
+    assert required == {"failed": 3, "errors": 2, "skipped": 3, "xfailed": 1}
 
 
 def test_sample_is_taken_of_what_was_asked_for(tmp_path):
