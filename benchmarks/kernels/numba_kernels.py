@@ -1,6 +1,8 @@
 """The examples in numba-cuda."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls, disable-error-code="import-not-found"
+# Numba claims to be typed, but its `cuda` module exports no names that mypy can see.
+# mypy: allow-untyped-defs, allow-untyped-calls
+# mypy: disable-error-code="import-not-found, attr-defined"
 
 import math
 
