@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -90,9 +91,8 @@ def measure(name: str, striate: Library, c: C, options: argparse.Namespace) -> I
     rounds = max(round(rounds * options.scale), 1)
     first, later = Row(f"{name}, first"), Row(name)
     host, results = np.random.default_rng(0).random(LENGTH), []
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["STRIATE_CACHE_DIR"] = folder
-        loops = {
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, STRIATE_CACHE_DIR=folder):
+        loops: dict[Library, Callable[..., object]] = {
             striate: partial(st.kernel(function).launch, 1),
             c: c.build(statement, Path(folder)),
         }
@@ -108,7 +108,8 @@ def measure(name: str, striate: Library, c: C, options: argparse.Namespace) -> I
             with turn(library, later):
                 comparison.timed(partial(loop, x, y, rounds), library, later, options)
     with turn(striate, first):
-        if not np.allclose(*results, rtol=1e-12, atol=0):
+        found, expected = results
+        if not np.allclose(found, expected, rtol=1e-12, atol=0):
             raise WrongResult("it differs from C's")
     yield from (first, later)
 

@@ -1,10 +1,12 @@
 """The benchmarks at a tiny size: their results and their checks, never their times."""
 
 import json
+import os
 
 import numpy as np
 import pytest
 from benchmarks import (
+    compiling,
     copiers,
     libraries,
     linalg,
@@ -12,6 +14,7 @@ from benchmarks import (
     primitives,
     report,
     resident,
+    serial,
     startup,
     transfers,
     yardstick,
@@ -249,3 +252,22 @@ def test_startup_gives_both_times(capsys):
     assert startup.main(["--repeats", "1"]) == 0
     lines = capsys.readouterr().out.splitlines()
     assert [line.split(":")[0] for line in lines] == ["import", "first result"]
+
+
+def test_serial_loop_is_right_and_a_wrong_one_is_caught(monkeypatch, capsys):
+    arguments = ["--scale", "1e-4", "--repeats", "1"]
+    cache = os.environ["STRIATE_CACHE_DIR"]
+    assert serial.main(arguments) == 0
+    rows = [f"{name}{suffix}" for name in serial.CASES for suffix in (",", "")]
+    assert first_column(capsys.readouterr().out) == rows
+    assert os.environ["STRIATE_CACHE_DIR"] == cache
+    monkeypatch.setitem(serial.CASES, "axpy", (serial.axpy, "y[i] -= 0.5 * x[i]", 1))
+    assert serial.main([*arguments, "--cases", "axpy"]) == 1
+    assert "striate failed on axpy, first: WrongResult" in capsys.readouterr().err
+
+
+def test_compiling_gives_a_time_for_every_program(capsys):
+    assert compiling.main([]) == 0
+    output = capsys.readouterr().out
+    assert first_column(output) == list(PROGRAMS)
+    assert "|  |" not in output
