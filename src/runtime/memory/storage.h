@@ -29,7 +29,7 @@ struct Storage {
   ~Storage();
 
   /// Whether other code may touch the memory at any time, so that work on it cannot be lazy.
-  bool shared() const { return exports.load(std::memory_order_relaxed) > 0; }
+  bool shared() const { return exports.load(std::memory_order_acquire) > 0; }
   bool host_reaches() const;
   /// Whether the current library call made this storage, so that writing it changes nothing that
   /// the caller had. A storage made outside all calls is a result until its first write.
