@@ -1,6 +1,7 @@
 #include "backends/cpu/cpu.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
@@ -21,7 +22,6 @@ namespace striate::cpu {
 namespace {
 
 constexpr std::int64_t kCacheLine = 64;
-constexpr std::int64_t kPage = 4 << 10;
 constexpr std::int64_t kHugePage = 2 << 20;
 /// Groups enough to fill any processor. The number is fixed, because the order of a split reduction
 /// follows from it.
@@ -48,7 +48,7 @@ std::uintptr_t round_up(std::uintptr_t value, std::uintptr_t unit) {
 
 /// Only aligned ranges can become huge pages, so this maps extra and gives back both ends.
 void* map_huge_pages(std::size_t bytes) {
-  const std::size_t kept = round_up(bytes, kPage);
+  const std::size_t kept = round_up(bytes, getpagesize());
   void* mapping =
       mmap(nullptr, kept + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) return nullptr;
