@@ -5,8 +5,8 @@ function(striate_require found what package)
   endif()
 endfunction()
 
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  message(FATAL_ERROR "striate builds on x86-64 Linux only.")
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
+  message(FATAL_ERROR "striate builds on x86-64 and aarch64 Linux only.")
 endif()
 
 find_package(Threads REQUIRED)

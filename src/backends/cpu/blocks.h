@@ -64,7 +64,7 @@ struct Blocks {
   void (*thin_product)(const ThinProduct& job);
 };
 
-// Each source in blocks/ is compiled three times, with STRIATE_ISA set to a name below.
+// Each source in blocks/ is compiled with STRIATE_ISA set to each name below that the target has.
 #define STRIATE_DECLARE_BLOCKS(isa)                                     \
   namespace isa {                                                       \
   BlockFunction arithmetic(ir::Code code, DType type, Uniform uniform); \
@@ -77,6 +77,7 @@ struct Blocks {
 STRIATE_DECLARE_BLOCKS(sse2)
 STRIATE_DECLARE_BLOCKS(avx2)
 STRIATE_DECLARE_BLOCKS(avx512)
+STRIATE_DECLARE_BLOCKS(neon)
 #undef STRIATE_DECLARE_BLOCKS
 
 }  // namespace striate::cpu

@@ -10,12 +10,25 @@ namespace {
 
 #define STRIATE_BLOCKS(isa) \
   { isa::arithmetic, isa::convert, isa::math, isa::fold, isa::copy, isa::thin_product }
+
+#if defined(__aarch64__)
+// It needs no streaming stores, since Arm's cores notice a run of whole lines by themselves.
 constexpr InstructionSet kSets[] = {
-    {"sse2", {"x86-64", 16, false, false, true}, STRIATE_BLOCKS(sse2)},
-    {"avx2", {"x86-64-v3", 32, true, false, true}, STRIATE_BLOCKS(avx2)},
-    {"avx512", {"x86-64-v4", 64, true, true, true}, STRIATE_BLOCKS(avx512)},
+    {"neon",
+     {.name = "generic", .vector_bytes = 16, .has_fma = true, .rounds_integers_twice = true},
+     STRIATE_BLOCKS(neon)},
 };
-#undef STRIATE_BLOCKS
+constexpr std::string_view kNames = "neon";
+
+int best_level() { return 0; }
+#else
+constexpr std::string_view kStoreFence = "llvm.x86.sse.sfence";
+constexpr InstructionSet kSets[] = {
+    {"sse2", {"x86-64", 16, false, false, kStoreFence}, STRIATE_BLOCKS(sse2)},
+    {"avx2", {"x86-64-v3", 32, true, false, kStoreFence}, STRIATE_BLOCKS(avx2)},
+    {"avx512", {"x86-64-v4", 64, true, true, kStoreFence}, STRIATE_BLOCKS(avx512)},
+};
+constexpr std::string_view kNames = "sse2, avx2 or avx512";
 
 int best_level() {
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
@@ -26,6 +39,8 @@ int best_level() {
                     __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512cd");
   return wide ? 2 : 1;
 }
+#endif
+#undef STRIATE_BLOCKS
 
 const InstructionSet& choose() {
   const std::string limit = setting("STRIATE_CPU_ISA");
@@ -33,7 +48,7 @@ const InstructionSet& choose() {
   for (int level = 0; level < std::ssize(kSets); ++level) {
     if (kSets[level].name == limit) return kSets[std::min(level, best_level())];
   }
-  fail<ValueError>("STRIATE_CPU_ISA is '{}'; expected sse2, avx2 or avx512", limit);
+  fail<ValueError>("STRIATE_CPU_ISA is '{}'; expected {}", limit, kNames);
 }
 
 }  // namespace

@@ -7,8 +7,8 @@
 
 namespace striate::cpu {
 
-/// A level of x86-64: its name, its description for the code generator, and the block functions
-/// that were built for it.
+/// A level of x86-64 or aarch64: its name, its description for the code generator, and the block
+/// functions that were built for it.
 struct InstructionSet {
   std::string_view name;
   codegen::Processor processor;

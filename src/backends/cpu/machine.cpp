@@ -1,5 +1,6 @@
 #include "backends/cpu/machine.h"
 
+#include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
@@ -11,12 +12,15 @@
 
 #include "backends/cpu/cgroup.h"
 #include "backends/cpu/isa.h"
+#include "codegen/llvm/compiler.h"
 
 namespace striate::cpu {
 namespace {
 
 /// The same limit as a GPU's, so that one launch fits both.
 constexpr int kMaxGroupSize = 1024;
+/// As much as a GPU has, for virtual machines that do not tell the size of their caches.
+constexpr std::int64_t kLeastLocalBytes = 48 << 10;
 
 /// The value in the file's first line of the form "key : value", or empty if there is none.
 std::string field(const char* path, std::string_view key) {
@@ -30,7 +34,30 @@ std::string field(const char* path, std::string_view key) {
   return {};
 }
 
-std::int64_t cache_size(int level) { return std::max(sysconf(level), 0L); }
+#if defined(__aarch64__)
+// Here /proc/cpuinfo has only numbers for a name, and `sysconf` knows no cache's size.
+std::string processor_name() { return "aarch64 " + codegen::host_core_name(); }
+
+std::int64_t cache_size(int level) {
+  for (int index = 0;; ++index) {
+    const auto number = [&](const char* file) {
+      std::int64_t value = 0;
+      std::ifstream(fmt::format("/sys/devices/system/cpu/cpu0/cache/index{}/{}", index, file)) >>
+          value;
+      return value;
+    };
+    const std::int64_t found = number("level");
+    if (found == 0) return 0;
+    if (found == level) return number("size") << 10;
+  }
+}
+#else
+std::string processor_name() { return field("/proc/cpuinfo", "model name"); }
+
+std::int64_t cache_size(int level) {
+  return std::max(sysconf(level == 2 ? _SC_LEVEL2_CACHE_SIZE : _SC_LEVEL3_CACHE_SIZE), 0L);
+}
+#endif
 
 }  // namespace
 
@@ -46,7 +73,7 @@ DeviceInfo describe_machine(int threads) {
   return {
       .backend = "cpu",
       .type = "cpu",
-      .name = field("/proc/cpuinfo", "model name"),
+      .name = processor_name(),
       .vendor = field("/proc/cpuinfo", "vendor_id"),
       .driver_version = std::string(kernel.sysname) + " " + kernel.release,
       .architecture = std::string(instruction_set().name),
@@ -58,8 +85,8 @@ DeviceInfo describe_machine(int threads) {
       .sub_group_size = 1,
       .memory_bytes = memory,
       .max_allocation_bytes = memory,
-      .local_memory_bytes = cache_size(_SC_LEVEL2_CACHE_SIZE),
-      .cache_bytes = std::max(cache_size(_SC_LEVEL2_CACHE_SIZE), cache_size(_SC_LEVEL3_CACHE_SIZE)),
+      .local_memory_bytes = std::max(cache_size(2), kLeastLocalBytes),
+      .cache_bytes = std::max(cache_size(2), cache_size(3)),
   };
 }
 

@@ -18,6 +18,25 @@ double float_constant(const ir::Instruction& constant) {
              : std::bit_cast<double>(constant.attribute);
 }
 
+/// Rounds 64-bit integers to odd where a Float64 would not hold them. They then round to the same
+/// Float32 whether or not they pass through a Float64.
+LlvmValue round_to_odd(LlvmModule& module, LlvmValue x, DType type) {
+  const auto number = [&](std::int64_t value) {
+    const LlvmValue one = module.integer(value);
+    const LlvmType shape = LLVMTypeOf(x);
+    return shape == LLVMTypeOf(one) ? one : module.splat(one, LLVMGetVectorSize(shape));
+  };
+  constexpr std::int64_t kExact = std::int64_t{1} << 53;
+  constexpr std::int64_t kLostBits = (1 << 11) - 1;
+  const std::int64_t bias = is_signed(type) ? kExact : 0;
+  const LlvmValue fits =
+      module.compare(LLVMIntULT, module.binary(LLVMAdd, x, number(bias)), number(kExact + bias));
+  const LlvmValue carry =
+      module.binary(LLVMAdd, module.binary(LLVMAnd, x, number(kLostBits)), number(kLostBits));
+  return module.select(fits, x,
+                       module.binary(LLVMAnd, module.binary(LLVMOr, x, carry), number(~kLostBits)));
+}
+
 }  // namespace
 
 Emitter::Parts Emitter::emit_arithmetic(const ir::Instruction& instruction) {
@@ -182,6 +201,9 @@ LlvmValue Emitter::convert(LlvmValue value, DType from, DType to) {
   if (to == DType::Bool)
     return compare(Code::NotEqual, from, value, LLVMConstNull(LLVMTypeOf(value)));
   if (is_float(from) && is_float(to)) return LLVMBuildFPCast(builder, value, type, "");
+  // Single numbers need this too, since their loop may be vectorised.
+  if (processor_.rounds_integers_twice && to == DType::Float32 && itemsize(from) == 8)
+    value = round_to_odd(module_, value, from);
   if (is_float(to)) return module_.cast(is_signed(from) ? LLVMSIToFP : LLVMUIToFP, value, type);
   if (!is_float(from)) return LLVMBuildIntCast2(builder, value, type, is_signed(from), "");
   // A number that does not fit, in a result that is then dropped, must not become poison.

@@ -78,6 +78,11 @@ std::string take_contents(LLVMMemoryBufferRef buffer) {
 
 }  // namespace
 
+std::string host_core_name() {
+  const std::unique_ptr<char, void (*)(char*)> name(LLVMGetHostCPUName(), LLVMDisposeMessage);
+  return name.get();
+}
+
 Compilation::Compilation(const ir::Kernel& kernel, const Processor& processor)
     : module_(std::make_unique<LlvmModule>()),
       passes_(has_scalar_loop(kernel) ? kScalarPasses : kVectorPasses) {

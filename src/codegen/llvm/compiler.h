@@ -20,6 +20,9 @@ class LlvmModule;
 /// where `buffers` includes the local ones.
 inline constexpr const char* kEntryPoint = "kernel";
 
+/// LLVM's name for this machine's cores, or "generic". Asking does not start LLVM.
+std::string host_core_name();
+
 /// A function that a compiled kernel calls, and that its loader must provide.
 struct Import {
   enum class Form : std::uint8_t {

@@ -79,9 +79,9 @@ std::vector<Import> Emitter::emit() && {
           return module_.binary(LLVMAdd, group, module_.integer(1));
         });
     // Nothing else orders streaming stores before the word that the groups are done.
-    if (processor_.has_streaming_stores &&
+    if (processor_.has_streaming_stores() &&
         std::ranges::any_of(kernel_.buffers, &ir::Buffer::streamed)) {
-      module_.intrinsic("llvm.x86.sse.sfence", {}, {});
+      module_.intrinsic(processor_.streaming_fence, {}, {});
     }
     LLVMBuildRetVoid(module_.builder());
   });

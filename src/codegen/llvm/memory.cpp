@@ -244,7 +244,7 @@ void Emitter::emit_store_lanes(const ir::Instruction& access) {
       store(strided_places(access, part), values[part], active(mask, part));
   };
   const int bytes = processor_.vector_bytes;
-  if (!processor_.has_streaming_stores || !kernel_.buffers[access.attribute].streamed ||
+  if (!processor_.has_streaming_stores() || !kernel_.buffers[access.attribute].streamed ||
       mask != kNone || live_ != nullptr || !is_contiguous(kernel_, access) ||
       shape_.lanes * itemsize(access.type) < bytes) {
     return through_caches();

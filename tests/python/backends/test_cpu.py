@@ -1,9 +1,12 @@
 """The CPU gives the same bits however it is set up."""
 
+import platform
 from pathlib import Path
 
 import pytest
 from support import run_python
+
+INSTRUCTION_SETS = {"x86_64": ["sse2", "avx2", "avx512"], "aarch64": ["neon"]}[platform.machine()]
 
 
 def digests(tier, **environment):
@@ -27,12 +30,12 @@ def test_same_bits_with_any_number_of_threads(expected, tier, threads):
 @pytest.mark.parametrize("tier", ["interpreter", "compiled"])
 @pytest.mark.parametrize(("isa", "flag"), [("avx2", "avx2"), ("avx512", "avx512vl")])
 def test_same_bits_with_any_instruction_set(expected, tier, isa, flag):
-    if flag not in Path("/proc/cpuinfo").read_text().split():
+    if isa not in INSTRUCTION_SETS or flag not in Path("/proc/cpuinfo").read_text().split():
         pytest.skip(f"this processor has no {isa}")
     assert digests(tier, STRIATE_CPU_ISA=isa) == expected
 
 
-@pytest.mark.parametrize("isa", ["sse2", "avx2", "avx512"])
+@pytest.mark.parametrize("isa", INSTRUCTION_SETS)
 def test_outputs_that_are_written_past_the_caches(isa):
     source = """
         import numpy as np

@@ -1,7 +1,11 @@
 // The STRIATE_MATH functions: SLEEF's vector forms, with the lanes that it gets wrong done again in
 // long double.
 
+#if defined(__aarch64__)
+#include <arm_neon.h>
+#else
 #include <immintrin.h>
+#endif
 #include <sleef.h>
 
 #include <algorithm>
@@ -17,7 +21,16 @@ namespace {
 
 // In SLEEF's plain forms a lane's result can depend on its neighbours. In the finz forms it cannot,
 // and AVX2 agrees with AVX-512. The cinz forms are their counterparts without FMA.
-#if defined(__AVX512F__)
+#if defined(__aarch64__)
+constexpr int kVectorBytes = 16;
+#define STRIATE_FLOAT32(name, suffix) Sleef_finz_##name##f4_##suffix##advsimd
+#define STRIATE_FLOAT64(name, suffix) Sleef_finz_##name##d2_##suffix##advsimd
+bool any(auto mask) { return vmaxvq_u32(reinterpret_cast<uint32x4_t>(mask)) != 0; }
+float32x4_t square_root(float32x4_t x) { return vsqrtq_f32(x); }
+float64x2_t square_root(float64x2_t x) { return vsqrtq_f64(x); }
+float32x4_t fused(float32x4_t a, float32x4_t b, float32x4_t c) { return vfmaq_f32(c, a, b); }
+float64x2_t fused(float64x2_t a, float64x2_t b, float64x2_t c) { return vfmaq_f64(c, a, b); }
+#elif defined(__AVX512F__)
 constexpr int kVectorBytes = 64;
 #define STRIATE_FLOAT32(name, suffix) Sleef_finz_##name##f16_##suffix##avx512f
 #define STRIATE_FLOAT64(name, suffix) Sleef_finz_##name##d8_##suffix##avx512f
@@ -124,7 +137,7 @@ typename Lanes<T>::Mask unchecked(Vector x, Vector y, Vector result) {
   return lanes;
 }
 
-#if defined(__FMA__)
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
 /// SLEEF's `hypot` takes ten cycles a lane. Where the squares are far from overflow and underflow,
 /// a root corrected by its exact residual is as accurate (Borges, "An improved algorithm for
 /// hypot(a, b)").
@@ -139,9 +152,10 @@ template <class T, auto general, class Vector = typename Lanes<T>::Vector>
   const Vector part = large * large;
   const Vector excess =
       fused(-small, small, whole - part) + fused(root, root, -whole) - fused(large, large, -part);
-  const Vector result = root == 0 ? root : fused(excess, T{-0.5} / root, root);
+  // NEON's types are distinct from `Vector`, and a select does not convert them.
+  const Vector result = root == 0 ? root : Vector(fused(excess, T{-0.5} / root, root));
   const auto safe = L::between(root, 1 / kLimit, kLimit) | ((x == 0) & (y == 0));
-  return any(~safe) ? (safe ? result : general(x, y)) : result;
+  return any(~safe) ? (safe ? result : Vector(general(x, y))) : result;
 }
 #endif
 
@@ -238,7 +252,7 @@ class MathBlock {
 
 template <Op op, int arity, auto float32, auto float64, auto precise>
 MathFunction choose(DType type) {
-#if defined(__FMA__)
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
   if constexpr (op == Op::Hypot) {
     return type == DType::Float32
                ? MathBlock<op, arity, float, quick_hypot<float, float32>, precise>::forms()

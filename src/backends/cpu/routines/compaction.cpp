@@ -3,7 +3,11 @@
 
 #include "backends/cpu/routines/compaction.h"
 
+#if defined(__aarch64__)
+#include <arm_neon.h>
+#else
 #include <emmintrin.h>
+#endif
 
 #include <algorithm>
 #include <bit>
@@ -23,10 +27,28 @@ constexpr int kWord = 64;
 /// element at a time.
 constexpr int kLongRun = 6;
 
+// Of 16 elements, `false_bits` has a bit for each false one, and `true_counts` counts each half.
+#if defined(__aarch64__)
+uint8x16_t false_bytes(const std::byte* mask) {
+  return vceqzq_u8(vld1q_u8(reinterpret_cast<const std::uint8_t*>(mask)));
+}
+std::uint64_t false_bits(const std::byte* mask) {
+  const uint8x16_t bits = false_bytes(mask) & vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201));
+  return vaddv_u8(vget_low_u8(bits)) | vaddv_u8(vget_high_u8(bits)) << 8;
+}
+int64x2_t true_counts(const std::byte* mask) {
+  return vreinterpretq_s64_u64(vpaddlq_u32(vpaddlq_u16(vpaddlq_u8(false_bytes(mask) + 1))));
+}
+#else
 __m128i false_bytes(const std::byte* mask) {
   return _mm_cmpeq_epi8(_mm_loadu_si128(reinterpret_cast<const __m128i*>(mask)),
                         _mm_setzero_si128());
 }
+std::uint64_t false_bits(const std::byte* mask) { return _mm_movemask_epi8(false_bytes(mask)); }
+__m128i true_counts(const std::byte* mask) {
+  return _mm_sad_epu8(_mm_andnot_si128(false_bytes(mask), _mm_set1_epi8(1)), _mm_setzero_si128());
+}
+#endif
 
 std::uint64_t true_bits(const std::byte* mask, std::int64_t count) {
   std::uint64_t bits = 0;
@@ -34,18 +56,14 @@ std::uint64_t true_bits(const std::byte* mask, std::int64_t count) {
     for (int i = 0; i < count; ++i) bits |= std::uint64_t{mask[i] != std::byte{0}} << i;
     return bits;
   }
-  for (int i = 0; i < kWord; i += 16)
-    bits |= static_cast<std::uint64_t>(_mm_movemask_epi8(false_bytes(mask + i))) << i;
+  for (int i = 0; i < kWord; i += 16) bits |= false_bits(mask + i) << i;
   return ~bits;
 }
 
 std::int64_t count_true(const std::byte* mask, std::int64_t count) {
-  __m128i sums = _mm_setzero_si128();
+  decltype(true_counts(mask)) sums{};
   std::int64_t done = 0;
-  for (; done + 16 <= count; done += 16) {
-    const __m128i ones = _mm_andnot_si128(false_bytes(mask + done), _mm_set1_epi8(1));
-    sums += _mm_sad_epu8(ones, _mm_setzero_si128());
-  }
+  for (; done + 16 <= count; done += 16) sums += true_counts(mask + done);
   return sums[0] + sums[1] + std::popcount(true_bits(mask + done, count - done));
 }
 

@@ -1,7 +1,5 @@
 #include "backends/cpu/threads/thread_pool.h"
 
-#include <emmintrin.h>
-
 #include <algorithm>
 #include <atomic>
 #include <charconv>
@@ -53,6 +51,15 @@ int choose_thread_count() {
                    allowed_by("OMP_NUM_THREADS"), allowed_by("OPENBLAS_NUM_THREADS")});
 }
 
+void pause_spinning() {
+#if defined(__aarch64__)
+  // `yield` takes no time on cores that run one thread.
+  asm volatile("isb");
+#else
+  __builtin_ia32_pause();
+#endif
+}
+
 /// A run of the slices into which a job's range is cut. Both ends fit one atomic word.
 struct alignas(8) Slices {
   int begin = 0;
@@ -92,7 +99,7 @@ class alignas(kUnsharedBytes) Seat {
       const auto bedtime = std::chrono::steady_clock::now() + kSpinTime;
       while (std::chrono::steady_clock::now() < bedtime) {
         if (ready()) return;
-        _mm_pause();
+        pause_spinning();
       }
       asleep_ = 1;
       if (!ready()) asleep_.wait(1);
