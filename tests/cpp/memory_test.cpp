@@ -188,13 +188,19 @@ TEST_F(HostMemoryTest, WrappingChecksTheStrides) {
 TEST_F(HostMemoryTest, WorkOnBorrowedMemoryFuses) {
   wait();
   const std::int64_t before = stats().launches;
-  Borrow borrow(foreign());
+  // The immediate tier would do shorter operations at once.
+  host.resize(1 << 15);
+  ForeignMemory memory = foreign();
+  memory.shape = {std::ssize(host)};
+  Borrow borrow(memory);
   borrow.array() += 1;
   borrow.array() *= 10;
   EXPECT_EQ(stats().launches, before);
   borrow.end();
   EXPECT_EQ(stats().launches, before + 1);
-  EXPECT_EQ(host, Integers({20, 30, 40, 50}));
+  Integers expected = {20, 30, 40, 50};
+  expected.resize(host.size(), 10);
+  EXPECT_EQ(host, expected);
   EXPECT_TRUE(is_shared(borrow.array()));
 }
 
