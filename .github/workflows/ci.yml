@@ -67,6 +67,16 @@ jobs:
       - run: python -m pytest tests/python/faults tests/python/runtime/test_concurrency.py
       - run: python scripts/soak.py --seconds 120
 
+  aarch64:
+    runs-on: ubuntu-24.04
+    container: debian:bookworm
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/cache
+        with:
+          name: aarch64
+      - run: scripts/test-aarch64
+
   wheels:
     runs-on: ubuntu-24.04
     strategy:
