@@ -157,4 +157,9 @@ device::Backend& backend() {
 
 void set_tier(std::string_view tier) { current_tier() = parse_tier(tier); }
 
+bool may_compile() {
+  const Tier tier = current_tier();
+  return tier != Tier::Interpreter && tier != Tier::Simt;
+}
+
 }  // namespace striate::cpu

@@ -16,5 +16,7 @@ device::Backend& backend();
 /// - "immediate" is "auto", but runs each small operation as it is issued;
 /// - "simt" interprets the GPU schedules, to test them with no GPU.
 void set_tier(std::string_view tier);
+/// Whether the tier lets kernels be compiled.
+bool may_compile();
 
 }  // namespace striate::cpu

@@ -17,7 +17,8 @@ class LlvmModule;
 ///
 ///     void (void* const* buffers, const uint64_t* words, int64_t first_group, int64_t end_group)
 ///
-/// where `buffers` includes the local ones.
+/// where `buffers` includes the local ones, except those in registers. With `one_origin` it has
+/// only the first of the passed ones.
 inline constexpr const char* kEntryPoint = "kernel";
 
 /// LLVM's name for this machine's cores, or "generic". Asking does not start LLVM.

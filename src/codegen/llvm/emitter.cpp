@@ -53,6 +53,7 @@ std::vector<Import> Emitter::emit() && {
     return module_.load(type, module_.offset(LLVMGetParam(function, list), word, at), 8);
   };
   module_.define(function, [&] {
+    std::size_t given = 0;
     for (const ir::Buffer& buffer : kernel_.buffers) {
       const std::size_t i = buffers_.size();
       if (buffer.in_registers) {
@@ -60,7 +61,7 @@ std::vector<Import> Emitter::emit() && {
             module_.stack_slot(LLVMArrayType2(module_.type(buffer.type), buffer.local_size)));
       } else {
         const bool shares = kernel_.one_origin && i > 0 && buffer.local_size == 0;
-        buffers_.push_back(shares ? buffers_[0] : parameter(0, i, pointer));
+        buffers_.push_back(shares ? buffers_[0] : parameter(0, given++, pointer));
       }
     }
     for (const DType type : kernel_.arguments) {

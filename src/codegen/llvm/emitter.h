@@ -115,6 +115,7 @@ class Emitter {
   LlvmValue load_all(const Places& places);
   LlvmValue load(const Places& places, LlvmValue mask);
   void store_all(const Places& places, LlvmValue value);
+  void store_spread(const Places& places, LlvmValue value, LlvmValue mask);
   void store(const Places& places, LlvmValue value, LlvmValue mask);
   LlvmValue load_one(const ir::Instruction& access, LlvmValue condition);
   Parts emit_load(const ir::Instruction& access);

@@ -143,15 +143,25 @@ void Emitter::store_all(const Places& places, LlvmValue value) {
       module_.store(module_.extract(value, lane), places.address(module_.integer(lane)), size);
     return;
   }
+  store_spread(places, value, nullptr);
+}
+
+/// For a processor with predicates, and a dense stride: whole vectors, with the gaps masked off.
+void Emitter::store_spread(const Places& places, LlvmValue value, LlvmValue mask) {
+  const int size = itemsize(places.type);
+  const int lanes = shape_.lanes;
   const int stride = static_cast<int>(places.stride);
   for (int first = 0; first <= (lanes - 1) * stride; first += lanes) {
+    const auto spread = [&](LlvmValue x) {
+      return module_.shuffle(x, x, lanes, [&](int at) { return (first + at) / stride; });
+    };
+    const LlvmValue hits =
+        module_.integers(lanes, DType::Bool, [&](int at) { return (first + at) % stride == 0; });
     const LlvmValue start = module_.offset(places.address(module_.integer(0)),
                                            module_.type(places.type), module_.integer(first));
-    module_.intrinsic(
-        "llvm.masked.store", {LLVMTypeOf(value), LLVMTypeOf(start)},
-        {module_.shuffle(value, value, lanes, [&](int at) { return (first + at) / stride; }), start,
-         module_.integer(size, DType::Int32),
-         module_.integers(lanes, DType::Bool, [&](int at) { return (first + at) % stride == 0; })});
+    module_.intrinsic("llvm.masked.store", {LLVMTypeOf(value), LLVMTypeOf(start)},
+                      {spread(value), start, module_.integer(size, DType::Int32),
+                       mask == nullptr ? hits : module_.binary(LLVMAnd, hits, spread(mask))});
   }
 }
 
@@ -164,6 +174,8 @@ void Emitter::store(const Places& places, LlvmValue value, LlvmValue mask) {
                       {value, start, module_.integer(size, DType::Int32), mask});
     return;
   }
+  if (processor_.has_predicates && is_dense(places.stride))
+    return store_spread(places, value, mask);
   const LlvmValue bits = bits_of(mask);
   const auto store_some = [&] {
     const LlvmType scalar_type = module_.type(places.type);

@@ -17,6 +17,7 @@ LAYERS = (
     "ops",
     "kernels",
     "numerics",
+    "loops",
 )
 BACKENDS = sorted(path.name for path in (ROOT / "src/backends").iterdir() if path.is_dir())
 

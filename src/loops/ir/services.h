@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+/// What compiled loops and their run time agree on.
+namespace striate::loops {
+
+/// The functions that compiled code calls. Each takes its frame and two integers.
+enum class Service : std::uint8_t {
+  Poll,     // gives the fuel until the next poll, or 0 to stop
+  Grow,     // (block, bytes): gives 0 if there is no memory
+  Call,     // (function)
+  Launch,   // (function)
+  Product,  // multiplies the matrices that the frame's words describe
+  Touch,    // notes an access of a `prange`, for the race check
+};
+inline constexpr int kServiceCount = 6;
+
+/// A dtype, and then the offset, two extents and two strides of each operand and of the result.
+inline constexpr int kProductWords = 16;
+/// What `Service::Touch` is told. Its words are this, the loop, the turn and the byte's offset.
+enum class Touch : std::uint8_t { Begin, Read, Write };
+
+/// The functions of the C library that Python's `math` calls, and so compiled loops do.
+#define STRIATE_LIBM(UNARY, BINARY)                                                              \
+  UNARY(exp)                                                                                     \
+  UNARY(exp2)                                                                                    \
+  UNARY(expm1) UNARY(log) UNARY(log2) UNARY(log10) UNARY(log1p) UNARY(sin) UNARY(cos) UNARY(tan) \
+      UNARY(asin) UNARY(acos) UNARY(atan) UNARY(sinh) UNARY(cosh) UNARY(tanh) UNARY(asinh)       \
+          UNARY(acosh) UNARY(atanh) UNARY(erf) UNARY(erfc) UNARY(cbrt) BINARY(pow) BINARY(atan2) \
+              BINARY(hypot) BINARY(fmod)
+
+/// The number of the function with this name and arity.
+std::optional<int> find_libm(std::string_view name, std::size_t arity);
+
+/// Each running thread has a frame: an array of Int64s with these parts.
+namespace frame {
+/// Temporary arrays lie in blocks, so this many can be in use at once.
+inline constexpr int kBlocks = 62;
+inline constexpr int kMostWords = 1024;
+
+inline constexpr int kStatus = 0;
+/// The frame's own address.
+inline constexpr int kSelf = 1;
+inline constexpr int kCapacities = 2;
+/// Each block's distance from the origin, in bytes. The word after the last block stays 0, so that
+/// one block too many fails to grow.
+inline constexpr int kAddresses = kCapacities + kBlocks + 1;
+/// The arguments of a call, or the values of a return.
+inline constexpr int kWords = kAddresses + kBlocks + 1;
+inline constexpr int kSize = kWords + kMostWords;
+}  // namespace frame
+
+/// Threads gain nothing on fewer cycles than this.
+inline constexpr double kLeastSharedWork = 30'000;
+
+/// The fuel that a function starts with.
+inline constexpr std::int64_t kFirstFuel = 1024;
+
+}  // namespace striate::loops

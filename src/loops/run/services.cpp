@@ -1,0 +1,82 @@
+// The table of functions that compiled loops call.
+
+#include <cmath>
+
+#include "core/interrupt.h"
+#include "loops/run/run.h"
+#include "striate/products.h"
+#include "striate/sharing.h"
+
+namespace striate::loops {
+namespace {
+
+using ServiceFunction = std::int64_t (*)(Frame*, std::int64_t, std::int64_t) noexcept;
+
+/// Machine code cannot be unwound, so an exception waits in the run.
+template <class Work>
+std::int64_t or_else(std::int64_t failure, Frame& frame, const Work& work) noexcept {
+  try {
+    return work();
+  } catch (const std::exception&) {
+    frame.run->fail();
+    return failure;
+  }
+}
+
+void multiply(const std::int64_t* words) {
+  const auto dtype = static_cast<DType>(words[0]);
+  const int size = itemsize(real_type(dtype));
+  const auto matrix = [&](std::ptrdiff_t which) {
+    const std::int64_t* own = words + 1 + which * (kProductWords - 1) / 3;
+    return wrap({origin() + own[0] * size,
+                 dtype,
+                 {own[1], own[2]},
+                 {own[3] * size, own[4] * size},
+                 Device("cpu")});
+  };
+  const Uninterruptible uninterruptible;
+  matmul(matrix(0), matrix(1), {.out = matrix(2)});
+}
+
+#define STRIATE_UNARY(name) +1  // NOLINT(bugprone-macro-parentheses)
+constexpr int kLibmCount = 0 STRIATE_LIBM(STRIATE_UNARY, STRIATE_UNARY);
+#undef STRIATE_UNARY
+
+union LibmFunction {
+  double (*unary)(double);
+  double (*binary)(double, double);
+};
+
+struct alignas(64) Table {
+  /// In the order of `Service`.
+  ServiceFunction services[kServiceCount];
+  LibmFunction libm[kLibmCount];
+};
+
+#define STRIATE_UNARY(name) {.unary = ::name},
+#define STRIATE_BINARY(name) {.binary = ::name},
+constinit Table table{
+    {[](Frame* frame, std::int64_t, std::int64_t) noexcept { return frame->run->poll(*frame); },
+     [](Frame* frame, std::int64_t block, std::int64_t bytes) noexcept {
+       return or_else(0, *frame, [&] { return frame->grow(static_cast<int>(block), bytes), 1; });
+     },
+     [](Frame* frame, std::int64_t function, std::int64_t) noexcept {
+       return frame->run->call(*frame, static_cast<int>(function));
+     },
+     [](Frame* frame, std::int64_t function, std::int64_t) noexcept {
+       return or_else(kAborted, *frame,
+                      [&] { return frame->run->launch(*frame, static_cast<int>(function)); });
+     },
+     [](Frame* frame, std::int64_t, std::int64_t) noexcept {
+       return or_else(kAborted, *frame, [&] { return multiply(frame->values()), kDone; });
+     },
+     [](Frame* frame, std::int64_t, std::int64_t) noexcept {
+       return or_else(kAborted, *frame, [&] { return frame->run->touch(frame->values()), kDone; });
+     }},
+    {STRIATE_LIBM(STRIATE_UNARY, STRIATE_BINARY)}};
+
+}  // namespace
+
+std::byte* origin() { return reinterpret_cast<std::byte*>(&table); }
+
+}  // namespace striate::loops
