@@ -37,6 +37,7 @@ NB_MODULE(_core, module) {
   bind_compounds(module);
   bind_tracer(module);
   bind_kernels(module);
+  bind_loops(module);
   bind_random(module);
   bind_linalg(module);
   bind_fft(module);

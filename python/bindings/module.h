@@ -30,6 +30,7 @@ void bind_creation(nb::module_& module);
 void bind_views(nb::module_& module);
 void bind_insight(nb::module_& module);
 void bind_kernels(nb::module_& module);
+void bind_loops(nb::module_& module);
 void bind_random(nb::module_& parent);
 void bind_linalg(nb::module_& parent);
 void bind_fft(nb::module_& parent);

@@ -23,6 +23,7 @@ from ._core import ndarray as ndarray
 from ._devices import *
 from ._guvectorize import *
 from ._insight import *
+from ._jit import *
 from ._kernels import *
 from ._library import ufuncs as _ufuncs  # noqa: F401 (it completes ufunc)
 from ._library.bits import *

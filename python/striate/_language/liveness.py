@@ -10,7 +10,16 @@ import ast
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .syntax import FUNCTIONS, Directive, assigned_names, is_endless, own_nodes, read_names
+from .syntax import (
+    FUNCTIONS,
+    Directive,
+    assigned_names,
+    inner_blocks,
+    is_endless,
+    mentioned_names,
+    own_nodes,
+    read_names,
+)
 
 
 class Effects(NamedTuple):
@@ -33,6 +42,9 @@ class Liveness:
         self.inherited: dict[ast.stmt, set[str]] = {}
         # For each directive, the names that may be read after it.
         self.live_at: dict[Directive, set[str]] = {}
+        # The names that are live before and after each statement.
+        self.before: dict[ast.stmt, set[str]] = {}
+        self.after: dict[ast.stmt, set[str]] = {}
         # A nested function may be called at any time.
         nested = [node for node in own_nodes(body) if isinstance(node, FUNCTIONS)]
         self._captured = set().union(*map(read_names, nested))
@@ -53,6 +65,7 @@ class Liveness:
         `loop` has the names that are live after a `break`, and after a `continue`.
         """
         for node in reversed(block):
+            self.after[node] = live | self._captured
             if isinstance(node, ast.If):
                 self.effects[node] = self._effects([node], live)
                 arms = self._block(node.body, live, loop) | self._block(node.orelse, live, loop)
@@ -71,19 +84,33 @@ class Liveness:
                 live = (live - assigned_names(node.targets)) | read_names(node)
             elif isinstance(node, ast.AnnAssign) and node.value:
                 live = (live - assigned_names([node.target])) | read_names(node)
+            elif blocks := inner_blocks(node):
+                live = self._protected(node, blocks, live | loop[0] | loop[1])
             else:
-                live = live | read_names(node)
+                live = live | (
+                    mentioned_names(node) if isinstance(node, ast.Delete) else read_names(node)
+                )
+            self.before[node] = live | self._captured
+        return live
+
+    def _protected(self, node: ast.stmt, blocks: list[list[ast.stmt]], live: set[str]) -> set[str]:
+        """A `try`, `with` or `match`. An exception may lead from anywhere in it to its end."""
+        live = live | mentioned_names(node)
+        outer = self._captured
+        self._captured = outer | live
+        for block in blocks:
+            self._block(block, live, (live, live))
+        self._captured = outer
         return live
 
     def _loop(
         self, node: ast.For | ast.While, after: set[str], outer: tuple[set[str], set[str]]
     ) -> set[str]:
         self.whole_effects[node] = self._effects([node], after)
-        counted = isinstance(node, ast.For)
         targets = assigned_names([node.target]) if isinstance(node, ast.For) else set()
         header = read_names(node.iter if isinstance(node, ast.For) else node.test)
         top = set() if is_endless(node) else self._block(node.orelse, after, outer)
-        top = top if counted else top | header
+        top = top | (read_names(node.target) if isinstance(node, ast.For) else header)
         while not (needed := self._block(node.body, top, (after, top)) - targets) <= top:
             top = top | needed
         repeated = [node.target if isinstance(node, ast.For) else node.test, *node.body]

@@ -20,6 +20,7 @@ FunctionNode: TypeAlias = ast.FunctionDef | ast.Lambda
 
 # How a method call is compiled depends on the module's imports, which are not recompiled here.
 _UNCOMPARED = {"EXTENDED_ARG", "NOP", "PUSH_NULL"}
+_PLACED_BY_IMPORTS = {"CALL", "CALL_KW", "LOAD_ATTR", "LOAD_METHOD", "PRECALL"}
 # The attribute that holds the text of an unpickled function, whose file may be absent.
 RECEIVED = "_striate_excerpts"
 
@@ -176,7 +177,11 @@ def _instructions(code: CodeType) -> Iterator[tuple[str, Any, Any]]:
     """Each instruction's name, operand and place in the source, without counts and jump targets."""
     for instruction in dis.get_instructions(code):
         name, value, place = instruction.opname, instruction.argval, instruction.positions
-        if isinstance(value, CodeType):
+        if name in _PLACED_BY_IMPORTS and place:
+            place = dis.Positions(place.end_lineno)
+        if name == "KW_NAMES":
+            yield name, code.co_consts[instruction.arg or 0], dis.Positions()
+        elif isinstance(value, CodeType):
             yield from _instructions(value)
         elif instruction.opcode in dis.hasconst:
             yield name, repr(value), place

@@ -73,6 +73,19 @@ def read_names(node: ast.AST) -> set[str]:
     return {name.id for name in names if isinstance(name.ctx, ast.Load)}
 
 
+def mentioned_names(node: ast.AST) -> set[str]:
+    return {child.id for child in ast.walk(node) if isinstance(child, ast.Name)}
+
+
+def inner_blocks(node: ast.AST) -> list[list[ast.stmt]]:
+    """The blocks of a compound statement, unless they are another scope."""
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        return []
+    clauses = [*getattr(node, "handlers", ()), *getattr(node, "cases", ())]
+    own = [getattr(node, field, None) for field in ("body", "orelse", "finalbody")]
+    return [block for block in (*own, *(clause.body for clause in clauses)) if block]
+
+
 def is_endless(loop: ast.For | ast.While) -> bool:
     """Whether it is a `while True`, which only a jump can leave."""
     test = getattr(loop, "test", None)

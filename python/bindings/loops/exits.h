@@ -1,0 +1,38 @@
+#pragma once
+
+#include "bindings/loops/inputs.h"
+
+namespace striate::loops {
+struct Frame;
+}
+
+// The values that a compiled loop hands back to Python.
+namespace striate::python {
+
+/// A number, an array or an object among the values of an exit.
+struct Leaf {
+  enum class Is : std::uint8_t { Number, Array, Input, Constant };
+  Is is;
+  /// Whether a word before it says if it has a value on this path. If not, it is None.
+  bool is_optional = false;
+  loops::Types types = 0;
+  DType dtype{};
+  /// An array's axes, or an input's path.
+  int number = 0;
+  nb::handle constant = {};
+
+  /// Makes the leaf for a value, and appends the expressions of its words.
+  static Leaf of(const loops::Value& value, loops::Exprs& words);
+};
+
+struct Exit {
+  std::vector<Leaf> leaves;
+  /// Takes the leaves, and gives the state for the loop's Python code. If it is None, the state is
+  /// the tuple of the leaves.
+  nb::handle build;
+};
+
+nb::object state_at(const Exit& exit, const Inputs& inputs, const loops::Frame& frame,
+                    bool as_striate);
+
+}  // namespace striate::python

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "bindings/loops/exits.h"
+#include "loops/run/region.h"
+
+namespace striate::python {
+
+/// A loop, compiled for inputs that give one key. Its Python objects are kept by the loop.
+struct Variant {
+  std::vector<Path> paths;
+  std::vector<std::int64_t> key;
+  std::vector<Exit> exits;
+  /// Null if the loop is left to Python for such inputs.
+  std::unique_ptr<loops::Region> region;
+  bool as_striate = false;
+  /// Whether it makes striate's arrays from nothing, which puts them on the default device.
+  bool uses_default_device = false;
+  /// For one with a `prange`: whether it checks for races.
+  std::optional<bool> checks_races;
+  /// What the front end has to say about it.
+  nb::handle notes;
+};
+
+/// The contents of a `_core.LoopTracer`, which the front end drives to make a variant.
+struct LoopTracer {
+  LoopTracer(std::span<PyObject* const> arguments, nb::handle globals)
+      : inputs(arguments, globals, &trace) {}
+
+  loops::Trace trace;
+  Inputs inputs;
+  Variant variant;
+  /// The objects that the variant refers to.
+  nb::list kept;
+};
+
+void bind_loop_tracer(nb::module_& module);
+bool checks_races();
+
+}  // namespace striate::python

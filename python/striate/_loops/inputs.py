@@ -1,0 +1,148 @@
+"""Reads the objects around a loop, in ways that each later call can repeat with no side effect."""
+
+from __future__ import annotations
+
+import inspect
+import types
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .resuming import Promised, Zipped
+from .values import ABSENT, Compound, Input, Unsupported, Value, describe
+
+Step = _core.LoopStep
+Detail = _core.LoopDetail
+
+# The tracer looks into no longer tuple or list.
+MOST_ITEMS = 64
+_PLAIN_READERS = (object, tuple, type, types.SimpleNamespace)
+_FIELD = type(inspect.getattr_static(inspect.Attribute, "name"))
+_PLAIN_DESCRIPTORS = (
+    types.FunctionType,
+    types.MemberDescriptorType,
+    staticmethod,
+    classmethod,
+    _FIELD,
+)
+
+
+class Inputs:
+    def __init__(self, tracer: _core.LoopTracer) -> None:
+        self._tracer = tracer
+        self._known: dict[tuple[Any, ...], Value] = {}
+        # The libraries whose arrays the region reads or makes.
+        self.libraries: set[str] = set()
+
+    def _read(
+        self, step: Step, parent: Input | None, key: Any, detail: Detail = Detail.size
+    ) -> Value:
+        parent_path = parent.path if parent else -1
+        known = (step, parent_path, id(key) if step is Step.constant else key)
+        if known not in self._known:
+            path, sample, value, refusal = self._tracer.read(step, parent_path, key, detail)
+            if value is not None and isinstance(sample, np.ndarray | _core.ndarray):
+                self.libraries.add("numpy" if isinstance(sample, np.ndarray) else "striate")
+            if sample is ABSENT:
+                self._tracer.pin(path)
+            is_fixed = sample is None or sample is ABSENT
+            self._known[known] = (
+                sample if is_fixed else Input(path, sample, refusal) if value is None else value
+            )
+        return self._known[known]
+
+    def argument(self, index: int) -> Value:
+        return self._read(Step.argument, None, index)
+
+    def constant(self, sample: Any) -> Value:
+        return self._read(Step.constant, None, sample)
+
+    def cell(self, function: Input, index: int) -> Value:
+        return self._read(Step.cell, function, index)
+
+    def field(self, parent: Input, name: str, detail: Detail = Detail.size) -> Value:
+        """An attribute that is known to be plain."""
+        return self._read(Step.attribute, parent, name, detail)
+
+    def global_(self, function: Input | None, name: str) -> Value:
+        """One of this function's globals, or of those of the loop's own."""
+        names = (
+            self.field(function, "__globals__")
+            if function
+            else self._read(Step.globals, None, None)
+        )
+        return self.entry(names, name)
+
+    def entry(self, names: Input, name: str) -> Value:
+        return self._read(Step.global_, names, name, _detail_for(name))
+
+    def attribute(self, parent: Input, name: str) -> Value:
+        """For a property, it gives the property itself."""
+        sample, kind = parent.sample, type(parent.sample)
+        if not isinstance(sample, types.ModuleType):
+            found = inspect.getattr_static(sample if kind is type else kind, name, None)
+            reader = getattr(kind.__getattribute__, "__objclass__", None)
+            is_plain = reader in _PLAIN_READERS and not hasattr(kind, "__getattr__")
+            if is_plain and type(found) is property and kind is not type:
+                return self.field(self.constant(kind), name)
+            if not is_plain or (
+                hasattr(type(found), "__get__") and not isinstance(found, _PLAIN_DESCRIPTORS)
+            ):
+                raise Unsupported(f"it reads .{name} of {describe(parent)}")
+        value = self.field(parent, name, _detail_for(name))
+        if value is ABSENT:
+            raise Unsupported(f"{describe(parent)} has no attribute {name}")
+        return value
+
+    def static(self, value: Value) -> Any:
+        """The object itself, on which the code then relies."""
+        if not isinstance(value, Input):
+            return value
+        self._tracer.pin(value.path)
+        return value.sample
+
+    def opened(self, value: Value) -> Value:
+        """A `Compound` for a short tuple or list, a range, a slice or a sequence. Others stay."""
+        if not isinstance(value, Input):
+            return value
+        sample = value.sample
+        kind = type(sample)
+        is_named = (
+            issubclass(kind, tuple)
+            and hasattr(kind, "_fields")
+            and kind.__getitem__ is tuple.__getitem__
+        )
+        if (kind in (tuple, list) or is_named) and len(sample) <= MOST_ITEMS:
+            return Compound(
+                kind, tuple(self._read(Step.item, value, i) for i in range(len(sample)))
+            )
+        if kind in (range, slice):
+            details = {"start": Detail.unit, "stop": Detail.extent, "step": Detail.unit}
+            return Compound(kind, tuple(self.field(value, *each) for each in details.items()))
+        if kind is Promised:
+            return Compound(kind, self.opened(self.field(value, "turns")).items)
+        if kind is Zipped:
+            return Compound(
+                kind, tuple(map(self.opened, self.opened(self.field(value, "parts")).items))
+            )
+        return value
+
+
+def require_settable(owner: Value, name: str) -> None:
+    """Assigning the attribute the object that it has already must do nothing."""
+    sample = getattr(owner, "sample", None)
+    found = inspect.getattr_static(type(sample), name, None)
+    is_own = isinstance(found, types.MemberDescriptorType) or (
+        found is None and name in getattr(sample, "__dict__", ())
+    )
+    if not is_own or getattr(type(sample).__setattr__, "__objclass__", None) not in (
+        object,
+        types.SimpleNamespace,
+    ):
+        raise Unsupported("it assigns an attribute")
+
+
+def _detail_for(name: str) -> Detail:
+    """An integer whose name is in capitals is taken for a constant, as long as it stays one."""
+    return Detail.exact if name.isupper() and len(name) > 1 else Detail.size

@@ -1,0 +1,147 @@
+"""Finds the tracer's form of a function of Python, `math`, NumPy or striate."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import inspect
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import striate
+
+from .. import _core
+from . import array_functions, builtin_functions, calls
+from .frame import Frame
+from .values import Input, Method, Number, Tensor, Unsupported, Value, describe
+
+Handler = Callable[..., Value]
+
+_MATH = (
+    *("acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "ceil", "copysign"),
+    *("cos", "cosh", "degrees", "erf", "erfc", "exp", "exp2", "expm1", "fabs", "floor", "fmod"),
+    *("gcd", "hypot", "isfinite", "isinf", "isnan", "log", "log10", "log1p", "log2", "pow"),
+    *("radians", "sin", "sinh", "sqrt", "tan", "tanh", "trunc"),
+)
+
+
+@functools.cache
+def _functions() -> dict[int, tuple[Handler, str]]:
+    """By the function's id: its handler, and the library of the arrays that it makes."""
+    table: dict[int, tuple[Handler, str]] = {}
+    for name, handler in builtin_functions.FUNCTIONS.items():
+        table[id(getattr(builtins, name))] = (handler, "")
+    table[id(striate.prange)] = (builtin_functions.prange, "")
+    for name in _MATH:
+        table[id(getattr(math, name))] = (
+            functools.partial(builtin_functions.math_function, name),
+            "",
+        )
+    for module in (np, striate):
+        for name, handler in array_functions.FUNCTIONS.items():
+            table[id(functools.reduce(getattr, name.split("."), module))] = (
+                handler,
+                module.__name__,
+            )
+    return table
+
+
+def _run(
+    frame: Frame, name: str, handler: Handler, arguments: list[Value], keywords: dict[str, Value]
+) -> Value:
+    try:
+        _signature(getattr(handler, "func", handler)).bind(
+            *getattr(handler, "args", ()), frame, *arguments, **keywords
+        )
+    except TypeError:
+        raise Unsupported(f"these arguments of {name} are not compiled") from None
+    frame.has_read |= not all(isinstance(each, Number) for each in (*arguments, *keywords.values()))
+    return handler(frame, *arguments, **keywords)
+
+
+_signature = functools.cache(inspect.signature)
+
+
+def _run_from(
+    library: str,
+    frame: Frame,
+    name: str,
+    handler: Handler,
+    arguments: list[Value],
+    keywords: dict[str, Value],
+) -> Value:
+    """Given striate's arrays, NumPy's functions give those too. Otherwise each makes its own."""
+    has_array = any(isinstance(each, Tensor) for each in arguments)
+    if library == "striate":
+        frame.trace.inputs.libraries.add(library)
+        frame.tracer.make_striate_arrays()
+        if not has_array:
+            frame.tracer.use_default_device()
+    result = _run(frame, name, handler, arguments, keywords)
+    if (
+        library == "numpy"
+        and isinstance(result, Tensor)
+        and (not has_array or name in ("array", "asarray"))
+    ):
+        frame.trace.inputs.libraries.add(library)
+    is_strong = isinstance(result, Number) and not any(weak for _, weak in result.types)
+    return frame.tracer.as_striates(result) if library == "striate" and is_strong else result
+
+
+def _ufunc_name(function: Any) -> str:
+    """The name that the tracer has for it."""
+    name = function.__name__
+    own = getattr(striate, name, None) if getattr(np, name, None) is function else function
+    if not isinstance(own, _core.ufunc):
+        raise Unsupported(f"it calls {name}, which is not compiled")
+    return str(own.__name__)
+
+
+def _library_of(ufunc: Any) -> str:
+    return "numpy" if isinstance(ufunc, np.ufunc) else "striate"
+
+
+def call(
+    frame: Frame, function: Value, arguments: list[Value], keywords: dict[str, Value]
+) -> Value:
+    sample = function.sample if isinstance(function, Input) else function
+    name = getattr(sample, "__name__", None) if callable(sample) else None
+    handler: Handler
+    if id(sample) in _functions():
+        handler, library = _functions()[id(sample)]
+    elif calls.is_ufunc(sample):
+        handler, library = (
+            functools.partial(array_functions.ufunc, _ufunc_name(sample)),
+            _library_of(sample),
+        )
+    elif isinstance(sample, type) and issubclass(sample, np.number | np.bool_):
+        handler, library = functools.partial(array_functions.scalar, sample), ""
+    else:
+        # A later call may bring a function of the same type that can be compiled.
+        if inspect.isbuiltin(sample) and inspect.ismodule(sample.__self__):
+            frame.trace.inputs.static(function)
+        called = name if isinstance(name, str) else describe(function)
+        raise Unsupported(f"it calls {called}, which is not compiled")
+    frame.trace.inputs.static(function)
+    return _run_from(library, frame, str(name), handler, arguments, keywords)
+
+
+def call_method(
+    frame: Frame, method: Method, arguments: list[Value], keywords: dict[str, Value]
+) -> Value:
+    receiver, name = method.receiver, method.name
+    if isinstance(receiver, Input):
+        ufunc = frame.trace.inputs.static(receiver)
+        if name != "outer":
+            raise Unsupported(f"{ufunc.__name__}.{name} is not compiled")
+        handler = functools.partial(array_functions.ufunc_outer, _ufunc_name(ufunc))
+        return _run_from(_library_of(ufunc), frame, name, handler, arguments, keywords)
+    methods = (
+        array_functions.NUMBER_METHODS if isinstance(receiver, Number) else array_functions.METHODS
+    )
+    if name not in methods:
+        raise Unsupported(f"the method {name} of {describe(receiver)} is not compiled")
+    return _run(frame, name, methods[name], [receiver, *arguments], keywords)

@@ -1,0 +1,158 @@
+"""What a rewritten function uses as it runs: sequences, and the state after an exit."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+from collections.abc import Callable, Iterator
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _core
+from .._jit import prange
+
+if TYPE_CHECKING:
+    from .loop import Loop
+    from .outline import Outline
+
+
+class Promised:
+    """The range of a `prange`."""
+
+    __slots__ = ("turns",)
+
+    def __init__(self, turns: range) -> None:
+        self.turns = turns
+
+    def __len__(self) -> int:
+        return len(self.turns)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.turns)
+
+    def __getitem__(self, key: Any) -> Any:
+        return Promised(self.turns[key]) if isinstance(key, slice) else self.turns[key]
+
+
+class Zipped:
+    """What `zip` or `enumerate` gives, but as a sequence."""
+
+    __slots__ = ("parts",)
+
+    def __init__(self, *parts: Any) -> None:
+        self.parts = parts
+
+    def __len__(self) -> int:
+        return min(map(len, self.parts))
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        return zip(*self.parts, strict=False)
+
+    def __getitem__(self, key: Any) -> Any:
+        items = (part[key] for part in self.parts)
+        return Zipped(*items) if isinstance(key, slice) else tuple(items)
+
+
+def can_walk(items: Any) -> bool:
+    """Whether it has a fixed length, and compiled code can take its items."""
+    kind = type(items)
+    return kind in (range, Promised, Zipped) or (
+        kind in (np.ndarray, _core.ndarray) and items.ndim > 0
+    )
+
+
+def _zip(*parts: Any, **options: Any) -> Any:
+    can = parts and all(map(can_walk, parts)) and options.keys() <= {"strict"}
+    if can and not (options.get("strict") and len(set(map(len, parts))) > 1):
+        return Zipped(*parts)
+    return zip(*parts, **options)  # noqa: B905
+
+
+def _enumerate(iterable: Any, start: Any = 0) -> Any:
+    if not can_walk(iterable):
+        return enumerate(iterable, start)
+    first = operator.index(start)
+    return Zipped(range(first, first + len(iterable)), iterable)
+
+
+def _reversed(items: Any, /) -> Any:
+    return items[::-1] if can_walk(items) else reversed(items)
+
+
+_SEQUENCES: dict[int, Callable[..., Any]] = {
+    id(zip): _zip,
+    id(enumerate): _enumerate,
+    id(reversed): _reversed,
+    id(prange): lambda *bounds: Promised(prange(*bounds)),
+}
+
+
+def sequence(function: Any) -> Any:
+    """What the head of a `for` calls in place of this function."""
+    return _SEQUENCES.get(id(function), function)
+
+
+class Resume:
+    """What one frame needs, beyond its variables, to go on from the statement of an exit."""
+
+    __slots__ = ("_done", "_loops", "calls", "error")
+
+    def __init__(
+        self,
+        done: int,
+        loops: dict[int, tuple[Loop, Any, int]],
+        calls: dict[int, Callable[[], Any]],
+    ) -> None:
+        self._done = done
+        self._loops = loops
+        # The calls of that statement that have been begun. Each of these finishes one.
+        self.calls = calls
+        self.error: BaseException | None = None
+
+    def begin(self, turns: _core.Turns) -> dict[int, Callable[[], Any]]:
+        if self.error:
+            try:
+                raise self.error
+            finally:
+                self.error = None
+        turns.advance(self._done)
+        return self.calls
+
+    def turns(self, number: int) -> Any:
+        """Those of a loop around the statement. It has none left if that is in its `else`."""
+        if number not in self._loops:
+            return ()
+        loop, items, position = self._loops.pop(number)
+        if items is None or can_walk(items):
+            return loop.resumed(items, position)
+        # The rest of this turn may change a list.
+        rest: Any = iter(items)
+        rest.__setstate__(position + 1)
+        return itertools.chain([None], rest)
+
+
+def finish_call(outline: Outline, function: FunctionType, state: tuple[Any, ...]) -> Any:
+    return outline.bind(function, resumed=True)(None, state)
+
+
+class _Interface:
+    def __init__(self, base: np.ndarray, interface: dict[str, Any]) -> None:
+        self.base = base
+        self.__array_interface__ = interface
+
+
+def numpy_view(
+    parent: np.ndarray,
+    shift: int,
+    dtype: np.dtype,
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+) -> np.ndarray:
+    """A view that starts `shift` bytes from the parent's first element."""
+    if parent.flags.forc and parent.size:
+        return np.ndarray(shape, dtype, parent, shift, strides)
+    address, is_read_only = parent.__array_interface__["data"]
+    description = {"shape": shape, "strides": strides, "typestr": dtype.str, "version": 3}
+    return np.asarray(_Interface(parent, description | {"data": (address + shift, is_read_only)}))

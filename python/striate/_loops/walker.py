@@ -1,0 +1,43 @@
+"""Traces a region: one loop, with all that is inside it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .. import _core
+from .frame import Frame, Trace
+from .iteration import region_loop
+from .notes import Notes
+from .statements import Unreachable
+from .structure import DECLINED
+from .values import Unsupported
+
+if TYPE_CHECKING:
+    from .loop import Loop
+
+
+def trace_region(tracer: _core.LoopTracer, loop: Loop) -> Notes:
+    trace = Trace(tracer, loop)
+    structure = loop.outline.structure
+    given, cells, assigned = structure.variables(loop.node)
+    trace.withheld = structure.shared & set(assigned)
+    # The first argument is the sequence.
+    arguments = {name: i for i, name in enumerate(given, 1)}
+    frame = Frame(
+        trace, loop.outline, assigned, {}, arguments, {name: i for i, name in enumerate(cells)}
+    )
+    try:
+        frame.values = {
+            name: trace.inputs.argument(arguments[name]) for name in assigned if name in arguments
+        }
+        tracer.checkpoint([([DECLINED], None)], None)
+        region_loop(frame, loop)
+        if len(trace.inputs.libraries) > 1:
+            raise Unsupported("it mixes NumPy's arrays with striate's")
+    except Unreachable as error:
+        trace.notes.decline(error.handover)
+    except Unsupported as error:
+        trace.notes.decline(str(error))
+    except RecursionError:
+        trace.notes.decline("it is nested too deeply")
+    return trace.notes
