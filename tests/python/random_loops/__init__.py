@@ -1,0 +1,1 @@
+"""Random loop programs for `st.jit`, with the plain function as their oracle."""
