@@ -17,6 +17,17 @@ def with_import_changed(program: Program, library: Library) -> Callable[..., Any
     return program.function("numpy", numpy_as=library.package)
 
 
+def with_jit(program: Program, library: Library) -> Callable[..., Any]:
+    compiled: Callable[..., Any] = library.module.jit(with_import_changed(program, library))
+    return compiled
+
+
+class StriateWithoutJit(Striate):
+    """Timed as a peer of striate with `st.jit`."""
+
+    label = f"{Striate.label} without jit"
+
+
 @dataclass(frozen=True)
 class Contender:
     library: type[Library]
@@ -24,4 +35,6 @@ class Contender:
 
 
 STRIATE = Contender(Striate)
+WITH_JIT = Contender(Striate, with_jit)
+WITHOUT_JIT = Contender(StriateWithoutJit)
 PEERS = {"cupy": Contender(CuPy), "numpy": Contender(NumPy)}

@@ -34,6 +34,7 @@ class Settings:
     warm_up_seconds: float
     time_limit_seconds: float
     keep_cache: bool
+    jit: bool
 
 
 @dataclass

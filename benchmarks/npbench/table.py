@@ -17,7 +17,7 @@ from benchmarks import command_line, report
 from benchmarks.libraries import Striate
 from benchmarks.measurement import Row
 from benchmarks.npbench.checkout import PRESETS, program_names
-from benchmarks.npbench.contenders import PEERS, STRIATE
+from benchmarks.npbench.contenders import PEERS, STRIATE, WITH_JIT, WITHOUT_JIT
 from benchmarks.npbench.measurement import ENOUGH_SECONDS, ProgramRow, Settings, measure
 
 # striate was tuned on these, so the others say more about a program that it has not seen.
@@ -84,8 +84,12 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         help="for all of one library's calls of one program; default: %(default)s",
     )
     add("--keep-cache", action="store_true", help="use the usual kernel caches, not empty ones")
+    add("--jit", action="store_true", help="put st.jit on each program's entry function")
+    add("--also-plain", action="store_true", help="with --jit, also time striate without it")
 
     options = parser.parse_args(arguments)
+    if options.also_plain and not options.jit:
+        parser.error("--also-plain needs --jit")
     names = program_names(options.checkout)
     if not names:
         parser.error(f"{options.checkout} is not an NPBench checkout: it has no bench_info/*.json")
@@ -113,6 +117,7 @@ def notes(settings: Settings) -> list[str]:
         f"- Milliseconds on {settings.device} at preset {settings.preset}: the median of "
         f"{settings.repeats} calls, or of as many as fill {ENOUGH_SECONDS} s, after warming up for "
         f"{settings.warm_up_seconds:g} s.",
+        *(["- striate has st.jit on each entry function."] if settings.jit else []),
         "- In brackets: how many times as fast striate is.",
         f"- First call: striate's, in a new process with {cache}.",
     ]
@@ -167,10 +172,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         warm_up_seconds=options.warm_up,
         time_limit_seconds=options.time_limit,
         keep_cache=options.keep_cache,
+        jit=options.jit,
     )
     chosen = {PEERS[name].library: PEERS[name] for name in options.peers}
+    if options.also_plain:
+        chosen = {WITHOUT_JIT.library: WITHOUT_JIT} | chosen
     peers = command_line.load(list(chosen), device)
-    contenders = [STRIATE, *(chosen[type(peer)] for peer in peers)]
+    contenders = [WITH_JIT if options.jit else STRIATE, *(chosen[type(peer)] for peer in peers)]
     labels = [peer.label for peer in peers]
     machine = report.environment(Striate(device), peers)
     head = report.table_head(["Program", Striate.label, "First call", *labels])

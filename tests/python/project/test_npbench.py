@@ -99,6 +99,24 @@ def test_right_programs_give_a_table_and_means(device, checkout, run, capfd):
     ]
 
 
+def test_jit_is_timed_beside_plain_striate(checkout, run, capsys):
+    write_program(checkout, "loop", "for i in range(1, len(x)):\n    x[i] += alpha * x[i - 1]")
+    status, rows = run("--jit", "--also-plain", "--peers", "numpy")
+    assert (status, failures(rows)) == (0, {"loop": {}})
+    assert list(rows["loop"]["seconds"]) == ["striate", "striate without jit", "NumPy"]
+    assert "All programs, against striate without jit: geometric mean" in capsys.readouterr().out
+
+
+def test_only_the_contender_with_jit_wraps_the_entry_function(checkout):
+    program = write_program(checkout, "wrapped", "pass")
+    wrapped, plain = (
+        each.load(program, each.library("cpu"))
+        for each in (contenders.WITH_JIT, contenders.WITHOUT_JIT)
+    )
+    assert wrapped.py_func.__name__ == "kernel"
+    assert not hasattr(plain, "py_func")
+
+
 def test_wrong_results_fail_the_run(checkout, run, capsys):
     write_program(checkout, "result", f"{IN_STRIATE} return x * 1.001\nreturn x * 1")
     write_program(checkout, "written", f"counts += 1\n{IN_STRIATE} counts[5] += 1")
@@ -289,6 +307,7 @@ def test_programs_are_chosen_by_name_and_by_group(checkout):
         ("npbench", [], "is not an NPBench checkout"),
         (".", ["--programs", "gem"], "gem is not one of gemm, tuned, others, all"),
         (".", ["--peers", "cupy"], "cupy does not run on cpu"),
+        (".", ["--also-plain"], "--also-plain needs --jit"),
         (".", ["--time-limit", "0"], "at least 1, not 0"),
     ],
 )
