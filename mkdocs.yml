@@ -29,6 +29,7 @@ nav:
       - fft.md
       - random.md
       - devices.md
+      - loops.md
       - kernels.md
       - sharing.md
       - ecosystem.md
