@@ -24,13 +24,13 @@ inline constexpr int kProductWords = 16;
 enum class Touch : std::uint8_t { Begin, Read, Write };
 
 /// The functions of the C library that Python's `math` calls, and so compiled loops do.
-#define STRIATE_LIBM(UNARY, BINARY)                                                              \
-  UNARY(exp)                                                                                     \
-  UNARY(exp2)                                                                                    \
-  UNARY(expm1) UNARY(log) UNARY(log2) UNARY(log10) UNARY(log1p) UNARY(sin) UNARY(cos) UNARY(tan) \
-      UNARY(asin) UNARY(acos) UNARY(atan) UNARY(sinh) UNARY(cosh) UNARY(tanh) UNARY(asinh)       \
-          UNARY(acosh) UNARY(atanh) UNARY(erf) UNARY(erfc) UNARY(cbrt) BINARY(pow) BINARY(atan2) \
-              BINARY(hypot) BINARY(fmod)
+// clang-format off
+#define STRIATE_LIBM(UNARY, BINARY)                                                       \
+  UNARY(exp) UNARY(exp2) UNARY(expm1) UNARY(log) UNARY(log2) UNARY(log10) UNARY(log1p)    \
+  UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan)                    \
+  UNARY(sinh) UNARY(cosh) UNARY(tanh) UNARY(asinh) UNARY(acosh) UNARY(atanh)              \
+  UNARY(erf) UNARY(erfc) UNARY(cbrt) BINARY(pow) BINARY(atan2) BINARY(hypot) BINARY(fmod)
+// clang-format on
 
 /// The number of the function with this name and arity.
 std::optional<int> find_libm(std::string_view name, std::size_t arity);
