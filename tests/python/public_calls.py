@@ -11,6 +11,7 @@ UNSCHEDULED = {
     *("current_queue", "default_device", "device_of", "devices", "select_device"),
     *("memory_limit", "pin", "set_allocator", "set_default_device", "set_memory_limit", "trim"),
     *("borrow", "explain", "flush", "profile", "reset_peak", "stats", "wait", ".view"),
+    *("jit", "prange"),
     *("common_type", "iscomplexobj", "isdtype", "isrealobj", "isscalar", "issubdtype", "iterable"),
     *("min_scalar_type", "binary_repr", "einsum_path", "isfortran", "ndim", "shape", "size"),
     *("as_strided", "sliding_window_view", "may_share_memory", "shares_memory"),

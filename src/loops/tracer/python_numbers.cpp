@@ -230,14 +230,14 @@ Expr round_to_integer(Case& each, Op op) {
 }
 
 Expr math_function(std::string_view name, Case& each) {
-  static const std::map<std::string_view, Op> kRoundings = {
+  const std::map<std::string_view, Op> roundings = {
       {"floor", Op::Floor}, {"ceil", Op::Ceil}, {"trunc", Op::Trunc}, {"round", Op::Rint}};
-  static const std::map<std::string_view, Op> kExact = {
+  const std::map<std::string_view, Op> exact = {
       {"fabs", Op::Abs},          {"isnan", Op::Isnan},       {"isinf", Op::Isinf},
       {"isfinite", Op::Isfinite}, {"copysign", Op::Copysign}, {"radians", Op::Deg2rad},
       {"degrees", Op::Rad2deg}};
   const int count = static_cast<int>(each.types().size());
-  if (kRoundings.contains(name) && count == 1) return round_to_integer(each, kRoundings.at(name));
+  if (roundings.contains(name) && count == 1) return round_to_integer(each, roundings.at(name));
   if (name == "gcd" && count == 2 && is_signed(each.dtype(0)) && is_signed(each.dtype(1))) {
     const Expr divisor = apply(Op::Gcd, {each.as(0, DType::Int64), each.as(1, DType::Int64)});
     each.require(at_most(each.pool().integer(0), divisor));
@@ -246,7 +246,7 @@ Expr math_function(std::string_view name, Case& each) {
 
   Exprs x;
   for (int i = 0; i < count; ++i) x.push_back(real_argument(each, i));
-  if (kExact.contains(name) && arity(kExact.at(name)) == count) return apply(kExact.at(name), x);
+  if (exact.contains(name) && arity(exact.at(name)) == count) return apply(exact.at(name), x);
   if (name == "complex" && count == 2) return complex_of(x[0], x[1]);
   if (name == "pow" && count == 2) return float_power(each, x[0], x[1]);
   if (name == "hypot" && count == 2) {
