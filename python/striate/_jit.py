@@ -28,13 +28,15 @@ class LoopReport(NamedTuple):
     vectorised: bool = False
     """Whether its turns, or the array statements in it, use SIMD lanes."""
     parallel: bool = False
-    """Whether threads share its turns, or the array statements in it, once there is enough work."""
+    """Whether threads or a grid share its turns, or its array statements, given enough work."""
     reason: str = ""
     """Why it was left to Python."""
     in_order: str = ""
     """Why the turns of a compiled loop keep their order."""
     handovers: tuple[str, ...] = ()
     """The statements of a compiled loop that Python runs when they are reached, and why."""
+    device: str = ""
+    """The device whose kernels ran it. Empty if it ran on the host."""
 
 
 class JitReport(NamedTuple):
@@ -52,6 +54,7 @@ class JitReport(NamedTuple):
                 "compiled": each.compiled,
                 "vectorised": each.vectorised,
                 "parallel": each.parallel,
+                f"on {each.device}": bool(each.device),
             }
             notes = [each.reason, each.in_order and f"in order: {each.in_order}"]
             notes += [f"Python runs {handover}" for handover in each.handovers]

@@ -63,10 +63,12 @@ struct View {
 /// Makes Python's objects for the leaves of one exit.
 class Boxer {
  public:
-  Boxer(const Inputs& inputs, const loops::Frame& frame, bool as_striate)
+  Boxer(const Inputs& inputs, const loops::Frame& frame, const std::optional<Device>& device,
+        const loops::Placement* placement)
       : inputs_(inputs),
         frame_(frame),
-        as_striate_(as_striate),
+        device_(device),
+        placement_(placement),
         word_(&frame.words[loops::frame::kWords]) {}
 
   nb::object tuple_of(const std::vector<Leaf>& leaves) {
@@ -124,10 +126,10 @@ class Boxer {
     if (weak) return number;
     if (!is_striates) return scalar_type(dtype)(number);
     const Scalar value = to_scalar(number).with_dtype(dtype);
-    if (!ops::HostNumber::suits(dtype))
-      return wrap_result(full({}, value, {.device = inputs_.device()}));
-    return checked(
-        wrap(ops::HostNumber{&inputs_.device().state(), dtype, to_constant(value, dtype)}));
+    const Device device = device_.value_or(Device("cpu"));
+    if (!ops::HostNumber::suits(dtype) || placement_ != nullptr)
+      return wrap_result(full({}, value, {.device = device}));
+    return checked(wrap(ops::HostNumber{&device.state(), dtype, to_constant(value, dtype)}));
   }
 
   nb::object array_for(const View& view) {
@@ -156,11 +158,16 @@ class Boxer {
   }
 
   /// The layout is dense.
-  nb::object new_array(DType dtype, const LayoutRef& layout,
-                       std::span<const std::byte> bytes = {}) {
-    if (as_striate_) {
-      const Array flat = empty({layout->size()}, {.dtype = dtype, .device = inputs_.device()});
-      if (!bytes.empty()) std::memcpy(Export(flat).data(), bytes.data(), bytes.size());
+  nb::object new_array(DType dtype, const LayoutRef& layout, std::span<std::byte> bytes = {}) {
+    if (device_) {
+      const Array flat = empty({layout->size()}, {.dtype = dtype, .device = *device_});
+      const std::int64_t count = std::ssize(bytes);
+      if (count > 0 && placement_ != nullptr) {
+        loops::bytes_of(flat.storage(), 0, count)
+            .assign(placement_->temporary(bytes.data(), count));
+      } else if (count > 0) {
+        std::memcpy(Export(flat).data(), bytes.data(), bytes.size());
+      }
       return wrap(Array(flat.storage(), layout, dtype));
     }
     Dims strides = layout->strides();
@@ -189,7 +196,8 @@ class Boxer {
 
   const Inputs& inputs_;
   const loops::Frame& frame_;
-  const bool as_striate_;
+  const std::optional<Device>& device_;
+  const loops::Placement* placement_;
   const std::int64_t* word_;
   std::vector<std::pair<Py_ssize_t, View>> views_;
   /// By owner.
@@ -212,8 +220,8 @@ Leaf Leaf::of(const loops::Value& value, loops::Exprs& words) {
 }
 
 nb::object state_at(const Exit& exit, const Inputs& inputs, const loops::Frame& frame,
-                    bool as_striate) {
-  nb::object leaves = Boxer(inputs, frame, as_striate).tuple_of(exit.leaves);
+                    const std::optional<Device>& device, const loops::Placement* placement) {
+  nb::object leaves = Boxer(inputs, frame, device, placement).tuple_of(exit.leaves);
   return exit.build.is_none() ? leaves
                               : checked(PyObject_CallObject(exit.build.ptr(), leaves.ptr()));
 }

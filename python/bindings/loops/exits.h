@@ -2,10 +2,6 @@
 
 #include "bindings/loops/inputs.h"
 
-namespace striate::loops {
-struct Frame;
-}
-
 // The values that a compiled loop hands back to Python.
 namespace striate::python {
 
@@ -32,7 +28,8 @@ struct Exit {
   nb::handle build;
 };
 
+/// New arrays are striate's if there is a device. The placement is null if the region has none.
 nb::object state_at(const Exit& exit, const Inputs& inputs, const loops::Frame& frame,
-                    bool as_striate);
+                    const std::optional<Device>& device, const loops::Placement* placement);
 
 }  // namespace striate::python

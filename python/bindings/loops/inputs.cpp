@@ -22,7 +22,6 @@ constexpr std::int64_t kMostFixed = 4;
 constexpr std::int64_t kMostFixedInRow = 8;
 /// A longer tuple or list is not looked into.
 constexpr Py_ssize_t kMostItems = 64;
-constexpr loops::Interval kOffsets{-(std::int64_t{1} << 56), std::int64_t{1} << 56};
 constexpr loops::Interval kStrides{-(std::int64_t{1} << 48), std::int64_t{1} << 48};
 
 nb::object or_absent(PyObject* found) {
@@ -52,7 +51,27 @@ bool overlap(const InputArray& a, const InputArray& b) {
                    {second.get(), b.data - loops::origin(), 1});
 }
 
+/// Whether two arrays reach the same memory, although their addresses here say otherwise.
+bool overlap_unseen(const InputArray& a, const InputArray& b) {
+  const auto storage_of = [](const InputArray& x) {
+    return x.on_device != nullptr ? x.on_device->storage().get() : nullptr;
+  };
+  if (storage_of(a) == storage_of(b)) return false;
+  const auto real_bytes = [&](const InputArray& x) -> std::pair<std::byte*, std::byte*> {
+    const runtime::Storage* storage = storage_of(x);
+    if (storage == nullptr) return {x.low, x.high};
+    if (!storage->exposed || x.low == x.high) return {};
+    std::byte* data = static_cast<std::byte*>(storage->memory) + x.on_device->offset();
+    return {data + (x.low - x.data), data + (x.high - x.data)};
+  };
+  const auto [a_low, a_high] = real_bytes(a);
+  const auto [b_low, b_high] = real_bytes(b);
+  return a_low < b_high && b_low < a_high;
+}
+
 }  // namespace
+
+bool runs_grids(Device device) { return device.state().backend().target().simt; }
 
 nb::handle absent() {
   static const nb::handle object = nb::handle(&PyBaseObject_Type)().release();
@@ -146,12 +165,25 @@ void Inputs::describe_number(const Scalar& value, bool weak, Detail detail) {
   if (x) value_ = loops::Number(x, weak);
 }
 
+std::vector<loops::InputMemory*> Inputs::memories() {
+  std::vector<loops::InputMemory*> all;
+  for (InputArray& array : arrays_) all.push_back(&array);
+  return all;
+}
+
+std::byte* Inputs::made_up_address(const Array& array) {
+  const std::ptrdiff_t number =
+      std::ranges::find(storages_, array.storage().get()) - storages_.begin();
+  if (number == std::ssize(storages_)) storages_.push_back(array.storage().get());
+  return loops::storage_address(number) + array.offset();
+}
+
 void Inputs::describe_own(nb::handle object, Detail detail) {
   const Array& array = array_of(object);
-  if (!array.device().state().backend().is_host())
-    return refuse("only the CPU's arrays are compiled");
   if (device_ && *device_ != array.device()) return refuse("its arrays are on several devices");
   device_ = array.device();
+  const bool is_remote = runs_grids(*device_);
+  note(reinterpret_cast<std::int64_t>(&device_->state()) + (is_remote ? 1 : 0));
   if (trace_ != nullptr) trace_->make_striate_arrays();
   note(is_value(object) ? 1 : 0);
   if (is_value(object)) {
@@ -163,7 +195,9 @@ void Inputs::describe_own(nb::handle object, Detail detail) {
   InputArray& input = arrays_.emplace_back();
   input.object = object;
   input.dtype = array.dtype();
-  input.data = static_cast<std::byte*>(input.exported.emplace(array).data());
+  input.on_device = is_remote ? &array : nullptr;
+  input.data = is_remote ? made_up_address(array)
+                         : static_cast<std::byte*>(input.exported.emplace(array).data());
   input.shape = array.shape();
   input.strides = array.strides();
   input.writeable = array.writeable();
@@ -262,7 +296,11 @@ void Inputs::describe_array(InputArray& array) {
   }
   note(array.writeable ? 1 : 0);
   loops::Roots roots = roots_of(array);
-  const Expr offset = word((array.data - loops::origin()) / unit, DType::Int64, kOffsets);
+  if (std::ranges::any_of(arrays_,
+                          [&](const InputArray& other) { return overlap_unseen(array, other); }))
+    return refuse("an array on a device shares its memory with another library's");
+  array.word = word_count_;
+  const Expr offset = word((array.data - loops::origin()) / unit, DType::Int64, loops::kOffsets);
   if (trace_ == nullptr) return;
   value_ = loops::whole(
       trace_->program().new_array(array.dtype, std::move(roots), offset, shape, strides),

@@ -3,6 +3,7 @@
 #include <list>
 
 #include "bindings/module.h"
+#include "loops/run/placement.h"
 #include "loops/tracer/tensor.h"
 #include "striate/sharing.h"
 
@@ -38,27 +39,24 @@ struct Path {
 };
 
 /// An array that a region works on in place.
-struct InputArray {
+struct InputArray : loops::InputMemory {
   InputArray() = default;
   ~InputArray();
   InputArray(const InputArray&) = delete;
   InputArray& operator=(const InputArray&) = delete;
 
   nb::handle object;
-  DType dtype{};
-  std::byte* data = nullptr;
   Shape shape;
   /// In bytes.
   Dims strides;
-  bool writeable = false;
-  /// The first byte, and the one after the last.
-  std::byte* low = nullptr;
-  std::byte* high = nullptr;
 
   /// One of these keeps the memory in place.
   Py_buffer buffer{};
   std::optional<Export> exported;
 };
+
+/// Whether its loops become kernels. The others work on the host's memory in place.
+bool runs_grids(Device device);
 
 /// Stands for a variable, attribute or cell that has no value.
 nb::handle absent();
@@ -89,8 +87,11 @@ class Inputs {
 
   nb::handle object(int path) const { return objects_[path]; }
   const InputArray& array(int root) const { return *std::next(arrays_.begin(), -1 - root); }
-  /// That of the first of striate's arrays, and else the whole CPU.
-  Device device() const { return device_ ? *device_ : Device("cpu"); }
+  std::vector<loops::InputMemory*> memories();
+  /// That of striate's arrays, if there are any.
+  const std::optional<Device>& device() const { return device_; }
+  /// Those of the arrays that have made-up addresses.
+  const std::vector<const runtime::Storage*>& storages() const { return storages_; }
 
  private:
   nb::object follow(const Path& path) const;
@@ -101,6 +102,7 @@ class Inputs {
   loops::Expr extent(std::int64_t length, std::int64_t most_fixed);
   void describe_number(const Scalar& value, bool weak, Path::Detail detail);
   void describe_own(nb::handle object, Path::Detail detail);
+  std::byte* made_up_address(const Array& array);
   void describe_numpy_array(nb::handle object);
   void describe_array(InputArray& array);
   loops::Roots roots_of(const InputArray& array);
@@ -113,6 +115,7 @@ class Inputs {
   std::vector<nb::object> objects_;
   std::list<InputArray> arrays_;
   std::optional<Device> device_;
+  std::vector<const runtime::Storage*> storages_;
   /// The extents that are parameters.
   Dims extents_;
   loops::Exprs extent_parameters_;

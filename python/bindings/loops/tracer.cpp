@@ -22,13 +22,6 @@ using loops::Trace;
 using loops::Value;
 using Class = nb::class_<LoopTracer>;
 
-Op op_named(std::string_view wanted) {
-  for (int i = 0; i < kOpCount; ++i) {
-    if (name(static_cast<Op>(i)) == wanted) return static_cast<Op>(i);
-  }
-  fail<loops::Unsupported>("{} is not compiled", wanted);
-}
-
 /// Binds a function whose first parameter is the trace.
 template <class Result, class... Parameters>
 void def(Class& type, const char* name, Result (*function)(Trace&, Parameters...)) {
@@ -226,7 +219,7 @@ void bind_numbers(Class& type) {
   def(
       type, "apply",
       +[](Trace& trace, std::string_view op, std::vector<Value> operands, bool as_operator) {
-        return elementwise(trace, op_named(op), std::move(operands), as_operator);
+        return elementwise(trace, loops::op_named(op), std::move(operands), as_operator);
       });
   def(
       type, "as_striates", +[](Trace& trace, Number x) {

@@ -21,7 +21,18 @@ constexpr std::size_t kMostVariants = 64;
 /// After an exit that came within this many turns, Python takes twice as many turns as the last
 /// time.
 constexpr std::int64_t kShortStay = 4;
+/// The same on a device, where each entry may copy the arrays.
+constexpr std::int64_t kShortStayOnDevice = 256;
 constexpr std::int64_t kLongestPause = 1024;
+
+std::unique_ptr<loops::Region> region_for(const Variant& variant, loops::Trace&& trace) {
+  if (variant.default_device && variant.default_device != variant.device)
+    throw loops::Unsupported(
+        "it makes arrays on the default device, and its inputs are on another");
+  const bool offloads = variant.device && runs_grids(*variant.device);
+  return std::make_unique<loops::Region>(std::move(trace).finish(),
+                                         offloads ? &variant.device->state() : nullptr);
+}
 
 /// The base of `striate._loops.loop.Loop`, which compiles it.
 class Loop {
@@ -48,11 +59,14 @@ class Loop {
     auto variant = std::make_unique<Variant>(std::move(tracer.variant));
     variant->key = tracer.inputs.key();
     tracer.inputs.release();
-    variant->as_striate = tracer.trace.makes_striate_arrays();
+    if (variant->uses_default_device) variant->default_device = default_device();
+    if (tracer.trace.makes_striate_arrays())
+      variant->device =
+          tracer.inputs.device().value_or(variant->default_device.value_or(Device("cpu")));
     variant->notes = notes;
     try {
       if (nb::cast<bool>(notes.attr("is_compiled")))
-        variant->region = std::make_unique<loops::Region>(std::move(tracer.trace).finish());
+        variant->region = region_for(*variant, std::move(tracer.trace));
     } catch (const loops::Unsupported& error) {
       notes.attr("decline")(error.what());
     }
@@ -78,6 +92,7 @@ struct TurnsObject {
   /// The turns that Python takes before compiled code is tried again, and how many that was last.
   std::int64_t pause;
   std::int64_t last_pause;
+  bool was_on_device;
   /// Whether the next item stands for a turn that is under way.
   bool resumes;
 };
@@ -102,7 +117,9 @@ class Watcher final : public loops::Run::Watcher {
       : variant_(variant), arguments_(arguments), globals_(globals) {}
 
   /// The run's own copy of its arguments is soon overwritten.
-  void remember(std::span<const std::int64_t> words) { digest_ = digest_of(words); }
+  void remember(const Inputs& inputs, const std::int64_t* words) {
+    digest_ = digest_of(inputs, words);
+  }
 
   bool inputs_changed() override {
     const GilScope gil;
@@ -110,12 +127,18 @@ class Watcher final : public loops::Run::Watcher {
     std::vector<std::int64_t> words(loops::frame::kMostWords);
     Inputs again(arguments_, globals_);
     return !again.match(variant_.paths, variant_.key, words.data()) ||
-           digest_of(std::span(words).first(again.word_count())) != digest_;
+           digest_of(again, words.data()) != digest_;
   }
 
  private:
-  static Digest digest_of(std::span<const std::int64_t> words) {
-    return Digest::of({reinterpret_cast<const char*>(words.data()), words.size_bytes()});
+  static Digest digest_of(const Inputs& inputs, const std::int64_t* words) {
+    const Digest digest =
+        Digest::of({reinterpret_cast<const char*>(words), sizeof(*words) * inputs.word_count()});
+    if (inputs.storages().empty()) return digest;
+    Hasher hasher;
+    hasher.add_each(digest);
+    hasher.add(inputs.storages().data(), inputs.storages().size());
+    return hasher.digest();
   }
 
   const Variant& variant_;
@@ -159,21 +182,25 @@ class Attempt {
 
   std::optional<nb::object> try_variant(const Variant& variant) {
     if (variant.checks_races && variant.checks_races != checks_races()) return std::nullopt;
+    if (variant.default_device && variant.default_device != default_device()) return std::nullopt;
     const nb::handle globals = PyEval_GetGlobals();
     loops::Run run;
     Inputs inputs(arguments_, globals);
     if (!inputs.match(variant.paths, variant.key, run.frame().values())) return std::nullopt;
-    if (variant.uses_default_device && default_device() != inputs.device())
-      return tell("it makes arrays on a default device that is not the CPU"), nb::object();
     tell(variant.notes);
     if (!variant.region) return nb::object();
 
     Watcher watcher(variant, arguments_, globals);
-    watcher.remember({run.frame().values(), static_cast<std::size_t>(inputs.word_count())});
-    const int status = run.execute(*variant.region, watcher);
+    watcher.remember(inputs, run.frame().values());
+    std::optional<loops::Placement> placement;
+    turns_.was_on_device = variant.region->device() != nullptr;
+    if (turns_.was_on_device)
+      placement.emplace(*variant.region, run, inputs.memories(), inputs.word_count());
+    const int status =
+        placement ? placement->execute(watcher) : run.execute(*variant.region, watcher);
     if (status < loops::kFirstExit) std::rethrow_exception(run.error());
     nb::object state = state_at(variant.exits[status - loops::kFirstExit], inputs, run.frame(),
-                                variant.as_striate);
+                                variant.device, placement ? &*placement : nullptr);
     const long statement = PyLong_AsLong(PyTuple_GET_ITEM(state.ptr(), 0));
     if (statement == 0) return nb::object();
     const bool resumes = statement > 0;
@@ -182,9 +209,14 @@ class Attempt {
       nb::handle(PyTuple_GET_ITEM(state.ptr(), 1)).attr("error") = exception_of(run.error());
     if (!resumes) turns_.position = turns_.length;
     if (!context_value(observer).is_none()) {
+      const bool has_grids = placement && placement->ran_on_device();
+      const std::string device = has_grids ? variant.region->device()->filter() : "";
       nb::list reports;
-      for (const loops::LoopReport& each : variant.region->reports())
-        reports.append(nb::make_tuple(each.vectorised, each.parallel, each.serial_because));
+      for (const loops::LoopReport& each : variant.region->reports()) {
+        reports.append(nb::make_tuple(each.vectorised && !has_grids,
+                                      has_grids ? each.launched : each.parallel,
+                                      each.serial_because, device));
+      }
       tell(variant.notes, reports, resumes);
     }
     return state;
@@ -197,8 +229,9 @@ class Attempt {
 TurnsObject& turns_of(PyObject* self) { return *reinterpret_cast<TurnsObject*>(self); }
 
 void pause_after(TurnsObject& turns, std::int64_t turns_done) {
-  turns.last_pause =
-      turns_done >= kShortStay ? 0 : std::min(2 * turns.last_pause + 1, kLongestPause);
+  turns.last_pause = turns_done >= (turns.was_on_device ? kShortStayOnDevice : kShortStay)
+                         ? 0
+                         : std::min(2 * turns.last_pause + 1, kLongestPause);
   turns.pause = turns.last_pause / 2;
 }
 

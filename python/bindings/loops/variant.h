@@ -12,9 +12,11 @@ struct Variant {
   std::vector<Exit> exits;
   /// Null if the loop is left to Python for such inputs.
   std::unique_ptr<loops::Region> region;
-  bool as_striate = false;
+  /// Present if its arrays are striate's.
+  std::optional<Device> device;
   /// Whether it makes striate's arrays from nothing, which puts them on the default device.
   bool uses_default_device = false;
+  std::optional<Device> default_device;
   /// For one with a `prange`: whether it checks for races.
   std::optional<bool> checks_races;
   /// What the front end has to say about it.

@@ -56,7 +56,7 @@ class Recorder:
         self,
         loop: Loop,
         news: Notes | str,
-        schedules: Sequence[tuple[bool, bool, str]] = (),
+        schedules: Sequence[tuple[bool, bool, str, str]] = (),
         has_exited: bool = False,
     ) -> None:
         self._exits += has_exited
@@ -67,7 +67,8 @@ class Recorder:
         for each in news.compiled:
             left = (str(handover) for handover in news.handovers if handover.loop is each)
             self._update(each, compiled=True, reason="", handovers=tuple(dict.fromkeys(left)))
-        for each, (vectorised, parallel, serial) in zip(news.sources, schedules, strict=False):
+        for each, schedule in zip(news.sources, schedules, strict=False):
+            vectorised, parallel, serial, device = schedule
             if each in news.compiled:
                 old = self._records[each]
                 self._update(
@@ -75,6 +76,7 @@ class Recorder:
                     vectorised=old.vectorised or vectorised,
                     parallel=old.parallel or parallel,
                     in_order=serial,
+                    device=old.device or device,
                 )
 
     def report(self) -> JitReport:

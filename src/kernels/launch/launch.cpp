@@ -45,15 +45,6 @@ struct Variant {
   }
 };
 
-/// Keeps a variant's code alive until the device has finished the work submitted so far.
-void retire_variant(const std::shared_ptr<const Variant>& variant) {
-  // The deleter, unlike the caller, is sure to run outside the device's lock.
-  runtime::retire(std::shared_ptr<void>(nullptr, [variant](void*) {
-    const runtime::DeviceLock lock(*variant->device_state);
-    runtime::retire(variant->executable, variant->device_state->all_work());
-  }));
-}
-
 /// The check of one launch, if its kernel can fail. The destructor lets the check be settled, even
 /// if the launch was never made.
 struct FaultCheck {
@@ -121,7 +112,8 @@ struct TracedKernel::Cache {
   std::atomic<bool> cooperative = false;
 
   ~Cache() {
-    for (const auto& variant : variants) retire_variant(variant);
+    for (const auto& variant : variants)
+      runtime::retire_code(*variant->device_state, variant->executable);
   }
 
   Prepared prepare(DeviceState& device, const Shape& range, std::span<const Argument> arguments,
@@ -207,7 +199,7 @@ struct TracedKernel::Cache {
       const std::shared_ptr<const Variant> oldest = variants.front();
       variants.erase(variants.begin());
       lock.unlock();
-      retire_variant(oldest);
+      runtime::retire_code(*oldest->device_state, oldest->executable);
     }
     return variant;
   }

@@ -202,6 +202,8 @@ void for_each_node(std::span<const Expr> roots, const std::function<void(Expr)>&
 inline int rank(Expr array) { return static_cast<int>(array->operands.size() / 2); }
 inline Expr extent(Expr array, int axis) { return array[1 + axis]; }
 inline Expr stride(Expr array, int axis) { return array[1 + rank(array) + axis]; }
+Exprs shape_of(Expr array);
+Expr element_count(Expr array);
 Expr element(Expr array, const Exprs& positions);
 /// An element's offset.
 Expr address(Expr element);

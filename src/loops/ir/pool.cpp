@@ -110,6 +110,16 @@ void for_each_node(std::span<const Expr> roots, const std::function<void(Expr)>&
   }
 }
 
+Exprs shape_of(Expr array) {
+  return {array->operands.begin() + 1, array->operands.begin() + 1 + rank(array)};
+}
+
+Expr element_count(Expr array) {
+  Expr count = array->pool->integer(1);
+  for (const Expr length : shape_of(array)) count = count * length;
+  return count;
+}
+
 Expr element(Expr array, const Exprs& positions) {
   Exprs operands{array};
   operands.insert(operands.end(), positions.begin(), positions.end());

@@ -24,7 +24,7 @@ std::string name(Expr x) {
     case Kind::Part: return x->number == 0 ? "real" : "imag";
     case Kind::Complex: return "complex";
     case Kind::Fma: return "fma";
-    case Kind::Libm: return fmt::format("libm{}", x->number);
+    case Kind::Libm: return fmt::format("libm_{}", libm_name(x->number));
     case Kind::Wrap: return "wrap";
     case Kind::Clamp: return "clamp";
     case Kind::Natural: return "natural";
@@ -61,6 +61,8 @@ std::string heading(const Stmt& stmt) {
     case Is::Call: return fmt::format("call f{}", stmt.target);
     case Is::Launch: return fmt::format("launch f{}", stmt.target);
     case Is::Service: return fmt::format("service {}", stmt.target);
+    case Is::PerItem: return "per item";
+    case Is::Barrier: return "barrier";
     case Is::Placeholder: break;
   }
   return "placeholder";

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <utility>
 
+#include "core/error.h"
 #include "ir/scalar/number.h"
 
 namespace striate::loops {
@@ -13,7 +14,7 @@ namespace {
 /// Roots from here on are those of the passes' own arrays.
 constexpr int kFirstScratchRoot = 1 << 30;
 /// No machine has this many bytes, and no product of sizes below it overflows.
-constexpr std::int64_t kTooLarge = std::int64_t{1} << 56;
+constexpr std::int64_t kTooLarge = kOffsets.high;
 
 /// The product of the extents, or `kTooLarge` if that is less.
 Expr checked_size(Pool& pool, const Exprs& shape) {
@@ -45,6 +46,13 @@ Expr Program::new_array(DType dtype, Roots roots, Expr offset, const Exprs& shap
 
 bool Program::may_alias(Expr a, Expr b) const {
   return std::ranges::any_of(roots(a), [&](int root) { return roots(b).contains(root); });
+}
+
+Op op_named(std::string_view name) {
+  for (int i = 0; i < kOpCount; ++i) {
+    if (striate::name(static_cast<Op>(i)) == name) return static_cast<Op>(i);
+  }
+  fail<Unsupported>("{} is not compiled", name);
 }
 
 Interval range_between(Expr begin, Expr end) {
@@ -88,7 +96,7 @@ void Writer::store(Expr element, Expr value) const { emit({Is::Store, 0, {elemen
 
 Writer::Allocation Writer::allocate(DType dtype, const Exprs& shape, const std::vector<int>& order,
                                     int root) const {
-  const Expr offset = pool().symbol(DType::Int64, {-kTooLarge, kTooLarge});
+  const Expr offset = pool().symbol(DType::Int64, kOffsets);
   const Expr owner = pool().symbol(DType::Int64);
   emit({Is::Allocate,
         itemsize(real_type(dtype)),

@@ -17,6 +17,9 @@ struct Unsupported : Error {
 /// has one of its own. Arrays with no root in common share no byte while both are in use.
 using Roots = std::set<int>;
 
+/// The range of an input's or an allocation's offset.
+inline constexpr Interval kOffsets{-(std::int64_t{1} << 56), std::int64_t{1} << 56};
+
 /// The elements of an array that lies in registers.
 inline constexpr std::int64_t kRegisterArrayLength = 16;
 
@@ -37,6 +40,29 @@ struct Function {
   bool cancellable = false;
   /// The parameter with the blocks that its callers use, if it may allocate beside them.
   Expr blocks_in_use = {};
+  /// Whether its arrays are on a device, so that it launches kernels for them.
+  bool offloads = false;
+};
+
+/// A kernel for a GPU. Each array in its body has no axes, and has a buffer's number as its own.
+struct DeviceKernel {
+  int group_size;
+  Expr group;
+  Expr item;
+  Body body;
+
+  struct Buffer {
+    DType type;
+    /// 0 for those that a launch passes, which come first.
+    std::int64_t local_size = 0;
+  };
+  std::vector<Buffer> buffers = {};
+  Exprs arguments = {};
+  /// The words of the report that it writes.
+  std::vector<int> results = {};
+  bool may_fail = false;
+  /// Whether it, or a later one, may fail, so that the arrays must be saved first.
+  bool may_be_undone = false;
 };
 
 /// What became of one of the user's loops, or of the array statements in it.
@@ -45,6 +71,8 @@ struct LoopReport {
   std::string place;
   bool vectorised = false;
   bool parallel = false;
+  /// Whether it is a grid when it runs on a device.
+  bool launched = false;
   /// Why its turns keep their order, if they do.
   std::string serial_because = {};
 };
@@ -61,6 +89,14 @@ struct Program {
   int labels = 0;
   /// Whether a `prange` runs in order, and is checked for races.
   bool checks_races = false;
+
+  // For a device.
+  std::deque<DeviceKernel> kernels;
+  /// The words of the report that are taken.
+  int results = 0;
+  /// As in `device::Target`.
+  int argument_words = 0;
+  int words_per_buffer = 0;
 
   int new_variable(DType dtype, bool owns = false);
   Expr new_array(DType dtype, Roots roots, Expr offset, const Exprs& shape, const Exprs& strides);
@@ -106,6 +142,9 @@ class Writer {
   Body* body_;
   int source_;
 };
+
+/// Throws Unsupported if there is none.
+Op op_named(std::string_view name);
 
 /// The range of a counter.
 Interval range_between(Expr begin, Expr end);

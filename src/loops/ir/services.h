@@ -15,8 +15,10 @@ enum class Service : std::uint8_t {
   Launch,   // (function)
   Product,  // multiplies the matrices that the frame's words describe
   Touch,    // notes an access of a `prange`, for the race check
+  Offload,  // its words are a kernel, its groups, work and depth, and its anchors and arguments
+  Fetch,    // its word is one of the report's. Its result is what a kernel has left there.
 };
-inline constexpr int kServiceCount = 6;
+inline constexpr int kServiceCount = 8;
 
 /// A dtype, and then the offset, two extents and two strides of each operand and of the result.
 inline constexpr int kProductWords = 16;
@@ -34,6 +36,23 @@ enum class Touch : std::uint8_t { Begin, Read, Write };
 
 /// The number of the function with this name and arity.
 std::optional<int> find_libm(std::string_view name, std::size_t arity);
+std::string_view libm_name(std::int64_t number);
+
+/// A device's memory has made-up addresses, so that the host can reckon with them as with its own.
+/// Each piece starts a slot, and the slots lie beyond the host's memory.
+constexpr std::int64_t slot_address(std::int64_t slot) { return (1024 + slot) << 40; }
+
+/// The Int64s on a device in which kernels leave numbers, for each other and for the host.
+namespace report {
+inline constexpr std::int64_t kAddress = slot_address(0);
+inline constexpr int kRoot = (1 << 30) - 1;
+inline constexpr int kWords = 8192;
+/// The first word has two Int32 flags. A kernel that fails sets one. The next kernel then only
+/// sets the other, so no launch reads a flag that it writes.
+inline constexpr int kFirstResult = 1;
+/// A kernel's first arguments: its own flag, and whether to look at the other.
+inline constexpr int kFlagArguments = 2;
+}  // namespace report
 
 /// Each running thread has a frame: an array of Int64s with these parts.
 namespace frame {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "loops/ir/expr.h"
+#include "loops/ir/services.h"
 
 /// The statements of the loop IR. A symbol, a variable or a label is in scope from the statement
 /// that defines it to the end of that statement's body.
@@ -57,6 +58,10 @@ struct Stmt {
     Launch,   // (units, work, arguments...): threads share function `target`. It gives a status.
     Service,  // (arguments...) of the `Service` in `target`. If that fails, so does the function.
 
+    // Only in a GPU's kernel, where all items of a group do the rest alike.
+    PerItem,  // each item runs the body with values of its own, and a failure ends only that
+    Barrier,
+
     Placeholder,  // while tracing: stands for statements that are not yet known
   };
 
@@ -70,6 +75,8 @@ struct Stmt {
   /// For an If: whether its body is seldom run, and its `orelse` is the usual way. For a Return:
   /// whether Python is about to raise.
   bool rare = false;
+  /// For an If: whether its body is the usual way.
+  bool likely = false;
 
   // For a loop.
   Order order = Order::Given;
@@ -103,6 +110,15 @@ Stmt make_for(Expr counter, Expr begin, Expr end, Body body, Order order, int so
 inline Stmt make_if(Expr condition, Body body, Body orelse = {}) {
   return {
       .is = Is::If, .operands = {condition}, .body = std::move(body), .orelse = std::move(orelse)};
+}
+inline Stmt make_failure_unless(Expr condition) {
+  return {.is = Is::Check, .operands = {condition}, .body = {{Is::Return, kFailed}}};
+}
+inline Stmt make_service(Service service, Exprs operands) {
+  return {Is::Service, static_cast<int>(service), std::move(operands)};
+}
+inline bool is_service(const Stmt& stmt, Service service) {
+  return stmt.is == Is::Service && stmt.target == static_cast<int>(service);
 }
 void append(Body& body, Body more);
 

@@ -67,4 +67,10 @@ Buffers::Buffers(const Program& program, const Body& body, ir::Builder& builder)
   }
 }
 
+Buffers::Buffers(const DeviceKernel& kernel, ir::Builder& builder) {
+  for (std::int64_t number = 0; const auto [type, local_size] : kernel.buffers)
+    by_memory_[number++] =
+        local_size > 0 ? builder.local_buffer(type, local_size) : builder.buffer(type);
+}
+
 }  // namespace striate::loops

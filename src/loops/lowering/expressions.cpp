@@ -137,7 +137,8 @@ void Lowering::emit_plain(const Stmt& stmt) {
     const DType dtype = program_.variables[stmt.target].dtype;
     const ir::Value zero = builder_.constant(ir::register_type(dtype), 0);
     variables_.insert_or_assign(
-        stmt.target, ir::Register({dtype, zero, is_complex(dtype) ? zero : ir::Value{}}));
+        stmt.target,
+        ir::Register({dtype, zero, is_complex(dtype) ? zero : ir::Value{}}, is_per_item_));
     return;
   }
   if (stmt.is == Is::Read) return bind(stmt.result(), read(stmt.target));

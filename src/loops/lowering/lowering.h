@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "device/backend.h"
 #include "ir/register.h"
 #include "loops/ir/program.h"
 
@@ -10,11 +11,14 @@ namespace striate::loops {
 /// A function of the loop IR as a CPU's kernel, which runs as one group. All its passed buffers
 /// start at the origin, and its first local buffer is the frame (loops/ir/services.h).
 ir::Kernel lower(const Program& program, const Function& function);
+/// Its first buffer has the report's flags.
+ir::Kernel lower(const Program& program, const DeviceKernel& kernel, const device::Target& target);
 
 /// Which buffer of a kernel each array is reached by.
 class Buffers {
  public:
   Buffers(const Program& program, const Body& body, ir::Builder& builder);
+  Buffers(const DeviceKernel& kernel, ir::Builder& builder);
 
   int of(Expr array) const { return by_memory_.at(array->number); }
   /// The table of functions at the origin.
@@ -23,11 +27,11 @@ class Buffers {
 
  private:
   std::map<std::int64_t, int> by_memory_;
-  int frame_;
+  int frame_ = -1;
 };
 
-/// Writes the expressions and accesses of the loop IR into a builder. Its two subclasses add the
-/// control flow: with jumps for one thread, and with flags for the items that become lanes.
+/// Writes the expressions and accesses of the loop IR into a builder. Its subclasses add the
+/// control flow: with jumps for one thread, and with flags for items.
 class Lowering {
  public:
   Lowering(const Program& program, const Buffers& buffers, ir::Builder& builder)
@@ -56,6 +60,8 @@ class Lowering {
   const Program& program_;
   const Buffers& buffers_;
   ir::Builder& builder_;
+  /// Whether each item has its own values in the variables that are declared here.
+  bool is_per_item_ = false;
 
  private:
   ir::Value polynomial(Expr x);

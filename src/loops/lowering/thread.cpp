@@ -86,10 +86,13 @@ class ThreadLowering final : public Lowering {
                             : stmt.is == Is::Launch ? Service::Launch
                                                     : static_cast<Service>(stmt.target);
     const ir::Value status = call(service, integer(stmt.target), integer(0));
-    if (stmt.is == Is::Service) return rarely(status != 0, [&] { finish(kAborted); });
-    bind(stmt.result(), {DType::Int64, status});
+    if (stmt.is == Is::Service) {
+      rarely(status != 0, [&] { finish(kAborted); });
+    } else {
+      bind(stmt.result(), {DType::Int64, status});
+    }
     int word = frame::kWords;
-    for (const Expr result : std::span(stmt.results).subspan(1)) {
+    for (const Expr result : std::span(stmt.results).subspan(stmt.is == Is::Service ? 0 : 1)) {
       ir::Number parts{result->dtype, {}};
       for (int i = 0; i < ir::part_count(parts.dtype); ++i)
         ir::part(parts, i) = from_word(frame_word(integer(word++)), ir::register_type(parts.dtype));

@@ -72,6 +72,7 @@ class Sweeper {
       case Is::Read:
       case Is::Load:
       case Is::Allocate: return std::ranges::any_of(stmt.results, is_used);
+      case Is::Service: return !is_service(stmt, Service::Fetch) || is_used(stmt.result());
       case Is::Store:
         return std::ranges::none_of(stmt.operands[0][0][0]->symbols, [&](Expr symbol) {
           return temporaries_.contains(symbol) && !is_used(symbol);

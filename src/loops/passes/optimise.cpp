@@ -29,8 +29,8 @@ void optimise(Program& program, int function) {
     unroll(body);
     contract_temporaries(program, body);
     after("unroll");
-    schedule(program, body);
-    after("schedule");
+    own.offloads ? offload(program, own) : schedule(program, body);
+    after(own.offloads ? "offload" : "schedule");
   }
   assign_blocks(program, own);
 }

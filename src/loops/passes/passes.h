@@ -32,6 +32,10 @@ void contract_temporaries(Program& program, Body& body);
 /// Spreads loops over SIMD lanes and threads, and moves rare branches to functions of their own.
 void schedule(Program& program, Body& body);
 
+/// In place of `schedule`, for a function that `offloads`: moves all accesses into kernels. Throws
+/// Unsupported.
+void offload(Program& program, Function& function);
+
 /// Keeps in variables the elements that one turn of a serial loop stores and the next one loads.
 Body carry_stores(Program& program, Stmt loop);
 

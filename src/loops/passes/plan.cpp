@@ -9,27 +9,6 @@
 namespace striate::loops {
 namespace {
 
-/// Whatever would go to Python, or take a rare branch, fails instead.
-void replace_exits(Body& body) {
-  Body result;
-  for (Stmt& each : body) {
-    if (each.is == Is::If && each.rare) {
-      result.push_back({.is = Is::Check,
-                        .operands = {negation(each.operands[0])},
-                        .body = {{Is::Return, kFailed}}});
-      replace_exits(each.orelse);
-      append(result, std::move(each.orelse));
-      continue;
-    }
-    if (each.is_exit()) each.body = {{Is::Return, each.is == Is::Poll ? kAborted : kFailed}};
-    if (each.is == Is::Return) each = {Is::Return, kFailed};
-    if (!each.is_exit()) replace_exits(each.body);
-    replace_exits(each.orelse);
-    result.push_back(std::move(each));
-  }
-  body = std::move(result);
-}
-
 std::string obstacle_in(const Stmt& loop) {
   if (loop.order == Order::Fixed) return "its turns depend on each other";
   if (!outer_labels(loop.body).empty()) return "a turn may end the loop";
@@ -83,6 +62,24 @@ void report_accesses(Body& body, const Symbols& elements, const Stmt& loop) {
 }
 
 }  // namespace
+
+void replace_exits(Body& body) {
+  Body result;
+  for (Stmt& each : body) {
+    if (each.is == Is::If && each.rare) {
+      result.push_back(make_failure_unless(negation(each.operands[0])));
+      replace_exits(each.orelse);
+      append(result, std::move(each.orelse));
+      continue;
+    }
+    if (each.is_exit()) each.body = {{Is::Return, each.is == Is::Poll ? kAborted : kFailed}};
+    if (each.is == Is::Return) each = {Is::Return, kFailed};
+    if (!each.is_exit()) replace_exits(each.body);
+    replace_exits(each.orelse);
+    result.push_back(std::move(each));
+  }
+  body = std::move(result);
+}
 
 Plan::Plan(const Program& program, const Scope& scope, const Stmt& original)
     : obstacle(obstacle_in(original)),

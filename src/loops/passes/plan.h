@@ -31,6 +31,9 @@ struct Plan {
   void find_sums(const Program& program, const Dependences& dependences);
 };
 
+/// Whatever would go to Python, or take a rare branch, fails instead.
+void replace_exits(Body& body);
+
 /// Whether a loop is one that polls, and may have no end in sight.
 bool may_be_endless(const Stmt& stmt);
 
@@ -54,7 +57,7 @@ void share_turns(Writer& writer, const Scope& scope, const Sharing& sharing, int
 /// The same for an array statement, which is always done whole.
 void share_statement(Writer& writer, const Sharing& sharing);
 /// Whether the exact sums have room to be reordered.
-Expr has_headroom(const Writer& writer, const Plan& plan);
+Expr has_headroom(const Writer& writer, const std::vector<Reduction>& reductions);
 
 /// A `prange` that runs in order, and reports its accesses to the race check.
 Body with_race_check(Program& program, const Scope& scope, Stmt loop);

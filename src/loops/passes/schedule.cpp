@@ -150,7 +150,7 @@ class Scheduler {
     if (!in_place) return writer.add(in_order(loop));
     Stmt own = plan.loop;
     own.operands = loop.operands;
-    const Expr allowed = both(plan.condition, has_headroom(writer, plan));
+    const Expr allowed = both(plan.condition, has_headroom(writer, plan.reductions));
     Body lanes = vectorised(std::move(own), plan.reductions);
     if (is(allowed, 1)) return writer.add(std::move(lanes));
     Stmt serial = loop;

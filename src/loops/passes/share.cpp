@@ -24,10 +24,6 @@ constexpr std::int64_t kLeastTurnsInSlab = 256;
 /// In cycles. A part of a reduction cannot be interrupted, so each must end soon.
 constexpr double kMostWorkInSlab = 0x1p34;
 
-Exprs shape_of(Expr array) {
-  return {array->operands.begin() + 1, array->operands.begin() + 1 + rank(array)};
-}
-
 Expr product_of(Pool& pool, const Exprs& factors) {
   Expr product = pool.integer(1);
   for (const Expr factor : factors) product = product * factor;
@@ -105,7 +101,7 @@ class Launcher {
     Expr parts = pool_.integer(kMostParts);
     if (!plan_.sums.empty()) {
       Expr size = pool_.integer(1);
-      for (const Expr array : plan_.sums) size = size + product_of(pool_, shape_of(array));
+      for (const Expr array : plan_.sums) size = size + element_count(array);
       const Expr cost = cast(size, DType::Float64) * like(work, kWorkPerCopiedElement);
       parts = min(cast(apply(Op::Divide, {work, cost}), DType::Int64),
                   floor_divide(pool_.integer(kMostCopiedElements), size));
@@ -236,9 +232,9 @@ Body interrupted_at(const Stmt& loop, Expr turn) {
 
 }  // namespace
 
-Expr has_headroom(const Writer& writer, const Plan& plan) {
+Expr has_headroom(const Writer& writer, const std::vector<Reduction>& reductions) {
   Expr all = writer.pool().truth(true);
-  for (const Reduction& each : plan.reductions) {
+  for (const Reduction& each : reductions) {
     if (each.by != Reduction::By::Exact) continue;
     const Expr total = writer.read(each.variable);
     all = both(all, both(less(like(total, -kLargestStart), total),
@@ -267,7 +263,8 @@ void share_turns(Writer& writer, const Scope& scope, const Sharing& sharing, int
 
   Body slab = writer.capture([&] {
     const Expr begin = writer.read(next, loop.result()->range.hull(stop->range));
-    writer.emit(make_if(negation(both(less(begin, stop), has_headroom(writer, plan))), {leave}));
+    writer.emit(
+        make_if(negation(both(less(begin, stop), has_headroom(writer, plan.reductions))), {leave}));
     const auto boxes_until = [&](Expr end) {
       return sharing.may_fail ? written_boxes(program, scope, plan, begin, end)
                               : std::vector<Box>();

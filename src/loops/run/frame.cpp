@@ -23,13 +23,18 @@ thread_local std::vector<std::unique_ptr<Frame>> spare_frames;
 Frame::Frame() : words{} { words[frame::kSelf] = reinterpret_cast<std::int64_t>(this); }
 Frame::~Frame() { free_blocks(); }
 
-void Frame::grow(int number, std::int64_t bytes) {
+std::int64_t Frame::next_capacity(int number, std::int64_t bytes) const {
   if (number >= frame::kBlocks)
     fail<MemoryError>("a compiled loop has more than {} temporary arrays at once", frame::kBlocks);
+  // A loop whose arrays grow a little at each turn should not allocate at each.
+  const std::int64_t capacity = words[frame::kCapacities + number];
+  return std::max(bytes, capacity + capacity / 4);
+}
+
+void Frame::grow(int number, std::int64_t bytes) {
+  const std::int64_t wanted = next_capacity(number, bytes);
   std::int64_t& capacity = words[frame::kCapacities + number];
   if (capacity > 0) std::free(block(number));
-  // A loop whose arrays grow a little at each turn should not allocate at each.
-  const std::int64_t wanted = std::max(bytes, capacity + capacity / 4);
   held_bytes -= std::exchange(capacity, 0);
   const std::int64_t alignment = wanted >= 2 * kHugePage ? kHugePage : kLineBytes;
   const std::int64_t size = (wanted / alignment + 1) * alignment;

@@ -8,6 +8,8 @@
 #include "backends/cpu/threads/thread_pool.h"
 #include "core/error.h"
 #include "core/interrupt.h"
+#include "runtime/devices/device_state.h"
+#include "runtime/insight/profiler.h"
 
 namespace striate::loops {
 namespace {
@@ -27,11 +29,25 @@ constexpr microseconds kSpinTime(200);
 
 }  // namespace
 
-int Run::execute(Region& region, Watcher& watcher) {
+int Run::execute(Region& region, Watcher& watcher, DeviceRun* device) {
   region_ = &region;
   watcher_ = &watcher;
+  device_ = device;
   caller_ = pthread_self();
-  const auto status = static_cast<int>(call(*frame_, 0));
+  int status = kAborted;
+  const auto run = [&] {
+    status = static_cast<int>(
+        call(*frame_, device != nullptr ? Region::kDeviceEntry : Region::kHostEntry));
+  };
+  // On a device, each launch has a row of its own.
+  if (const auto profiler = runtime::Profiler::current(); profiler && device == nullptr) {
+    runtime::DeviceState& cpu = runtime::cpu_device_state();
+    const auto clock = cpu.backend().make_stream(device::Backend::StreamKind::Own, 0);
+    profiler->time(cpu.default_queue(), *clock, {.name = "loop", .origin = profiler->locate()}, 0,
+                   run);
+  } else {
+    run();
+  }
   blocking_.reset();
   return status;
 }

@@ -11,6 +11,7 @@
 
 namespace striate::loops {
 
+class DeviceRun;
 class Run;
 
 /// The address from which compiled loops count all offsets. A table of the functions that they call
@@ -26,7 +27,8 @@ struct Frame {
 
   std::int64_t* values() { return &words[frame::kWords]; }
   std::byte* block(int number) const { return origin() + words[frame::kAddresses + number]; }
-  /// Throws MemoryError.
+  /// These throw MemoryError.
+  std::int64_t next_capacity(int number, std::int64_t bytes) const;
   void grow(int number, std::int64_t bytes);
   void free_blocks();
 
@@ -70,8 +72,10 @@ class Run {
   Run() : frame_(*this, nullptr) {}
 
   Frame& frame() const { return *frame_; }
-  /// Returns the status. A long run lets go of the GIL, and may be interrupted.
-  int execute(Region& region, Watcher& watcher);
+  /// Returns the status. A long run lets go of the GIL, and may be interrupted. With a device, it
+  /// takes the region's entry that offloads.
+  int execute(Region& region, Watcher& watcher, DeviceRun* device = nullptr);
+  DeviceRun* device() const { return device_; }
   /// What was thrown, if anything. With an exit, Python should raise it there.
   const std::exception_ptr& error() const { return error_; }
 
@@ -91,6 +95,7 @@ class Run {
   FrameLoan frame_;
   Region* region_ = nullptr;
   Watcher* watcher_ = nullptr;
+  DeviceRun* device_ = nullptr;
   pthread_t caller_{};
   std::optional<BlockingRegion> blocking_;
   std::chrono::steady_clock::time_point next_look_;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/interrupt.h"
+#include "loops/run/device_run.h"
 #include "loops/run/run.h"
 #include "striate/products.h"
 #include "striate/sharing.h"
@@ -23,16 +24,20 @@ std::int64_t or_else(std::int64_t failure, Frame& frame, const Work& work) noexc
   }
 }
 
-void multiply(const std::int64_t* words) {
+void grow(Frame& frame, int block, std::int64_t bytes) {
+  DeviceRun* device = frame.run->device();
+  device != nullptr ? device->grow(block, bytes) : frame.grow(block, bytes);
+}
+
+void multiply(const std::int64_t* words, const DeviceRun* device) {
   const auto dtype = static_cast<DType>(words[0]);
   const int size = itemsize(real_type(dtype));
   const auto matrix = [&](std::ptrdiff_t which) {
     const std::int64_t* own = words + 1 + which * (kProductWords - 1) / 3;
-    return wrap({origin() + own[0] * size,
-                 dtype,
-                 {own[1], own[2]},
-                 {own[3] * size, own[4] * size},
-                 Device("cpu")});
+    const Shape shape{own[1], own[2]};
+    const Dims strides{own[3] * size, own[4] * size};
+    if (device != nullptr) return device->view(own[0] * size, dtype, shape, strides);
+    return wrap({origin() + own[0] * size, dtype, shape, strides, Device("cpu")});
   };
   const Uninterruptible uninterruptible;
   matmul(matrix(0), matrix(1), {.out = matrix(2)});
@@ -58,7 +63,7 @@ struct alignas(64) Table {
 constinit Table table{
     {[](Frame* frame, std::int64_t, std::int64_t) noexcept { return frame->run->poll(*frame); },
      [](Frame* frame, std::int64_t block, std::int64_t bytes) noexcept {
-       return or_else(0, *frame, [&] { return frame->grow(static_cast<int>(block), bytes), 1; });
+       return or_else(0, *frame, [&] { return grow(*frame, static_cast<int>(block), bytes), 1; });
      },
      [](Frame* frame, std::int64_t function, std::int64_t) noexcept {
        return frame->run->call(*frame, static_cast<int>(function));
@@ -68,10 +73,21 @@ constinit Table table{
                       [&] { return frame->run->launch(*frame, static_cast<int>(function)); });
      },
      [](Frame* frame, std::int64_t, std::int64_t) noexcept {
-       return or_else(kAborted, *frame, [&] { return multiply(frame->values()), kDone; });
+       return or_else(kAborted, *frame,
+                      [&] { return multiply(frame->values(), frame->run->device()), kDone; });
      },
      [](Frame* frame, std::int64_t, std::int64_t) noexcept {
        return or_else(kAborted, *frame, [&] { return frame->run->touch(frame->values()), kDone; });
+     },
+     [](Frame* frame, std::int64_t, std::int64_t) noexcept {
+       return or_else(kAborted, *frame, [&] {
+         return frame->run->device()->launch(frame->values()) ? kDone : kFailed;
+       });
+     },
+     [](Frame* frame, std::int64_t, std::int64_t) noexcept {
+       return or_else(kAborted, *frame, [&] {
+         return frame->run->device()->fetch(*frame->values()) ? kDone : kFailed;
+       });
      }},
     {STRIATE_LIBM(STRIATE_UNARY, STRIATE_BINARY)}};
 

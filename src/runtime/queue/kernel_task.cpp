@@ -75,4 +75,12 @@ void KernelTask::start(const Event& event) {
   channel.start(Channel::Pace::Slow);
 }
 
+void retire_code(DeviceState& device, std::shared_ptr<device::Executable> code) {
+  // The deleter, unlike the caller, is sure to run outside the device's lock.
+  retire(std::shared_ptr<void>(nullptr, [&device, code = std::move(code)](void*) {
+    const DeviceLock lock(device);
+    retire(code, device.all_work());
+  }));
+}
+
 }  // namespace striate::runtime

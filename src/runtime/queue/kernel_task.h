@@ -48,4 +48,7 @@ class KernelTask {
   std::optional<Array> workspace_;
 };
 
+/// Keeps a kernel's code alive until the device has finished the work submitted so far.
+void retire_code(DeviceState& device, std::shared_ptr<device::Executable> code);
+
 }  // namespace striate::runtime

@@ -11,7 +11,7 @@ from collections import Counter
 import striate as st
 
 from .generator import ARGUMENT_FUNCTIONS
-from .runner import Mismatch, check, choose, loaded, report_of
+from .runner import Mismatch, check, check_on, choose, loaded, report_of
 
 # A program that takes longer than this is taken to hang, and ends the run.
 SECONDS_FOR_A_SEED = 120
@@ -31,7 +31,7 @@ def replay(seed):
 def summarise(counts):
     reasons = Counter({name: n for name, n in counts.items() if name.startswith("left to")})
     for name, count in counts.items():
-        if name in ("compiled", "vectorised", "parallel"):
+        if name in ("compiled", "vectorised", "parallel", "device"):
             print(f"{name}: {count} ({count / counts['loops']:.1%} of the loops)")
         elif name not in reasons:
             print(f"{name}: {count}")
@@ -46,6 +46,7 @@ def main(arguments=None):
         "--seeds", nargs=2, type=int, default=(0, 200), metavar=("FIRST", "END"), help="as in range"
     )
     add("--replay", type=int, metavar="SEED", help="print one program and its report, and check it")
+    add("--device", help="keep the arrays there: cpu-simt, opencl:0, cuda:0 and so on")
     add("--failures", type=int, default=1, help="stop after so many; default: %(default)s")
     add("--verbose", action="store_true", help="print each seed before it runs, to find a crash")
     options = parser.parse_args(arguments)
@@ -61,7 +62,10 @@ def main(arguments=None):
             print(f"seed {seed}", flush=True)
         faulthandler.dump_traceback_later(SECONDS_FOR_A_SEED, exit=True)
         try:
-            counts += check(seed, explain=True)
+            if options.device:
+                counts += check_on(seed, options.device, explain=True)
+            else:
+                counts += check(seed, explain=True)
         except Mismatch as mismatch:
             print(mismatch, end="\n\n", flush=True)
             failed.append(seed)

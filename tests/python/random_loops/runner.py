@@ -1,13 +1,18 @@
 """Runs a seed's program plainly and under `st.jit`, and describes any difference."""
 
 import contextlib
+import dataclasses
 import io
 import linecache
+import os
+import re
 import types
 import warnings
 from collections import Counter
+from unittest import mock
 
 import numpy as np
+from support import running_on
 
 import striate as st
 
@@ -71,6 +76,29 @@ def check(seed, *, explain=False):
     return counts
 
 
+def check_on(seed, device_id, *, explain=False):
+    """Like `check`, with the arrays on a device, and the loops both there and on the host."""
+    program, _ = choose(seed)
+    # A device's math functions round otherwise than Python's, and a program may branch on that.
+    body = re.sub(r"math\.(log|sin|exp|acos)\(", "math.sqrt(", program.body)
+    body = body.replace("math.sqrt(", "math.sqrt(4 + ").replace("math.atan2(", "math.copysign(")
+    program = dataclasses.replace(program, body=body)
+    with loaded(program) as module:
+        on_numpy = plain_outcomes(module)
+    with running_on("cpu-immediate"), loaded(program, "striate") as module:
+        agreed = _where_libraries_agree(module, on_numpy)
+    counts = Counter(programs=1, calls=len(agreed))
+    with running_on(device_id), loaded(program, "striate") as module:
+        compiled = st.jit(module.program)
+        for place in ("host", "device"):
+            with mock.patch.dict(os.environ, STRIATE_LOOPS=place):
+                _require(program, "striate", module, compiled, agreed, device_id)
+        if explain and ARGUMENT_FUNCTIONS[0] in agreed:
+            with mock.patch.dict(os.environ, STRIATE_LOOPS="device"):
+                counts += _count_loops(compiled, module.arguments()[0])
+    return counts
+
+
 def _where_libraries_agree(module, on_numpy):
     """Elsewhere, such as after an error that striate defers, either outcome would be right."""
     agreed = {}
@@ -85,14 +113,15 @@ def _where_libraries_agree(module, on_numpy):
     return agreed
 
 
-def _require(program, library, module, compiled, expected):
+def _require(program, library, module, compiled, expected, device_id=None):
     for name, outcome in expected.items():
         make = getattr(module, name)
         if found := differences(observe(compiled, *make()), outcome, rough=ROUGH):
-            raise Mismatch(_describe(program, library, make, found))
+            raise Mismatch(_describe(program, library, make, found, device_id))
 
 
-def _describe(program, library, make, found):
+def _describe(program, library, make, found, device_id):
+    options = f"--device {device_id} " * bool(device_id) + f"--replay {program.seed}"
     code = enumerate(program.source(library).splitlines(), 1)
     with np.printoptions(threshold=40, floatmode="unique"):
         inputs = [f"arguments[{index}] = {each!r}" for index, each in enumerate(make()[0])]
@@ -104,7 +133,7 @@ def _describe(program, library, make, found):
             "",
             f"Seed {program.seed} differs under st.jit, on {library} with {make.__name__}():",
             *(f"- {sentence}" for sentence in found),
-            f"To repeat it, in tests/python: python -m random_loops --replay {program.seed}",
+            f"To repeat it, in tests/python: python -m random_loops {options}",
         ]
     )
 
@@ -120,7 +149,7 @@ def _count_loops(compiled, arguments):
     counts = Counter({"loops": len(report.loops), "calls with exits": int(report.exits > 0)})
     for loop in report.loops:
         counts.update(
-            name for name in ("compiled", "vectorised", "parallel") if getattr(loop, name)
+            name for name in ("compiled", "vectorised", "parallel", "device") if getattr(loop, name)
         )
         if loop.reason:
             counts[f"left to Python: {loop.reason}"] += 1
