@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "bindings/array/array_object.h"
@@ -21,9 +22,9 @@ constexpr std::size_t kMostVariants = 64;
 /// After an exit that came within this many turns, Python takes twice as many turns as the last
 /// time.
 constexpr std::int64_t kShortStay = 4;
-/// The same on a device, where each entry may copy the arrays.
-constexpr std::int64_t kShortStayOnDevice = 256;
 constexpr std::int64_t kLongestPause = 1024;
+/// In seconds.
+constexpr double kPythonTurnOnDevice = 20e-6;
 
 std::unique_ptr<loops::Region> region_for(const Variant& variant, loops::Trace&& trace) {
   if (variant.default_device && variant.default_device != variant.device)
@@ -92,7 +93,8 @@ struct TurnsObject {
   /// The turns that Python takes before compiled code is tried again, and how many that was last.
   std::int64_t pause;
   std::int64_t last_pause;
-  bool was_on_device;
+  /// The turns that Python could have taken in the time that the last entry spent on copies.
+  std::int64_t entry_turns;
   /// Whether the next item stands for a turn that is under way.
   bool resumes;
 };
@@ -193,11 +195,11 @@ class Attempt {
     Watcher watcher(variant, arguments_, globals);
     watcher.remember(inputs, run.frame().values());
     std::optional<loops::Placement> placement;
-    turns_.was_on_device = variant.region->device() != nullptr;
-    if (turns_.was_on_device)
+    if (variant.region->device() != nullptr)
       placement.emplace(*variant.region, run, inputs.memories(), inputs.word_count());
     const int status =
         placement ? placement->execute(watcher) : run.execute(*variant.region, watcher);
+    if (placement) turns_.entry_turns = std::llround(placement->overhead() / kPythonTurnOnDevice);
     if (status < loops::kFirstExit) std::rethrow_exception(run.error());
     nb::object state = state_at(variant.exits[status - loops::kFirstExit], inputs, run.frame(),
                                 variant.device, placement ? &*placement : nullptr);
@@ -229,9 +231,10 @@ class Attempt {
 TurnsObject& turns_of(PyObject* self) { return *reinterpret_cast<TurnsObject*>(self); }
 
 void pause_after(TurnsObject& turns, std::int64_t turns_done) {
-  turns.last_pause = turns_done >= (turns.was_on_device ? kShortStayOnDevice : kShortStay)
-                         ? 0
-                         : std::min(2 * turns.last_pause + 1, kLongestPause);
+  turns.last_pause =
+      turns_done >= kShortStay + turns.entry_turns
+          ? 0
+          : std::min(2 * turns.last_pause + 1, kLongestPause + 2 * turns.entry_turns);
   turns.pause = turns.last_pause / 2;
 }
 

@@ -73,8 +73,9 @@ Value integer_power(Value base, Value exponent) {
   if (!builder[exponent].varying) {
     steps = select(exponent < 4, count(2), select(exponent < 64, count(6), steps));
   }
-  const Value product = builder.variable(base.like(1));
-  const Value square = builder.variable(base);
+  const bool varying = builder[base].varying || builder[exponent].varying;
+  const Value product = builder.variable(base.like(1), varying);
+  const Value square = builder.variable(base, varying);
   builder.loop(count(0), steps, [&](Value step) {
     const Value factor = builder.read(square);
     const Value set = ((exponent >> convert(step, exponent.type())) & 1) != 0;

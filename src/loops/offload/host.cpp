@@ -81,6 +81,7 @@ Expr Host::allocate(DType dtype, const Exprs& shape) {
 
 void Host::declare(int variable) {
   postponed_.erase(variable);
+  declared_.insert(variable);
   emit({Is::Declare, variable});
 }
 
@@ -109,9 +110,11 @@ Body Host::nested(const Inside& inside) const {
   Body body;
   Host inner = *this;
   inner.body_ = &body;
+  inner.declared_.clear();
   inside(inner);
-  std::erase_if(inner.postponed_,
-                [&](const auto& entry) { return postponed(entry.first) == entry.second; });
+  std::erase_if(inner.postponed_, [&](const auto& entry) {
+    return inner.declared_.contains(entry.first) || postponed(entry.first) == entry.second;
+  });
   // If nothing reads the variable, this and its fetch are dead code.
   if (!jumps(body)) inner.settle_all();
   return body;

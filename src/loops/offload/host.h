@@ -73,6 +73,8 @@ class Host {
   /// Symbols, and their words in the report.
   std::map<Expr, int> on_device_;
   std::map<int, Expr> postponed_;
+  /// The variables that end with this body.
+  std::set<int> declared_;
 };
 
 Expr report_word(Program& program, int word, DType dtype);

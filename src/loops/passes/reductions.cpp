@@ -16,6 +16,23 @@ constexpr Interval kSmallTerm{-1024, 1024};
 /// The parts of all lanes and threads, each below this, add up to no more than `kLargestStart`.
 constexpr std::int64_t kLargestPart = kLargestStart / kMostParts / kLanes;
 
+/// The test that a statement notes in an outer variable, if it does nothing else. The type of a
+/// running maximum is kept so, and a term wins in some part of a loop just if one wins in the
+/// whole.
+Expr noted_test(const Body& body, const Stmt& stmt) {
+  if (stmt.is != Is::Assign) return {};
+  const Expr x = stmt.operands[0];
+  const auto keeps = [&](Expr before) {
+    const auto reads = [&](const Stmt& each) {
+      return each.is == Is::Read && each.target == stmt.target && each.result() == before;
+    };
+    return has(body, reads) && outer_variables(body, false).contains(stmt.target);
+  };
+  if (is_apply(x, Op::Where) && known(x[1]) && keeps(x[2])) return x[0];
+  if (!is_apply(x, Op::BitwiseOr) || x->dtype != DType::Bool) return {};
+  return keeps(x[0]) ? x[1] : keeps(x[1]) ? x[0] : Expr();
+}
+
 /// The variables and symbols that a running total passes through in one turn.
 class Web {
  public:
@@ -24,7 +41,8 @@ class Web {
       before = variables_.size() + symbols_.size();
       walk_hot(body, [&](const Stmt& each) {
         if (each.is == Is::Read && variables_.contains(each.target)) symbols_.insert(each.result());
-        if (each.is == Is::Assign && has(each.operands[0])) variables_.insert(each.target);
+        if (each.is == Is::Assign && has(each.operands[0]) && !noted_test(body, each))
+          variables_.insert(each.target);
       });
     }
   }
@@ -33,6 +51,9 @@ class Web {
   const Reduction& reduction() const { return reduction_; }
   const std::set<int>& variables() const { return variables_; }
   bool has(Expr x) const { return mentions(x, symbols_); }
+
+  /// The test by which a term wins, if there is just one.
+  Expr only_test() const { return tests_.size() == 1 ? *tests_.begin() : Expr(); }
 
   /// Whether `x` is the total with more terms folded in, in the same way as everywhere else.
   bool continues(Expr x) {
@@ -76,12 +97,14 @@ class Web {
     const Expr term = x[1];
     const Expr total = x[2];
     if (!is_apply(test, Op::Less) || has(term) || !continues(total)) return false;
+    tests_.insert(test);
     if (test[0] == total && test[1] == term) return agrees(By::Keep, Op::Maximum);
     return test[0] == term && test[1] == total && agrees(By::Keep, Op::Minimum);
   }
 
   std::set<int> variables_;
   Symbols symbols_;
+  Symbols tests_;
   Reduction reduction_;
 };
 
@@ -132,11 +155,17 @@ Expr Reduction::merge(Expr earlier, Expr later) const {
 
 std::optional<Reduction> find_reduction(Body& body, int variable) {
   Web web(body, variable);
+  const auto is_passed_on = [&](const Stmt& each) {
+    return each.is == Is::Assign && web.variables().contains(each.target);
+  };
+  if (has(body,
+          [&](const Stmt& each) { return is_passed_on(each) && !web.continues(each.operands[0]); }))
+    return std::nullopt;
   const auto is_other_use = [&](const Stmt& each) {
-    if (each.is == Is::Assign && web.variables().contains(each.target))
-      return !web.continues(each.operands[0]);
-    return !overflow_in(each) &&
-           std::ranges::any_of(each.operands, [&](Expr x) { return web.has(x); });
+    if (is_passed_on(each) || overflow_in(each) ||
+        std::ranges::none_of(each.operands, [&](Expr x) { return web.has(x); }))
+      return false;
+    return !web.only_test() || noted_test(body, each) != web.only_test();
   };
   const auto is_outer = [&](int other) {
     return other != variable && web.variables().contains(other);

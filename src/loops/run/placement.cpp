@@ -1,6 +1,7 @@
 #include "loops/run/placement.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "core/error.h"
@@ -72,16 +73,23 @@ Placement::Placement(Region& region, Run& run, std::vector<InputMemory*> inputs,
   }
 }
 
+double Placement::copy_seconds(bool to_host) const {
+  double seconds = 0;
+  for (const Piece& piece : pieces_) {
+    if (piece.on_device.has_value() == to_host)
+      seconds += (piece.is_written ? 2 : 1) * transfer_seconds(piece.high - piece.low);
+  }
+  return seconds;
+}
+
 bool Placement::prefers_device() {
   const std::string choice = setting("STRIATE_LOOPS");
   if (choice == "host" || region_.checks_races()) return false;
   if (!choice.empty() && choice != "device")
     fail<ValueError>("STRIATE_LOOPS is '{}'; expected device or host", choice);
   Estimate estimate = region_.estimate(words_);
-  for (const Piece& piece : pieces_) {
-    (piece.on_device ? estimate.on_host : estimate.on_device) +=
-        (piece.is_written ? 2 : 1) * transfer_seconds(piece.high - piece.low);
-  }
+  device_seconds_ = estimate.on_device += copy_seconds(false);
+  estimate.on_host += copy_seconds(true);
   if (choice.empty() && !(estimate.on_device < estimate.on_host)) return false;
   region_.load(estimate.kernels);
   return true;
@@ -89,10 +97,13 @@ bool Placement::prefers_device() {
 
 int Placement::execute(Run::Watcher& watcher) {
   if (prefers_device()) {
+    overhead_ = copy_seconds(false);
     if (const std::optional<int> status = execute_on_device(watcher)) return *status;
+    overhead_ = std::isfinite(device_seconds_) ? device_seconds_ : 0;
     device_run_.reset();
     std::ranges::copy(words_, run_.frame().values());
   }
+  overhead_ += copy_seconds(true);
   return execute_on_host(watcher);
 }
 

@@ -36,6 +36,8 @@ class Placement {
   /// As `Run::execute`. Each input's `data` is then where the exit's values have it.
   int execute(Run::Watcher& watcher);
   bool ran_on_device() const { return device_run_.has_value(); }
+  /// A guess at the seconds that it spent on copies, and on launches that were undone.
+  double overhead() const { return overhead_; }
   /// Some bytes of a temporary array, wherever they lie.
   Array temporary(std::byte* start, std::int64_t count) const;
 
@@ -52,6 +54,7 @@ class Placement {
     std::optional<Array> before = {};
   };
 
+  double copy_seconds(bool to_host) const;
   bool prefers_device();
   /// Null if a kernel has failed, and all is as it was.
   std::optional<int> execute_on_device(Run::Watcher& watcher);
@@ -66,6 +69,8 @@ class Placement {
   std::vector<Array> written_;
   std::vector<Array> saved_;
   std::optional<DeviceRun> device_run_;
+  double device_seconds_ = 0;
+  double overhead_ = 0;
 };
 
 }  // namespace striate::loops

@@ -350,3 +350,24 @@ def test_library_that_cannot_be_loaded_is_not_called_missing(mock_cuda, run, lib
     mocks.build(libraries / "libcublas.so.13", "void gone(void); void call(void) { gone(); }")
     message = run(use_library, "cuda", "a @ a", absent="cublas", MOCK_KEPT=libraries)
     assert "libcublas.so.13 is installed, but cannot be loaded" in message and "gone" in message
+
+
+def compile_loops():
+    from loops.device_programs import CASES, library_products, until_it_converges
+
+    # The mock's kernels do nothing, so the first might never end. The other needs cuBLAS.
+    for program in CASES.keys() - {until_it_converges, library_products}:
+        arguments = [st.asarray(x, device="cuda") if np.ndim(x) else x for x in CASES[program][0]()]
+        with st.profile() as profile:
+            st.jit(program)(*arguments)
+        print(
+            program.__name__,
+            any(each.name == "loop" and each.compiled for each in profile.activities),
+        )
+
+
+def test_kernels_of_compiled_loops_compile_for_cuda(built, libraries, run):
+    pytest.importorskip("nvidia.cu13")
+    shutil.copy(built[DRIVER], libraries)
+    lines = run(compile_loops, STRIATE_LOOPS="device").splitlines()
+    assert lines and [line for line in lines if not line.endswith("True")] == []

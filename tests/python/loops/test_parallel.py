@@ -321,3 +321,16 @@ def test_prange_updates_that_meet_only_for_some_arguments(shift, width):
                 out[i + j] += j
 
     compiles(spread, np.zeros(LONG + 8), LONG, shift, width)
+
+
+@pytest.mark.parametrize("start", [-1.0, 0, 7.5])
+def test_extremes_that_start_as_python_numbers_are_parallel(start):
+    def extremes(x, start):
+        top, bottom = start, -start
+        for i in st.prange(len(x)):
+            top = max(top, x[i])
+            if x[i] < bottom:
+                bottom = x[i]
+        return top, bottom
+
+    assert compiles(extremes, floats(LONG), start).loops[0].parallel

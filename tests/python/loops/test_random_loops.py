@@ -18,6 +18,13 @@ def test_jit_functions_do_what_the_plain_ones_do(device, seeds):
         runner.check(seed)
 
 
+@pytest.mark.devices("cpu-simt", "opencl", "cuda")
+@pytest.mark.programs(interpreted=100, compiled=8)
+def test_they_do_the_same_on_a_device(device_id, seeds):
+    for seed in seeds:
+        runner.check_on(seed, device_id)
+
+
 def test_most_programs_run_to_the_end():
     outcomes = [each for seed in range(50) for each in runner.choose(seed)[1].values()]
     raised = sum(each.error is not None for each in outcomes)

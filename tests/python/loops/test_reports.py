@@ -111,3 +111,16 @@ def test_function_without_source_still_runs():
     names = {}
     exec("def total(x):\n s = 0\n for v in x: s += v\n return s", names)
     agree(names["total"], floats(5))
+
+
+def test_profile_has_a_row_for_each_loop_by_its_line():
+    def twice(x):
+        for i in range(len(x)):
+            x[i] += 1
+        for j in range(1, len(x)):
+            x[j] += x[j - 1]
+
+    with st.profile() as profile:
+        st.jit(twice)(np.zeros(100))
+    rows = {row.source.rpartition(":")[2]: row.calls for row in profile.rows if row.name == "loop"}
+    assert rows == {str(line_of(twice, text)): 1 for text in ("for i", "for j")}
