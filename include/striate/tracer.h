@@ -128,6 +128,11 @@ class Tracer {
   void assign(Variable variable, Number value);
   /// Returns the variable's value. Throws if no assignment to it has been traced yet.
   Number read(Variable variable);
+  /// A variable may instead hold views of one dtype and rank, which then keep their identity. Views
+  /// that go into the same meeting of paths at once have the same `arrival`.
+  void assign(Variable variable, View value, int arrival);
+  /// With `at_top`, this is the top of a loop, and later assignments end its turns.
+  View read_view(Variable variable, bool at_top);
 
   // Control flow nests. After `break_`, `continue_` or `return_` the rest of its block is dead, and
   // need not be traced. A number that is made in a block cannot be used after it, except through a
@@ -156,6 +161,10 @@ class Tracer {
   /// accesses through it are skipped.
   View index(View view, std::span<const Subscript> subscripts);
   View permute(View view, const Dims& axes);
+  /// Whether it is a small result of array arithmetic, which is best indexed by constants.
+  bool is_small_temporary(View view) const;
+  /// Compiles in the extents of `view` that are short at this launch.
+  void fix_short_extents(View view);
   Number load(View element);
   /// Stores `value`, and casts it as an assignment to an array does.
   void store(View element, Number value);
@@ -199,6 +208,9 @@ class Tracer {
 
   /// Sets the result of a `TracedFunction`. Call it once all blocks are closed.
   void set_result(Number value);
+
+  /// For the library's own use.
+  State& state() const { return *state_; }
 
  private:
   State* state_;

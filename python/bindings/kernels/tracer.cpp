@@ -104,8 +104,13 @@ void bind_numbers(nb::class_<Borrowed>& type) {
 
 void bind_control(nb::class_<Borrowed>& type) {
   type.def("variable", [](Borrowed& self, std::uint64_t key) { return self->variable(key).id; })
-      .def("assign", [](Borrowed& self, int variable, int x) { self->assign({variable}, {x}); })
+      .def("assign",
+           [](Borrowed& self, int variable, int x) { self->assign({variable}, Number{x}); })
       .def("read", [](Borrowed& self, int variable) { return self->read({variable}).id; })
+      .def("assign_view", [](Borrowed& self, int variable, int view,
+                             int arrival) { self->assign({variable}, View{view}, arrival); })
+      .def("read_view", [](Borrowed& self, int variable,
+                           bool at_top) { return self->read_view({variable}, at_top).id; })
       .def("begin_if", [](Borrowed& self, int condition) { self->begin_if({condition}); })
       .def("begin_else", [](Borrowed& self) { self->begin_else(); })
       .def("end_if", [](Borrowed& self) { self->end_if(); })
@@ -147,6 +152,13 @@ void bind_arrays(nb::class_<Borrowed>& type) {
       .def("index", index_view)
       .def("permute", [](Borrowed& self, int view,
                          const Dims& axes) { return self->permute({view}, axes).id; })
+      .def("is_small_temporary",
+           [](Borrowed& self, int view) { return self->is_small_temporary({view}); })
+      .def("fix_short_extents",
+           [](Borrowed& self, int view) {
+             self->fix_short_extents({view});
+             return view;
+           })
       .def("load", [](Borrowed& self, int element) { return self->load({element}).id; })
       .def("store", [](Borrowed& self, int element, int x) { self->store({element}, {x}); })
       .def("atomic",
@@ -214,6 +226,8 @@ std::pair<bool, int> launch_argument(Borrowed& self, int index) {
 }
 
 }  // namespace
+
+Tracer& borrowed_tracer(nb::handle object) { return *nb::cast<Borrowed&>(object).operator->(); }
 
 TracerLoan::TracerLoan(Tracer& tracer) : object_(nb::cast(Borrowed{&tracer})) {}
 

@@ -8,6 +8,9 @@ namespace striate::python {
 
 void bind_tracer(nb::module_& module);
 
+/// The tracer in a `_core.Tracer`. Throws if its trace has ended.
+trace::Tracer& borrowed_tracer(nb::handle object);
+
 /// Lends a tracer to Python as a `_core.Tracer`. A traceback can keep that object alive for longer
 /// than the trace, so it stops working when the loan ends. Needs the GIL.
 class TracerLoan {

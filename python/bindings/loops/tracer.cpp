@@ -8,8 +8,10 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/casters.h"
+#include "bindings/kernels/tracer.h"
 #include "bindings/loops/variant.h"
 #include "core/settings.h"
+#include "loops/tracer/kernel_arrays.h"
 #include "loops/tracer/slot.h"
 
 namespace striate::python {
@@ -328,6 +330,35 @@ void bind_arrays(Class& type) {
       });
 }
 
+/// The contents of a `_core.ArrayTracer`, which traces the array operations of a kernel.
+struct ArrayTracer : LoopTracer {
+  explicit ArrayTracer(nb::object lent)
+      : LoopTracer({}, {}), kernel(std::move(lent)), arrays_(borrowed_tracer(kernel), trace) {}
+
+  loops::KernelArrays& arrays() {
+    borrowed_tracer(kernel);
+    return arrays_;
+  }
+
+  nb::object kernel;
+
+ private:
+  loops::KernelArrays arrays_;
+};
+
+void bind_array_tracer(nb::module_& module) {
+  nb::class_<ArrayTracer, LoopTracer>(module, "ArrayTracer")
+      .def(nb::init<nb::object>())
+      .def("number", [](ArrayTracer& self, int x) { return self.arrays().number({x}); })
+      .def("tensor", [](ArrayTracer& self, int view) { return self.arrays().tensor({view}); })
+      .def(
+          "finish",
+          [](ArrayTracer& self, const std::optional<Value>& result) {
+            return std::visit([](auto handle) { return handle.id; }, self.arrays().finish(result));
+          },
+          nb::arg().none());
+}
+
 }  // namespace
 
 bool checks_races() { return setting("STRIATE_CHECK") == "1"; }
@@ -341,6 +372,7 @@ void bind_loop_tracer(nb::module_& module) {
   bind_control(type);
   bind_numbers(type);
   bind_arrays(type);
+  bind_array_tracer(module);
 }
 
 }  // namespace striate::python

@@ -20,9 +20,19 @@ from .numbers import (
     static_integer,
     type_of,
 )
-from .values import Number, Option, Trace, Value, Variant, describe
+from .values import Number, Option, Trace, Value, Variant, describe, is_number
 
 Subscripts: TypeAlias = list[int | tuple[int | None, int | None, int]]
+
+
+def is_row(value: Value) -> bool:
+    return isinstance(value, Array) and value.ndim > 0
+
+
+def is_basic(index: Value) -> bool:
+    """Whether an index has no new axis, mask or array of positions."""
+    entries = index if isinstance(index, tuple) else (index,)
+    return not any(x is None or isinstance(x, tuple) or is_row(x) for x in entries)
 
 
 class Array(Loadable):
@@ -53,6 +63,10 @@ class Array(Loadable):
     @property
     def shape(self) -> tuple[Value, ...]:
         return tuple(self.extent(axis) for axis in range(self.ndim))
+
+    def fix_short_extents(self) -> None:
+        """Makes constants of the extents that are short."""
+        self.transformed(self.trace.tracer.fix_short_extents, self.ndim)
 
     def select(self, index: Value) -> Array:
         """The view `array[index]`, which can be read or assigned. It loads nothing."""
@@ -88,12 +102,12 @@ class Array(Loadable):
             for index, element in enumerate(value):
                 self.select(index).assign(element)
         else:
-            rows = isinstance(value, Array) and self._check_source(value)
+            by_rows = isinstance(value, Array) and self._check_source(value)
             bounds = [handle(trace, bound) for bound in (0, self.extent(0), 1)]
             counter = tracer.begin_range(*bounds)
             with trace.block():
                 row = trace.number(counter)
-                self.select(row).assign(value.select(row).read() if rows else value)
+                self.select(row).assign(value.select(row).read() if by_rows else value)
             tracer.end_loop()
 
     def _check_source(self, source: Array) -> bool:
@@ -157,6 +171,39 @@ class NumberArray(Array):
 
     def store(self, value: Value) -> None:
         self.trace.tracer.store(self.view, handle(self.trace, value))
+
+    def assign(self, value: Value) -> None:
+        is_whole = isinstance(value, NumberArray) or (is_number(value) and self.dtype != np.float16)
+        if self.ndim and is_whole:
+            from . import rows
+
+            rows.set_item(self.trace, self, ..., value)
+        else:
+            super().assign(value)
+
+
+class Selection:
+    """The elements that masks and arrays of positions pick, which are no view."""
+
+    def __init__(self, array: NumberArray, index: Value) -> None:
+        self._array, self._index = array, index
+
+    def read(self) -> Value:
+        from . import rows
+
+        return rows.get_item(self._array.trace, self._array, self._index)
+
+    def assign(self, value: Value) -> None:
+        from . import rows
+
+        rows.set_item(self._array.trace, self._array, self._index, value)
+
+
+def part_of(array: Array, index: Value) -> Array | Selection:
+    """`array[index]`, which can be read or assigned."""
+    if isinstance(array, NumberArray) and not is_basic(index):
+        return Selection(array, index)
+    return array.select(index)
 
 
 class PackedArray(Array):

@@ -25,7 +25,7 @@ from . import (
     strict,
     text,
 )
-from .arrays import Array, NumberArray, PackedArray
+from .arrays import Array, NumberArray, PackedArray, is_row
 from .frame import Closure, Frame, adopt, available, static_attribute
 from .joins import Slot
 from .names import Helper
@@ -54,6 +54,8 @@ def call(trace: Trace, function: Value, arguments: list[Value], keywords: dict[s
         return call(trace, function.func, arguments, bound | keywords)
     if isinstance(function, MethodType):
         return call(trace, function.__func__, [function.__self__, *arguments], keywords)
+    if any(map(is_row, (*arguments, *keywords.values()))) and takes_arrays(function):
+        return _call_on_arrays(trace, function, arguments, keywords)
     if type(function).__hash__ is not None:
         if function in _BUILTINS:
             return _call_builtin(trace, _BUILTINS[function], arguments, keywords)
@@ -67,6 +69,31 @@ def call(trace: Trace, function: Value, arguments: list[Value], keywords: dict[s
                 trace, function, arguments, keywords
             )
     return _call_object(trace, function, arguments, keywords)
+
+
+def takes_arrays(function: Value) -> bool:
+    """Whether it is one of NumPy's or striate's functions of arrays."""
+    is_own = isinstance(function, Closure) or (
+        isinstance(function, FunctionType) and _is_traceable(function)
+    )
+    if (
+        is_own
+        or type(function).__hash__ is None
+        or function in sequences.BUILTINS
+        or function in parallel.BUILTINS
+    ):
+        return False
+    from . import rows
+
+    return rows.is_function(function)
+
+
+def _call_on_arrays(
+    trace: Trace, function: Value, arguments: list[Value], keywords: dict[str, Any]
+) -> Value:
+    from . import rows
+
+    return rows.call(trace, function, arguments, keywords)
 
 
 def _call_math_or_replacement(
@@ -109,6 +136,8 @@ def _call_object(
     if isinstance(function, Helper):
         result = call(trace, function.function, arguments, keywords)
         return _with_otypes(trace, result, getattr(function, "otypes", None))
+    if takes_arrays(function):
+        return _call_on_arrays(trace, function, arguments, keywords)
     if isinstance(function, FunctionType):
         if _is_traceable(function):
             return call_closure(trace, closure_of(trace, function), arguments, keywords)
@@ -119,8 +148,8 @@ def _call_object(
         method = static_attribute(trace, type(function), "__call__")
         return call(trace, method, [function, *arguments], keywords)
     trace.fail(
-        f"{describe(function)} cannot be called in a kernel: use functions of numbers from math, "
-        "NumPy or striate, or your own Python functions"
+        f"{describe(function)} cannot be called in a kernel: use the functions that the manual "
+        "lists, or your own Python functions"
     )
 
 

@@ -5,21 +5,24 @@ from __future__ import annotations
 import ast
 import builtins
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
 from . import calls, operators, statements, text
+from .arrays import Array, is_row
 from .frame import Frame, available
 from .joins import Join, Slot
 from .numbers import Condition, apply, both, dtype_of, either, narrowed, negate, truth
 from .parallel import ITEM, POSITIONS
 from .sequences import unpack
 from .syntax import assigned_names
-from .values import Narrowing, Number, Value, is_number, is_static
+from .values import Method, Narrowing, Number, Value, is_number, is_static
+
+_Evaluator: TypeAlias = Callable[[Frame, ast.expr], Value]
 
 _UNSUPPORTED = {
-    "List": "a list: use a tuple or a private_array",
+    "List": "a list: use a tuple or an array",
     "Dict": "a dict",
     "Set": "a set",
     **dict.fromkeys(("ListComp", "SetComp", "DictComp"), "this comprehension: use a loop"),
@@ -50,10 +53,32 @@ def iterable(frame: Frame, node: ast.expr) -> Value:
     return _tuple(frame, node) if isinstance(node, ast.List | ast.Set) else evaluate(frame, node)
 
 
-def _comprehend(frame: Frame, element: ast.expr, clauses: list[ast.comprehension]) -> list[Value]:
+def array_like(frame: Frame, node: ast.expr) -> Value:
+    """Evaluates what becomes an array, where lists at any depth act as tuples."""
+    if isinstance(node, ast.List | ast.Tuple):
+        return tuple(_elements(frame, node.elts, array_like))
+    if isinstance(node, ast.ListComp):
+        return tuple(_comprehend(frame, node.elt, node.generators, array_like))
+    return evaluate(frame, node)
+
+
+def index(frame: Frame, owner: Value, node: ast.expr) -> Value:
+    """Evaluates a subscript. In that of an array, a list gives positions."""
+    if not isinstance(owner, Array):
+        return evaluate(frame, node)
+    key = array_like(frame, node)
+    return (key,) if isinstance(node, ast.List | ast.ListComp) else key
+
+
+def _comprehend(
+    frame: Frame,
+    element: ast.expr,
+    clauses: list[ast.comprehension],
+    value_of: _Evaluator = evaluate,
+) -> list[Value]:
     """Unrolls a comprehension, whose length must be static."""
     if not clauses:
-        return [evaluate(frame, element)]
+        return [value_of(frame, element)]
     clause, *inner = clauses
     source = iterable(frame, clause.iter)
     frame.locate(clause.iter)
@@ -65,7 +90,7 @@ def _comprehend(frame: Frame, element: ast.expr, clauses: list[ast.comprehension
         if not all(isinstance(test, bool) for test in tests):
             frame.trace.fail("a comprehension's condition must be a constant: use a loop")
         if all(tests):
-            values += _comprehend(frame, element, inner)
+            values += _comprehend(frame, element, inner, value_of)
     frame.names = names
     return values
 
@@ -100,7 +125,7 @@ def _tuple(frame: Frame, node: ast.Tuple | ast.List | ast.Set) -> tuple[Value, .
     return tuple(_elements(frame, node.elts))
 
 
-def _elements(frame: Frame, nodes: list[ast.expr]) -> list[Value]:
+def _elements(frame: Frame, nodes: list[ast.expr], value_of: _Evaluator = evaluate) -> list[Value]:
     values: list[Value] = []
     for node in nodes:
         if isinstance(node, ast.Starred):
@@ -108,7 +133,7 @@ def _elements(frame: Frame, nodes: list[ast.expr]) -> list[Value]:
             frame.locate(node)
             values += unpack(frame.trace, packed)
         else:
-            values.append(evaluate(frame, node))
+            values.append(value_of(frame, node))
     return values
 
 
@@ -123,9 +148,10 @@ def _attribute(frame: Frame, node: ast.Attribute) -> Value:
 
 
 def _subscript(frame: Frame, node: ast.Subscript) -> Value:
-    owner, index = evaluate(frame, node.value), evaluate(frame, node.slice)
+    owner = evaluate(frame, node.value)
+    key = index(frame, owner, node.slice)
     frame.locate(node)
-    return operators.subscript(frame.trace, owner, index)
+    return operators.subscript(frame.trace, owner, key)
 
 
 def _unary(frame: Frame, node: ast.UnaryOp) -> Value:
@@ -144,7 +170,10 @@ def _binary(frame: Frame, node: ast.BinOp) -> Value:
 
 def _call(frame: Frame, node: ast.Call) -> Value:
     function = evaluate(frame, node.func)
-    arguments = _elements(frame, node.args)
+    takes_lists = any(isinstance(each, ast.List | ast.ListComp) for each in node.args) and (
+        is_row(function.receiver) if isinstance(function, Method) else calls.takes_arrays(function)
+    )
+    arguments = _elements(frame, node.args, array_like if takes_lists else evaluate)
     keywords: dict[str, Value] = {}
     for keyword in node.keywords:
         value = evaluate(frame, keyword.value)
@@ -183,6 +212,11 @@ def _is_pure(frame: Frame, node: ast.AST) -> bool:
     negates = isinstance(node, ast.UnaryOp) and not isinstance(node.operand, ast.Constant)
     if frame.trace.status is not None and (negates or isinstance(node, ast.BinOp | ast.Call)):
         return False
+    if isinstance(node, ast.BinOp | ast.UnaryOp | ast.Compare):
+        # The shapes of arrays may not match.
+        names = [child.id for child in ast.iter_child_nodes(node) if isinstance(child, ast.Name)]
+        if any(is_row(frame.names.get(name)) for name in names):
+            return False
     if isinstance(node, ast.Subscript):
         if not (isinstance(node.value, ast.Attribute) and node.value.attr == "shape"):
             return False
@@ -288,7 +322,7 @@ def _boolean(
     frame: Frame,
     node: ast.BoolOp,
     operands: list[ast.expr],
-    value_of: Callable[[Frame, ast.expr], Value],
+    value_of: _Evaluator,
 ) -> Value:
     first, *rest = operands
     left = value_of(frame, first)

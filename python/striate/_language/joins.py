@@ -9,6 +9,7 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 
+from .arrays import NumberArray
 from .numbers import apply, dtype_of, for_device, handle, is_python, is_unsigned, narrowed
 from .values import (
     STATIC_NUMBERS,
@@ -38,13 +39,21 @@ class Slot:
 
     def put(self, value: Value) -> None:
         """Ends a path with this value."""
+        self._trace.arrivals += 1
+        self.add(value)
+
+    def add(self, value: Value) -> None:
+        """Likewise, for one of several values that end a path together."""
         value = narrowed(self._trace, value)
         self._arrivals.append(value)
         if isinstance(value, tuple):
             for index in range(len(self._elements), len(value)):
                 self._elements.append(Slot(self._trace, (self.key, index)))
             for slot, element in zip(self._elements, value, strict=False):
-                slot.put(element)
+                slot.add(element)
+        elif isinstance(value, NumberArray):
+            trace = self._trace
+            trace.tracer.assign_view(self._variable(_form(value)), value.view, trace.arrivals)
         elif isinstance(value, Variant):
             tag: Value = 0
             for kind, option in value.options.items():
@@ -65,14 +74,16 @@ class Slot:
             return like_tuple(first, [slot.get() for slot in self._elements])
         if all(map(_is_scalar, self._arrivals)) and (self._all_tagged or len(self._kinds) == 1):
             return self._read()
+        if isinstance(first, NumberArray) and len(set(map(_form, self._arrivals))) == 1:
+            return self._read_view(at_top=False)
         for value in self._arrivals:
             if isinstance(value, Unavailable):
                 return value
-        kinds = list(dict.fromkeys(map(describe, self._arrivals)))
+        kinds = list(dict.fromkeys(map(_describe, self._arrivals)))
         if len(kinds) > 1:
             return Unavailable(f"is {kinds[0]} on one path and {kinds[1]} on another")
         return Unavailable(
-            f"is {kinds[0]} that is chosen as the kernel runs, which only numbers and tuples of "
+            f"is {kinds[0]} that is chosen as the kernel runs, which only numbers and arrays of "
             "them can be: choose an index instead, or use it inside the branch"
         )
 
@@ -83,8 +94,10 @@ class Slot:
             return like_tuple(first, [slot.reenter() for slot in self._elements])
         if _is_scalar(first):
             return self._read()
+        if isinstance(first, NumberArray):
+            return self._read_view(at_top=True)
         return Unavailable(
-            f"is {describe(first)} that the loop replaces, which only numbers and tuples of them "
+            f"is {describe(first)} that the loop replaces, which only numbers and arrays of them "
             "can be: change an index instead"
         )
 
@@ -97,8 +110,15 @@ class Slot:
 
     def form(self) -> Hashable:
         """The value's structure, which a loop's body must not change once its top is traced."""
-        shapes = {len(x) if isinstance(x, tuple) else _is_scalar(x) for x in self._arrivals}
+        shapes = set(map(_form, self._arrivals))
         return frozenset(shapes), len(self._kinds), tuple(slot.form() for slot in self._elements)
+
+    def has_arrays(self) -> bool:
+        is_own = any(isinstance(x, NumberArray) for x in self._arrivals)
+        return is_own or any(slot.has_arrays() for slot in self._elements)
+
+    def __str__(self) -> str:
+        return " and then ".join(dict.fromkeys(map(_describe, self._arrivals)))
 
     def _hold(self, kind: Hashable, value: Value) -> int:
         """Assigns an alternative's variable, and gives its tag."""
@@ -142,6 +162,10 @@ class Slot:
         }
         return Variant(self._trace, options, object())
 
+    def _read_view(self, *, at_top: bool) -> Value:
+        variable = self._variable(_form(self._arrivals[0]))
+        return NumberArray(self._trace, self._trace.tracer.read_view(variable, at_top))
+
     def _is_visible(self, value: Value) -> bool:
         if isinstance(value, tuple):
             return all(map(self._is_visible, value))
@@ -152,6 +176,18 @@ class Slot:
 
 def _is_scalar(value: Value) -> bool:
     return value is None or is_number(value) or isinstance(value, Variant)
+
+
+def _form(value: Value) -> Hashable:
+    if isinstance(value, NumberArray):
+        return _describe(value)
+    return len(value) if isinstance(value, tuple) else _is_scalar(value)
+
+
+def _describe(value: Value) -> str:
+    return (
+        f"{describe(value)} of {value.dtype}" if isinstance(value, NumberArray) else describe(value)
+    )
 
 
 def _same(a: Value, b: Value) -> bool:
@@ -170,11 +206,12 @@ class Join:
         self.slots: dict[str, Slot] = {}
 
     def arrive(self, names: dict[str, Value]) -> None:
+        self._trace.arrivals += 1
         for name in self._names:
             if name in names:
                 if name not in self.slots:
                     self.slots[name] = Slot(self._trace, (self._key, name))
-                self.slots[name].put(names[name])
+                self.slots[name].add(names[name])
 
     def merged(self) -> dict[str, Value]:
         return {name: slot.get() for name, slot in self.slots.items()}

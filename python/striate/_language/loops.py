@@ -10,12 +10,13 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from . import expressions, statements
+from .arrays import NumberArray, is_row
 from .frame import Frame, Loop
 from .joins import Join
 from .numbers import apply, both, handle, is_sound, negate
-from .sequences import as_sequence
+from .sequences import as_sequence, unpack
 from .syntax import has_jump, indexed_by, is_endless
-from .values import Number, Sequence, Unavailable, Value
+from .values import Number, Sequence, Unavailable, Value, is_static
 
 _LoopNode: TypeAlias = ast.For | ast.While
 
@@ -25,8 +26,10 @@ _MOST_UNROLLED = 16
 def for_(frame: Frame, node: ast.For) -> bool:
     iterable = expressions.iterable(frame, node.iter)
     frame.locate(node.iter)
-    if isinstance(iterable, range) and _indexes_a_tuple(frame, node):
+    if isinstance(iterable, range) and _needs_constants(frame, node):
         iterable = tuple(iterable) if len(iterable) <= _MOST_UNROLLED else iterable
+    if _is_in_variables(frame, iterable) and is_static(iterable.extent(0)):
+        iterable = unpack(frame.trace, iterable)
     if not isinstance(iterable, tuple):
         loop = _new_loop(frame, node, flagged=bool(node.orelse))
         _counted_loop(frame, node, loop, as_sequence(frame.trace, iterable))
@@ -40,11 +43,22 @@ def for_(frame: Frame, node: ast.For) -> bool:
     return _unroll_with_jumps(frame, node, iterable)
 
 
-def _indexes_a_tuple(frame: Frame, node: ast.For) -> bool:
-    """Whether the counter indexes a tuple. One of arrays or functions needs a constant index."""
-    return isinstance(node.target, ast.Name) and any(
-        isinstance(frame.names.get(name), tuple) for name in indexed_by(node.target.id, node.body)
+def _is_in_variables(frame: Frame, value: Value) -> bool:
+    return (
+        is_row(value)
+        and isinstance(value, NumberArray)
+        and frame.trace.tracer.is_small_temporary(value.view)
     )
+
+
+def _needs_constants(frame: Frame, node: ast.For) -> bool:
+    """Whether the counter indexes a tuple or a small new array.
+
+    A tuple of arrays or functions needs a constant index, and such an array would need memory.
+    """
+    names = indexed_by(node.target.id, node.body) if isinstance(node.target, ast.Name) else ()
+    values = [frame.names.get(name) for name in names]
+    return any(isinstance(x, tuple) or _is_in_variables(frame, x) for x in values)
 
 
 def _unroll_with_jumps(frame: Frame, node: ast.For, elements: tuple[Value, ...]) -> bool:
@@ -146,9 +160,20 @@ def _trace_loop(
     frame.locate(header)
     for name, form in forms.items():
         if not isinstance(entering[name], Unavailable) and join.slots[name].form() != form:
-            trace.fail(f"'{name}' holds one kind of value before this loop and another inside it")
+            trace.fail(
+                f"'{name}' holds one kind of value before this loop and another inside it: "
+                f"{join.slots[name]}"
+            )
     trace.tracer.end_loop()
-    frame.replace(effects.assigned, join.merged())
+    values = join.merged()
+    for name, slot in join.slots.items():
+        # Nothing has kept such an array from being overwritten by a later turn.
+        if name in liveness.inherited[node] and name not in inherited and slot.has_arrays():
+            values[name] = Unavailable(
+                "is an array that only some turns of a loop assign: "
+                "give it a value before that loop"
+            )
+    frame.replace(effects.assigned, values)
 
 
 def _run_else(frame: Frame, node: _LoopNode, loop: Loop) -> bool:

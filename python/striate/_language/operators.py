@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from . import parallel, scalars, strict
-from .arrays import Array, NumberArray, PackedArray, RecordArray
+from .arrays import Array, NumberArray, PackedArray, RecordArray, is_row, part_of
 from .frame import static_attribute
 from .numbers import (
     Condition,
@@ -51,12 +52,18 @@ _OPERATORS: dict[type[ast.AST], tuple[str, Callable[..., Any]]] = {
     ast.GtE: ("greater_equal", operator.ge),
 }
 # The functions of the `operator` module, as the syntax that they stand for.
-SYNTAX = {function: kind for kind, (_, function) in _OPERATORS.items()}
+SYNTAX = {function: kind for kind, (_, function) in _OPERATORS.items()} | {
+    operator.matmul: ast.MatMult
+}
 
 
 def operate(trace: Trace, kind: type[ast.AST], *operands: Value) -> Value:
+    if any(map(is_row, operands)):
+        from . import rows
+
+        return rows.operate(trace, kind, *operands)
     if kind not in _OPERATORS:
-        trace.fail("`@` is not supported in a kernel: write the loop")
+        trace.fail("`@` takes arrays")
     op, static = _OPERATORS[kind]
     tuples = [x for x in operands if isinstance(x, tuple)]
     rearranges = tuples and not any(isinstance(x, Traced) for x in operands)
@@ -124,7 +131,7 @@ def _contains(trace: Trace, container: Value, value: Value) -> Condition:
 
 def subscript(trace: Trace, owner: Value, index: Value) -> Value:
     if isinstance(owner, Array):
-        return owner.select(index).read()
+        return part_of(owner, index).read()
     if isinstance(owner, Traced):
         trace.fail(f"cannot index {describe(owner)}")
     if isinstance(owner, tuple) and isinstance(index, Traced):
@@ -162,7 +169,10 @@ def _array_attribute(trace: Trace, array: Array, name: str) -> Value:
         return array.field(name).read()
     if isinstance(array, NumberArray | PackedArray) and name in ("dtype", "itemsize"):
         return array.dtype if name == "dtype" else array.dtype.itemsize
-    trace.fail(
-        f"{describe(array)} has no attribute '{name}' in a kernel: "
-        "it has shape, ndim, size, dtype, itemsize and T"
-    )
+    from . import rows
+
+    if isinstance(array, NumberArray) and name in ("real", "imag"):
+        return rows.part(trace, array, imaginary=name == "imag")
+    if isinstance(array, NumberArray | PackedArray) and rows.has_method(name):
+        return Method(functools.partial(rows.call_method, name), array)
+    trace.fail(f"{describe(array)} has no attribute '{name}' in a kernel")

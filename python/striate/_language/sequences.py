@@ -78,6 +78,8 @@ def unpack(trace: Trace, value: Value, count: int | None = None) -> tuple[Value,
     """The elements of something whose length is static, or else is expected to be `count`."""
     if isinstance(value, tuple):
         return value
+    if count is None and isinstance(value, Array):
+        value.fix_short_extents()
     sequence = _counted(trace, value)
     found = sequence.bounds[1]
     if count is None or is_static(found):

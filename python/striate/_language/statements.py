@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import calls, expressions, loops, operators, text
-from .arrays import Array, NumberArray, RecordArray
+from .arrays import Array, NumberArray, RecordArray, Selection, is_row, part_of
 from .frame import Frame
 from .joins import Join
 from .liveness import Effects
@@ -90,7 +90,7 @@ def _assign_elements(frame: Frame, node: ast.Tuple | ast.List, value: Value) -> 
         assign(frame, target, element)
 
 
-def _place(frame: Frame, target: Any) -> Array:
+def _place(frame: Frame, target: Any) -> Array | Selection:
     """The elements that a subscript or a field names."""
     owner = expressions.evaluate(frame, target.value)
     if isinstance(target, ast.Attribute):
@@ -98,15 +98,16 @@ def _place(frame: Frame, target: Any) -> Array:
             frame.fail(target, f"cannot set an attribute of {describe(owner)} in a kernel")
         index = target.attr
     else:
-        index = expressions.evaluate(frame, target.slice)
+        index = expressions.index(frame, owner, target.slice)
     frame.locate(target)
     if not isinstance(owner, Array):
         frame.trace.fail(f"cannot assign to an element of {describe(owner)}: use an array")
-    return owner.select(index)
+    return part_of(owner, index)
 
 
 def _assignment(frame: Frame, node: ast.Assign) -> bool:
-    value = expressions.evaluate(frame, node.value)
+    only_stores = all(isinstance(target, ast.Subscript) for target in node.targets)
+    value = (expressions.array_like if only_stores else expressions.evaluate)(frame, node.value)
     for target in node.targets:
         assign(frame, target, value)
     return True
@@ -131,9 +132,18 @@ def _augmented_assignment(frame: Frame, node: ast.AugAssign) -> bool:
             "an update in place could mean either of two things for a 0-d array: write "
             "`x[()] += 1` to change its element, or `x = x + 1` to change the name"
         )
+    if isinstance(old, NumberArray) and old.ndim:
+        from . import rows
+
+        rows.update(frame.trace, type(node.op), old, operand)
+        if isinstance(place, Selection):
+            place.assign(old)
+        return True
     value = operators.operate(frame.trace, type(node.op), old, operand)
     if place:
         place.assign(value)
+    elif is_row(old):
+        old.assign(value)
     else:
         assign(frame, node.target, value)
     return True

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
-from .._core import Tracer
+from .._core import ArrayTracer, Tracer
 from .dependencies import Dependencies
 
 Value: TypeAlias = Any
@@ -61,6 +61,9 @@ class Trace:
         self.has_optionals = False
         # Grows whenever an element of a union array may have changed since it was tested.
         self.union_epoch = 0
+        self.array_tracer: ArrayTracer | None = None
+        # Counts the times that a path reaches a place where paths meet.
+        self.arrivals = 0
         self._visits: collections.Counter[int] = collections.Counter()
 
     def fail(self, message: str) -> NoReturn:

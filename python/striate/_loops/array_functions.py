@@ -10,11 +10,11 @@ import numpy as np
 
 from .. import _core
 from . import builtin_functions, expressions, iteration
-from .frame import Frame
+from .frame import Context
 from .values import Compound, Input, Number, Tensor, Unsupported, Value, describe
 
 
-def _dtype(frame: Frame, value: Value, default: Any = None) -> Any:
+def _dtype(frame: Context, value: Value, default: Any = None) -> Any:
     if value is None:
         return default
     sample = frame.trace.inputs.static(value)
@@ -29,7 +29,7 @@ def _dtype(frame: Frame, value: Value, default: Any = None) -> Any:
     raise Unsupported(f"the dtype {sample!r} is not compiled")
 
 
-def _array(frame: Frame, value: Value) -> Tensor:
+def _array(frame: Context, value: Value) -> Tensor:
     x = expressions.operand(frame, value)
     if isinstance(x, Tensor):
         return x
@@ -43,7 +43,7 @@ def _own_dtype(x: Number) -> np.dtype:
     return dtypes.pop()
 
 
-def _integers(frame: Frame, value: Value) -> list[Number]:
+def _integers(frame: Context, value: Value) -> list[Number]:
     value = frame.trace.inputs.opened(value)
     return [
         *map(
@@ -53,18 +53,18 @@ def _integers(frame: Frame, value: Value) -> list[Number]:
     ]
 
 
-def _constants(frame: Frame, value: Value) -> list[int]:
+def _constants(frame: Context, value: Value) -> list[int]:
     return [*map(frame.trace.integer, _integers(frame, value))]
 
 
-def _flag(frame: Frame, value: Value) -> bool:
+def _flag(frame: Context, value: Value) -> bool:
     known = expressions.truth(frame, value).known
     if known is None:
         raise Unsupported("it needs an option that is a constant")
     return bool(known)
 
 
-def _apply(frame: Frame, name: str, *values: Value) -> Any:
+def _apply(frame: Context, name: str, *values: Value) -> Any:
     tracer = frame.tracer
     operands = [
         tracer.constant(x)
@@ -75,7 +75,7 @@ def _apply(frame: Frame, name: str, *values: Value) -> Any:
     return tracer.apply(name, operands, False)
 
 
-def ufunc(name: str, frame: Frame, /, *values: Value, out: Value = None) -> Value:
+def ufunc(name: str, frame: Context, /, *values: Value, out: Value = None) -> Value:
     if len(values) == _core.ufuncs[name].nin + 1 and out is None:
         *given, out = values
         values = tuple(given)
@@ -85,7 +85,7 @@ def ufunc(name: str, frame: Frame, /, *values: Value, out: Value = None) -> Valu
     return _store_result(frame, out, result)
 
 
-def _store_result(frame: Frame, out: Value, result: Value) -> Tensor:
+def _store_result(frame: Context, out: Value, result: Value) -> Tensor:
     if not isinstance(out, Tensor) or not frame.is_last_step:
         raise Unsupported("out= is compiled only in a statement of its own")
     target = frame.tracer.stored(out)
@@ -93,16 +93,16 @@ def _store_result(frame: Frame, out: Value, result: Value) -> Tensor:
     return target
 
 
-def _with_new_axes(frame: Frame, x: Tensor, count: int) -> Any:
+def _with_new_axes(frame: Context, x: Tensor, count: int) -> Any:
     return frame.tracer.get_item(x, [..., *[None] * count])
 
 
-def ufunc_outer(name: str, frame: Frame, a: Value, b: Value, /) -> Value:
+def ufunc_outer(name: str, frame: Context, a: Value, b: Value, /) -> Value:
     right = _array(frame, b)
     return _apply(frame, name, _with_new_axes(frame, _array(frame, a), right.ndim), right)
 
 
-def scalar(kind: type, frame: Frame, x: Value, /) -> Value:
+def scalar(kind: type, frame: Context, x: Value, /) -> Value:
     dtype = _dtype(frame, kind)
     if isinstance(x, int) and dtype == np.uint64 and x < 2**64:
         return frame.tracer.constant(np.uint64(x))
@@ -115,7 +115,7 @@ def scalar(kind: type, frame: Frame, x: Value, /) -> Value:
 
 
 def _new(
-    frame: Frame, shape: list[Number], order: list[int], dtype: np.dtype, fill: Value
+    frame: Context, shape: list[Number], order: list[int], dtype: np.dtype, fill: Value
 ) -> Tensor:
     if fill is None:
         return frame.tracer.allocate(shape, order, dtype)
@@ -125,24 +125,24 @@ def _new(
     return frame.tracer.filled(shape, order, dtype, number)
 
 
-def _filled(fill: Value, frame: Frame, shape: Value, dtype: Value = None) -> Tensor:
+def _filled(fill: Value, frame: Context, shape: Value, dtype: Value = None) -> Tensor:
     extents = frame.tracer.new_shape(_integers(frame, shape))
     return _new(
         frame, extents, list(range(len(extents))), _dtype(frame, dtype, np.dtype(float)), fill
     )
 
 
-def _full(frame: Frame, shape: Value, fill_value: Value, dtype: Value = None) -> Tensor:
+def _full(frame: Context, shape: Value, fill_value: Value, dtype: Value = None) -> Tensor:
     fill = frame.trace.number(fill_value)
     return _filled(fill, frame, shape, _own_dtype(fill) if dtype is None else dtype)
 
 
-def _like(fill: Value, frame: Frame, a: Value, dtype: Value = None) -> Tensor:
+def _like(fill: Value, frame: Context, a: Value, dtype: Value = None) -> Tensor:
     model = frame.tracer.dense(_array(frame, a))
     return _new(frame, model.shape, model.order, _dtype(frame, dtype, model.dtype), fill)
 
 
-def _eye(frame: Frame, n: Value, /, *, dtype: Value = None) -> Tensor:
+def _eye(frame: Context, n: Value, /, *, dtype: Value = None) -> Tensor:
     positions = _arange(frame, *frame.tracer.new_shape([frame.trace.number(n)]))
     return frame.tracer.astype(
         ufunc_outer("equal", frame, positions, positions),
@@ -151,7 +151,7 @@ def _eye(frame: Frame, n: Value, /, *, dtype: Value = None) -> Tensor:
     )
 
 
-def _arange(frame: Frame, first: Value, /, *more: Value, dtype: Value = None) -> Tensor:
+def _arange(frame: Context, first: Value, /, *more: Value, dtype: Value = None) -> Tensor:
     start, stop, step = builtin_functions.FUNCTIONS["range"](frame, first, *more).items
     if any(
         own.kind != "i" or own.itemsize < 8
@@ -165,7 +165,7 @@ def _arange(frame: Frame, first: Value, /, *more: Value, dtype: Value = None) ->
     return frame.tracer.astype(values, _dtype(frame, dtype, values.dtype), True)
 
 
-def _make_array(frame: Frame, x: Value, /, dtype: Value = None) -> Tensor:
+def _make_array(frame: Context, x: Value, /, dtype: Value = None) -> Tensor:
     wanted = _dtype(frame, dtype)
     value = expressions.operand(frame, x, wanted)
     if isinstance(value, Number):
@@ -177,7 +177,7 @@ def _make_array(frame: Frame, x: Value, /, dtype: Value = None) -> Tensor:
     )
 
 
-def _asarray(frame: Frame, a: Value, dtype: Value = None) -> Tensor:
+def _asarray(frame: Context, a: Value, dtype: Value = None) -> Tensor:
     return (
         a
         if isinstance(a, Tensor) and _dtype(frame, dtype, a.dtype) == a.dtype
@@ -185,13 +185,13 @@ def _asarray(frame: Frame, a: Value, dtype: Value = None) -> Tensor:
     )
 
 
-def _copy(in_c_order: bool, frame: Frame, a: Value, /) -> Tensor:
+def _copy(in_c_order: bool, frame: Context, a: Value, /) -> Tensor:
     x = _array(frame, a)
     return frame.tracer.astype(x, x.dtype, in_c_order)
 
 
 def _reduce(
-    fold: str, frame: Frame, a: Value, axis: Value = None, *, keepdims: Value = None
+    fold: str, frame: Context, a: Value, axis: Value = None, *, keepdims: Value = None
 ) -> Any:
     if fold.startswith("arg") and isinstance(axis, Compound | Input):
         raise Unsupported(f"{fold} takes one axis")
@@ -199,14 +199,14 @@ def _reduce(
     return frame.tracer.reduce(fold, _array(frame, a), axes, _flag(frame, keepdims))
 
 
-def _real(frame: Frame, a: Value, name: str) -> Tensor:
+def _real(frame: Context, a: Value, name: str) -> Tensor:
     x = frame.tracer.stored(_array(frame, a))
     if x.dtype.kind == "c":
         raise Unsupported(f"{name} of complex numbers is not compiled")
     return x if x.dtype.kind == "f" else frame.tracer.astype(x, np.dtype(float), False)
 
 
-def _var(frame: Frame, a: Value, axis: Value = None, *, keepdims: Value = None) -> Value:
+def _var(frame: Context, a: Value, axis: Value = None, *, keepdims: Value = None) -> Value:
     x = _real(frame, a, "var")
     deviations = _apply(
         frame, "subtract", x, _reduce("mean", frame, x, axis, keepdims=frame.tracer.constant(True))
@@ -214,11 +214,11 @@ def _var(frame: Frame, a: Value, axis: Value = None, *, keepdims: Value = None) 
     return _reduce("mean", frame, _apply(frame, "square", deviations), axis, keepdims=keepdims)
 
 
-def _std(frame: Frame, a: Value, axis: Value = None, *, keepdims: Value = None) -> Value:
+def _std(frame: Context, a: Value, axis: Value = None, *, keepdims: Value = None) -> Value:
     return _apply(frame, "sqrt", _var(frame, a, axis, keepdims=keepdims))
 
 
-def _norm(frame: Frame, x: Value, *, axis: Value = None, keepdims: Value = None) -> Value:
+def _norm(frame: Context, x: Value, *, axis: Value = None, keepdims: Value = None) -> Value:
     x = _array(frame, x)
     if x.dtype.kind not in "fc":
         x = frame.tracer.astype(x, np.dtype(float), False)
@@ -228,14 +228,14 @@ def _norm(frame: Frame, x: Value, *, axis: Value = None, keepdims: Value = None)
     return _apply(frame, "sqrt", _reduce("sum", frame, squares, axis, keepdims=keepdims))
 
 
-def _count_nonzero(frame: Frame, a: Value) -> Value:
+def _count_nonzero(frame: Context, a: Value) -> Value:
     count = _reduce("sum", frame, frame.tracer.astype(_array(frame, a), np.dtype(bool), False))
     # NumPy's own type for this depends on its version.
     model: object = np.count_nonzero([])
     return frame.tracer.item(count) if isinstance(model, int) else count
 
 
-def _dot(frame: Frame, a: Value, b: Value, /) -> Value:
+def _dot(frame: Context, a: Value, b: Value, /) -> Value:
     left, right = _array(frame, a), _array(frame, b)
     return (
         frame.tracer.matmul(left, right)
@@ -244,17 +244,17 @@ def _dot(frame: Frame, a: Value, b: Value, /) -> Value:
     )
 
 
-def _reshape(frame: Frame, a: Value, shape: Value, /, *more: Value) -> Tensor:
+def _reshape(frame: Context, a: Value, shape: Value, /, *more: Value) -> Tensor:
     return frame.tracer.reshaped(
         _array(frame, a), _integers(frame, Compound(tuple, (shape, *more)) if more else shape)
     )
 
 
-def _ravel(frame: Frame, a: Value, /) -> Tensor:
+def _ravel(frame: Context, a: Value, /) -> Tensor:
     return _reshape(frame, a, frame.tracer.constant(-1))
 
 
-def _outer(frame: Frame, a: Value, b: Value, /) -> Value:
+def _outer(frame: Context, a: Value, b: Value, /) -> Value:
     vectors = [
         x if x.ndim == 1 else _ravel(frame, _copy(True, frame, x))
         for x in (_array(frame, a), _array(frame, b))
@@ -262,7 +262,7 @@ def _outer(frame: Frame, a: Value, b: Value, /) -> Value:
     return _copy(True, frame, ufunc_outer("multiply", frame, *vectors))
 
 
-def _cross(frame: Frame, a: Value, b: Value, /) -> Tensor:
+def _cross(frame: Context, a: Value, b: Value, /) -> Tensor:
     u, v = (expressions.unpacked(frame, _array(frame, each), 3) for each in (a, b))
     if isinstance(u[0], Tensor) or isinstance(v[0], Tensor):
         raise Unsupported("cross is compiled only for two vectors")
@@ -278,7 +278,7 @@ def _cross(frame: Frame, a: Value, b: Value, /) -> Tensor:
     return frame.tracer.from_items([term(1, 2), term(2, 0), term(0, 1)], None)
 
 
-def _transpose(frame: Frame, a: Value, /, axes: Value = None, *more: Value) -> Tensor:
+def _transpose(frame: Context, a: Value, /, axes: Value = None, *more: Value) -> Tensor:
     x = _array(frame, a)
     if axes is None:
         return frame.tracer.transposed(x, list(reversed(range(x.ndim))))
@@ -286,7 +286,7 @@ def _transpose(frame: Frame, a: Value, /, axes: Value = None, *more: Value) -> T
     return frame.tracer.transposed(x, [axis + x.ndim if axis < 0 else axis for axis in order])
 
 
-def _flip(frame: Frame, m: Value, axis: Value = None) -> Value:
+def _flip(frame: Context, m: Value, axis: Value = None) -> Value:
     x = _array(frame, m)
     axes = (
         range(x.ndim)
@@ -301,12 +301,12 @@ def _flip(frame: Frame, m: Value, axis: Value = None) -> Value:
     )
 
 
-def _concatenate(frame: Frame, arrays: Value, /, axis: Value = 0) -> Tensor:
+def _concatenate(frame: Context, arrays: Value, /, axis: Value = 0) -> Tensor:
     parts = [_array(frame, each) for each in expressions.unpacked(frame, arrays)]
     return frame.tracer.concatenate(parts, 0 if type(axis) is int else frame.trace.integer(axis))
 
 
-def _stack(least: int, frame: Frame, tup: Value) -> Tensor:
+def _stack(least: int, frame: Context, tup: Value) -> Tensor:
     """`hstack` for at least one axis, and `vstack` for at least two."""
     parts = [_array(frame, each) for each in expressions.unpacked(frame, tup)]
     padded: list[Any] = [
@@ -316,32 +316,32 @@ def _stack(least: int, frame: Frame, tup: Value) -> Tensor:
     return frame.tracer.concatenate(padded, int(least == 1 and bool(padded) and padded[0].ndim > 1))
 
 
-def _triangle(lower: bool, frame: Frame, m: Value, k: Value = None) -> Tensor:
+def _triangle(lower: bool, frame: Context, m: Value, k: Value = None) -> Tensor:
     diagonal = frame.tracer.constant(0) if k is None else frame.trace.number(k)
     return frame.tracer.triangle(_array(frame, m), diagonal, lower)
 
 
-def _where(frame: Frame, condition: Value, x: Value, y: Value, /) -> Tensor:
+def _where(frame: Context, condition: Value, x: Value, y: Value, /) -> Tensor:
     return _array(frame, _apply(frame, "where", condition, x, y))
 
 
-def _clip(frame: Frame, a: Value, a_min: Value, a_max: Value) -> Value:
+def _clip(frame: Context, a: Value, a_min: Value, a_max: Value) -> Value:
     x = _array(frame, a)
     raised = _copy(False, frame, x) if a_min is None else _apply(frame, "maximum", x, a_min)
     return raised if a_max is None else _apply(frame, "minimum", raised, a_max)
 
 
-def _fill(frame: Frame, a: Tensor, value: Value, /) -> None:
+def _fill(frame: Context, a: Tensor, value: Value, /) -> None:
     if not frame.is_last_step:
         raise Unsupported("fill is compiled only in a statement of its own")
     frame.tracer.set_item(a, [...], frame.trace.number(value))
 
 
-def _part(imaginary: bool, frame: Frame, val: Value) -> Value:
+def _part(imaginary: bool, frame: Context, val: Value) -> Value:
     return frame.tracer.part(expressions.operand(frame, val), imaginary)
 
 
-def _astype(frame: Frame, a: Tensor, dtype: Value) -> Tensor:
+def _astype(frame: Context, a: Tensor, dtype: Value) -> Tensor:
     return frame.tracer.astype(a, _dtype(frame, dtype, np.dtype(float)), False)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from . import expressions, iteration
-from .frame import Frame
+from .frame import Context, Frame
 from .resuming import Promised, Zipped
 from .values import Compound, Number, Tensor, Unsupported, Value, describe
 
@@ -31,7 +31,7 @@ def _complex(frame: Frame, real: Value, imag: Value = None) -> Value:
     )
 
 
-def _range(kind: type, frame: Frame, first: Value, /, *more: Value) -> Compound:
+def _range(kind: type, frame: Context, first: Value, /, *more: Value) -> Compound:
     tracer = frame.tracer
     bounds = [tracer.to_index(frame.trace.number(each)) for each in (first, *more)]
     if len(more) > 2:

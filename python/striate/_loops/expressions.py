@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from . import calls, statements
-from .frame import Frame
+from .frame import Context, Frame
 from .joins import Meeting
 from .values import (
     ABSENT,
@@ -69,7 +69,7 @@ def calls_in(node: ast.AST) -> bool:
     return any(isinstance(each, ast.Call) for each in ast.walk(node))
 
 
-def operand(frame: Frame, value: Value, dtype: np.dtype | None = None) -> Number | Tensor:
+def operand(frame: Context, value: Value, dtype: np.dtype | None = None) -> Number | Tensor:
     """A number or an array, as NumPy makes one of an operand."""
     value = frame.trace.inputs.opened(frame.trace.resolved(value))
     if isinstance(value, Compound) and issubclass(value.kind, tuple | list):
@@ -86,7 +86,7 @@ def same_kind(frame: Frame, new: Tensor, old: Tensor) -> Tensor:
     return new
 
 
-def unpacked(frame: Frame, value: Value, count: int | None = None) -> tuple[Value, ...]:
+def unpacked(frame: Context, value: Value, count: int | None = None) -> tuple[Value, ...]:
     """The items of a sequence whose length is known."""
     value = frame.trace.inputs.opened(frame.trace.resolved(value))
     if isinstance(value, Tensor) and value.ndim:
@@ -105,7 +105,7 @@ def unpacked(frame: Frame, value: Value, count: int | None = None) -> tuple[Valu
     return items
 
 
-def truth(frame: Frame, value: Value) -> Number:
+def truth(frame: Context, value: Value) -> Number:
     value = frame.trace.inputs.opened(value)
     if isinstance(value, Compound) and issubclass(value.kind, tuple | list):
         return frame.tracer.constant(bool(value.items))
@@ -209,7 +209,7 @@ def _comparison(frame: Frame, op: ast.cmpop, a: Value, b: Value) -> Value:
         type(getattr(x, "sample", x)) is str for x in (a, b)
     ):
         return tracer.constant((inputs.static(a) == inputs.static(b)) == isinstance(op, ast.Eq))
-    return _operate(frame, op, a, b)
+    return operate(frame, op, a, b)
 
 
 def _compare(frame: Frame, node: ast.Compare, *, is_test: bool = False) -> Value:
@@ -225,7 +225,7 @@ def _compare(frame: Frame, node: ast.Compare, *, is_test: bool = False) -> Value
     return _short_circuit(frame, True, [compare_next] * len(node.ops), is_test=is_test)
 
 
-def _operate(frame: Frame, op: ast.AST, *values: Value) -> Value:
+def operate(frame: Context, op: ast.AST, *values: Value) -> Value:
     if not any(isinstance(each, Tensor) for each in values):
         return frame.tracer.apply(
             OPERATORS.get(type(op), "@ of numbers"), [*map(frame.trace.number, values)], True
@@ -242,7 +242,7 @@ def _operate(frame: Frame, op: ast.AST, *values: Value) -> Value:
 def _unary(frame: Frame, node: ast.UnaryOp) -> Value:
     if isinstance(node.op, ast.Not):
         return frame.tracer.negation(condition(frame, node.operand))
-    return _operate(frame, node.op, evaluate(frame, node.operand))
+    return operate(frame, node.op, evaluate(frame, node.operand))
 
 
 def _constant(frame: Frame, node: ast.Constant) -> Value:
@@ -268,10 +268,10 @@ def _slice(frame: Frame, node: ast.Slice) -> Compound:
     )
 
 
-def subscripts(frame: Frame, node: ast.expr) -> list[Any]:
+def subscripts(frame: Context, key: Value) -> list[Any]:
     """An array's subscripts, as the tracer takes them."""
     trace = frame.trace
-    key = trace.inputs.opened(evaluate(frame, node))
+    key = trace.inputs.opened(key)
     found: list[Any] = []
     for item in key.items if isinstance(key, Compound) and issubclass(key.kind, tuple) else [key]:
         each = trace.inputs.opened(trace.resolved(item))
@@ -298,7 +298,7 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
     trace = frame.trace
     whole = trace.inputs.opened(evaluate(frame, node.value))
     if isinstance(whole, Tensor):
-        key = subscripts(frame, node.slice)
+        key = subscripts(frame, evaluate(frame, node.slice))
         frame.has_read = True
         return frame.tracer.get_item(whole, key)
     if (
@@ -372,7 +372,7 @@ _EXPRESSIONS: dict[type, Callable[[Frame, Any], Value]] = {
     ast.Slice: _slice,
     ast.Tuple: lambda frame, node: Compound(tuple, tuple(items_of(frame, node.elts))),
     ast.List: lambda frame, node: Compound(list, tuple(items_of(frame, node.elts))),
-    ast.BinOp: lambda frame, node: _operate(
+    ast.BinOp: lambda frame, node: operate(
         frame, node.op, *items_of(frame, [node.left, node.right])
     ),
     ast.UnaryOp: _unary,

@@ -19,24 +19,12 @@ if TYPE_CHECKING:
     from .outline import Outline
 
 
-class Trace:
-    """What the frames of one trace share."""
+class Tracing:
+    """The values of a tracer, in a loop or in a kernel."""
 
-    def __init__(self, tracer: _core.LoopTracer, loop: Loop) -> None:
+    def __init__(self, tracer: _core.LoopTracer) -> None:
         self.tracer = tracer
         self.inputs = Inputs(tracer)
-        self.notes = Notes(loop)
-        # A code for each kind of value that a join has carried.
-        self.codes: dict[Hashable, int] = {}
-        # These are learnt by tracing again: what loops carry, and which calls have effects.
-        self.forms: dict[Hashable, dict[str, Form]] = {}
-        self.impure: set[Hashable] = set()
-        # Within a call that has no effect, an exit starts the whole calling statement again.
-        self.in_pure_call = False
-        # The cells and globals that the region keeps to itself while it runs.
-        self.withheld: set[str] = set()
-        # How often the items of a list have been copied into another sequence.
-        self.list_copies = 0
 
     def number(self, value: Value) -> Number:
         value = self.resolved(value)
@@ -87,6 +75,37 @@ class Trace:
         )
 
 
+class Trace(Tracing):
+    """What the frames of one trace share."""
+
+    def __init__(self, tracer: _core.LoopTracer, loop: Loop) -> None:
+        super().__init__(tracer)
+        self.notes = Notes(loop)
+        # A code for each kind of value that a join has carried.
+        self.codes: dict[Hashable, int] = {}
+        # These are learnt by tracing again: what loops carry, and which calls have effects.
+        self.forms: dict[Hashable, dict[str, Form]] = {}
+        self.impure: set[Hashable] = set()
+        # Within a call that has no effect, an exit starts the whole calling statement again.
+        self.in_pure_call = False
+        # The cells and globals that the region keeps to itself while it runs.
+        self.withheld: set[str] = set()
+        # How often the items of a list have been copied into another sequence.
+        self.list_copies = 0
+
+
+class Context:
+    """What the array functions need of a frame. Kernels call them too."""
+
+    # Whether the statement at hand has read memory.
+    has_read = False
+    # Whether the call that is being made is all that is left of its statement.
+    is_last_step = False
+
+    def __init__(self, trace: Tracing) -> None:
+        self.trace, self.tracer = trace, trace.tracer
+
+
 @dataclass
 class Turn:
     """The turn that is under way in a loop."""
@@ -101,7 +120,7 @@ class Turn:
 
 
 @dataclass
-class Frame:
+class Frame(Context):
     trace: Trace
     outline: Outline
     # The variables that Python gets at an exit, in order.
@@ -123,10 +142,7 @@ class Frame:
     values_at: dict[str, Value] = field(default_factory=dict)
     live_at: set[str] = field(default_factory=set)
     finished_calls: dict[int, Value] = field(default_factory=dict)
-    has_read: bool = False
     is_conditional: bool = False
-    # Whether the call that is being made is all that is left of its statement.
-    is_last_step: bool = False
     # The expressions whose values the statement only drops, or only iterates over.
     dropped: ast.expr | None = None
     iterated: set[ast.expr] = field(default_factory=set)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from . import expressions, statements
-from .frame import Frame, Trace, Turn
+from .frame import Frame, Trace, Tracing, Turn
 from .joins import Form, Meeting
 from .resuming import Promised, Zipped
 from .structure import FINISHED, LoopNode
@@ -32,7 +32,7 @@ class Walk(NamedTuple):
     is_promised: bool = False
 
 
-def count_of(trace: Trace, start: Number, stop: Number, step: Number) -> Number:
+def count_of(trace: Tracing, start: Number, stop: Number, step: Number) -> Number:
     """The length of a range, or a negative number if it is empty."""
     count: Number = trace.operate("subtract", start, stop)
     if step.known != -1:

@@ -15,7 +15,7 @@ import striate
 
 from .. import _core
 from . import array_functions, builtin_functions, calls
-from .frame import Frame
+from .frame import Context, Frame
 from .values import Input, Method, Number, Tensor, Unsupported, Value, describe
 
 Handler = Callable[..., Value]
@@ -49,8 +49,8 @@ def _functions() -> dict[int, tuple[Handler, str]]:
     return table
 
 
-def _run(
-    frame: Frame, name: str, handler: Handler, arguments: list[Value], keywords: dict[str, Value]
+def run(
+    frame: Context, name: str, handler: Handler, arguments: list[Value], keywords: dict[str, Value]
 ) -> Value:
     try:
         _signature(getattr(handler, "func", handler)).bind(
@@ -80,7 +80,7 @@ def _run_from(
         frame.tracer.make_striate_arrays()
         if not has_array:
             frame.tracer.use_default_device()
-    result = _run(frame, name, handler, arguments, keywords)
+    result = run(frame, name, handler, arguments, keywords)
     if (
         library == "numpy"
         and isinstance(result, Tensor)
@@ -104,28 +104,32 @@ def _library_of(ufunc: Any) -> str:
     return "numpy" if isinstance(ufunc, np.ufunc) else "striate"
 
 
+def find(function: Any) -> tuple[Handler, str] | None:
+    """Its handler, and the library of the arrays that it makes."""
+    if id(function) in _functions():
+        return _functions()[id(function)]
+    if calls.is_ufunc(function):
+        handler = functools.partial(array_functions.ufunc, _ufunc_name(function))
+        return handler, _library_of(function)
+    if isinstance(function, type) and issubclass(function, np.number | np.bool_):
+        return functools.partial(array_functions.scalar, function), ""
+    return None
+
+
 def call(
     frame: Frame, function: Value, arguments: list[Value], keywords: dict[str, Value]
 ) -> Value:
     sample = function.sample if isinstance(function, Input) else function
     name = getattr(sample, "__name__", None) if callable(sample) else None
-    handler: Handler
-    if id(sample) in _functions():
-        handler, library = _functions()[id(sample)]
-    elif calls.is_ufunc(sample):
-        handler, library = (
-            functools.partial(array_functions.ufunc, _ufunc_name(sample)),
-            _library_of(sample),
-        )
-    elif isinstance(sample, type) and issubclass(sample, np.number | np.bool_):
-        handler, library = functools.partial(array_functions.scalar, sample), ""
-    else:
+    found = find(sample)
+    if found is None:
         # A later call may bring a function of the same type that can be compiled.
         if inspect.isbuiltin(sample) and inspect.ismodule(sample.__self__):
             frame.trace.inputs.static(function)
         called = name if isinstance(name, str) else describe(function)
         raise Unsupported(f"it calls {called}, which is not compiled")
     frame.trace.inputs.static(function)
+    handler, library = found
     return _run_from(library, frame, str(name), handler, arguments, keywords)
 
 
@@ -144,4 +148,4 @@ def call_method(
     )
     if name not in methods:
         raise Unsupported(f"the method {name} of {describe(receiver)} is not compiled")
-    return _run(frame, name, methods[name], [receiver, *arguments], keywords)
+    return run(frame, name, methods[name], [receiver, *arguments], keywords)

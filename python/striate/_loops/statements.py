@@ -77,7 +77,7 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
         array = _target_array(frame, target)
         frame.tracer.set_item(
             array,
-            expressions.subscripts(frame, target.slice),
+            _key(frame, target),
             expressions.operand(frame, value, array.dtype),
         )
     else:
@@ -93,6 +93,10 @@ def _target_array(frame: Frame, target: ast.Subscript) -> Tensor:
     if not isinstance(array, Tensor):
         raise Unsupported(f"it stores into {describe(array)}")
     return frame.tracer.stored(array)
+
+
+def _key(frame: Frame, target: ast.Subscript) -> list[Any]:
+    return expressions.subscripts(frame, expressions.evaluate(frame, target.slice))
 
 
 def _assign(frame: Frame, node: ast.Assign) -> bool:
@@ -112,7 +116,7 @@ def _annotated(frame: Frame, node: ast.AnnAssign) -> bool:
 def _augmented(frame: Frame, node: ast.AugAssign) -> bool:
     tracer, target = frame.tracer, node.target
     if isinstance(target, ast.Subscript):
-        array, key = _target_array(frame, target), expressions.subscripts(frame, target.slice)
+        array, key = _target_array(frame, target), _key(frame, target)
         key = [frame.trace.kept(each) for each in key]
         old = tracer.get_item(array, key)
         frame.has_read = True

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "core/error.h"
+#include "core/overlap.h"
 
 namespace striate::trace {
 namespace {
@@ -21,6 +22,27 @@ int largest_group(const runtime::DeviceState& device) {
 
 bool may_alias(const Array& a, const Array& b) {
   return a.storage() == b.storage() || (a.storage()->exposed && b.storage()->exposed);
+}
+
+/// Notes how two arrays that may alias really lie.
+void compare_places(Signature& signature, std::span<const Argument> arguments, std::size_t earlier,
+                    std::size_t later) {
+  const auto& a = std::get<Array>(arguments[earlier]);
+  const auto& b = std::get<Array>(arguments[later]);
+  if (a.size() == 0 || b.size() == 0) return;
+  const auto region = [apart = a.storage() != b.storage()](const Array& x) {
+    const auto start = apart ? reinterpret_cast<std::int64_t>(x.storage()->memory) : 0;
+    return Region{x.layout().get(), start + x.offset(), itemsize(x.dtype())};
+  };
+  const bool same = a.storage() == b.storage() && a.offset() == b.offset() &&
+                    a.dtype() == b.dtype() && a.layout()->digest() == b.layout()->digest() &&
+                    a.writeable() == b.writeable();
+  ArgumentType& type = signature.arguments[later];
+  if (same) {
+    if (type.same_as < 0) type.same_as = static_cast<std::int16_t>(earlier);
+  } else if (!disjoint(region(a), region(b))) {
+    type.overlaps = signature.arguments[earlier].overlaps = true;
+  }
 }
 
 void bind_array(Binding& binding, const Array& array) {
@@ -130,9 +152,11 @@ Binding bind(const runtime::DeviceState& device, const Shape& range, Shape group
       continue;
     }
     bind_array(binding, *array);
-    for (const Argument& earlier : arguments.first(i)) {
-      if (const auto* other = std::get_if<Array>(&earlier))
-        binding.signature.aliased |= may_alias(*array, *other);
+    for (std::size_t earlier = 0; earlier < i; ++earlier) {
+      const auto* other = std::get_if<Array>(&arguments[earlier]);
+      if (other == nullptr || !may_alias(*array, *other)) continue;
+      binding.signature.aliased = true;
+      compare_places(binding.signature, arguments, earlier, i);
     }
   }
   return binding;

@@ -115,6 +115,7 @@ std::exception_ptr read_fault(std::uint64_t kernel, const std::int64_t* slot) {
   if (sender->kind == Sender::Kind::Assertion)
     return std::make_exception_ptr(AssertionError(message));
   if (sender->kind == Sender::Kind::Value) return std::make_exception_ptr(ValueError(message));
+  if (sender->kind == Sender::Kind::IndexArray) return std::make_exception_ptr(IndexError(message));
   Words numbers = std::span(words).subspan(kFaultNumbers);
   const auto index = static_cast<std::int64_t>(take_number(numbers));
   Shape shape;

@@ -12,7 +12,7 @@ namespace striate::trace {
 
 /// A place in a kernel that can send a fault or a line of text to the host.
 struct Sender {
-  enum class Kind : std::uint8_t { Index, Assertion, Value, Print };
+  enum class Kind : std::uint8_t { Index, IndexArray, Assertion, Value, Print };
   Kind kind;
   /// The kernel and the line.
   std::string place;

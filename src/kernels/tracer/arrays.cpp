@@ -10,16 +10,9 @@ namespace {
 
 using ir::Code;
 
-/// The limit on all the private arrays of one item together.
-constexpr std::int64_t kMostPrivateBytes = 32 << 10;
-
-Value in_type_of(Value offset, Value wide) {
+Value in_type_of(State& state, Value offset, Number x) {
+  const Value wide = state.converted(x, DType::Int64).re;
   return offset.type() == DType::Int32 ? narrowed(wide) : wide;
-}
-
-void advance(State& state, ViewInfo& view, Number steps, Value stride) {
-  const Value count = in_type_of(view.offset, state.converted(steps, DType::Int64).re);
-  view.offset = exactly(Code::Add, view.offset, exactly(Code::Mul, count, stride));
 }
 
 Number as_index(State& state, Number x) {
@@ -64,7 +57,8 @@ Value is_inside(State& state, Number given, Number position, Number extent) {
   return bits(position) < bits(extent);
 }
 
-void take_element(State& state, ViewInfo& view, const ViewInfo& base, int axis, Number given) {
+/// Returns the position that an index means. `valid` becomes false where there is none.
+Number position_of(State& state, const ViewInfo& base, int axis, Number given, Value& valid) {
   given = as_index(state, given);
   const Number position = wrapped(state, given, base.extents[axis]);
   if (const Value inside = is_inside(state, given, position, base.extents[axis]);
@@ -75,90 +69,72 @@ void take_element(State& state, ViewInfo& view, const ViewInfo& base, int axis, 
     std::vector<Number> numbers{given};
     numbers.insert(numbers.end(), shown.extents.begin(), shown.extents.end());
     const std::string& name = state.views[base.root].name;
-    state.report(both(view.valid, ~inside),
+    state.report(both(valid, ~inside),
                  {Sender::Kind::Index, state.place(), whole ? name : "a slice of " + name,
                   whole ? static_cast<int>(base.root_axes[axis]) : axis,
                   static_cast<int>(shown.extents.size())},
                  numbers);
     state.abandon_loops(~inside);
-    view.valid = both(view.valid, inside);
+    valid = both(valid, inside);
   }
-  advance(state, view, position, base.strides[axis]);
+  return position;
 }
 
-void take_slice(State& state, ViewInfo& view, const ViewInfo& base, int axis, const Slice& slice) {
-  if (slice.step == 0) state.fail("slice step cannot be zero");
+/// One end of a slice.
+struct End {
+  Number position;
+  /// The bound as it was written, where the distance to another such bounds the slice's length.
+  Value written = {};
+  /// Whether the position is that bound.
+  bool is_plain = false;
+};
+
+End end_of(State& state, Number given, Number extent, bool forwards) {
   Tracer& tracer = state.tracer;
-  Number extent = base.extents[axis];
-  const bool whole = !slice.start && !slice.stop && slice.step == 1;
-  const std::int64_t step = std::clamp(slice.step, -kMost / 16, kMost / 16);
-  if (!whole) {
-    const bool forwards = step > 0;
-    const Number low = tracer.constant(forwards ? 0 : -1);
-    const Number high = state.apply(Op::Add, extent, low);
-    const auto end = [&](const std::optional<Number>& given, Number open) {
-      if (!given) return open;
-      return state.apply(
-          Op::Minimum,
-          state.apply(Op::Maximum, wrapped(state, as_index(state, *given), extent), low), high);
-    };
-    const Number start = end(slice.start, forwards ? low : high);
-    const Number stop = end(slice.stop, forwards ? high : low);
-    const Number distance =
-        forwards ? state.apply(Op::Subtract, stop, start) : state.apply(Op::Subtract, start, stop);
-    const Number padded =
-        state.apply(Op::Add, state.apply(Op::Maximum, distance, tracer.constant(0)),
-                    tracer.constant(std::abs(step) - 1));
-    extent = state.apply(Op::FloorDivide, padded, tracer.constant(std::abs(step)));
-    advance(state, view, start, base.strides[axis]);
-  }
-  const Value stride = base.strides[axis];
-  view.extents.push_back(extent);
-  view.strides.push_back(
-      exactly(Code::Mul, stride, state.builder.constant_bits(stride.type(), step)));
-  view.root_axes.push_back(whole ? base.root_axes[axis] : -1);
+  given = as_index(state, given);
+  const Value written = state[given].value.re;
+  const Number one = tracer.constant(1);
+  if (forwards && state.limits(given).low >= 0 &&
+      state.is_below(state.limits(state.apply(Op::Subtract, given, one)), state.limits(extent)))
+    return {given, written, true};
+  const Number low = tracer.constant(forwards ? 0 : -1);
+  const Number above = state.apply(Op::Maximum, wrapped(state, given, extent), low);
+  return {state.apply(Op::Minimum, above, state.apply(Op::Add, extent, low)), written};
 }
 
-View new_array(State& state, const Shape& shape, DType dtype, bool per_item) {
-  const std::string_view kind = per_item ? "private" : "local";
-  state.require_kernel(fmt::format("a {} array", kind));
-  if (!per_item) state.facts.learn(state.facts.cooperative);
-  double bytes = itemsize(dtype);
-  for (const std::int64_t extent : shape)
-    bytes *= static_cast<double>(std::max<std::int64_t>(extent, 1));
-  for (const ir::Buffer& buffer : state.builder.kernel().buffers) {
-    if (buffer.per_item == per_item)
-      bytes += static_cast<double>(buffer.local_size * itemsize(buffer.type));
+/// Returns the slice's first position, and makes `extent` its length.
+Number take_slice(State& state, Number& extent, const Slice& slice, std::int64_t step) {
+  Tracer& tracer = state.tracer;
+  const bool forwards = step > 0;
+  const Number low = tracer.constant(forwards ? 0 : -1);
+  const End bottom{low, forwards ? state[low].value.re : Value{}, forwards};
+  const End top{forwards ? extent : state.apply(Op::Add, extent, low)};
+  const End start = slice.start ? end_of(state, *slice.start, extent, forwards)
+                    : forwards  ? bottom
+                                : top;
+  const End stop = slice.stop ? end_of(state, *slice.stop, extent, forwards)
+                   : forwards ? top
+                              : bottom;
+  const End& first = forwards ? start : stop;
+  const End& last = forwards ? stop : start;
+  Number distance = state.apply(
+      Op::Maximum, state.apply(Op::Subtract, last.position, first.position), tracer.constant(0));
+  // A window such as `x[i : i + 3]` has a known length, or at least a bound on it. In a longer
+  // array, a 32-bit bound that wraps could lead anywhere.
+  if (first.written.present() && last.written.present() && state.setting.signature.narrow) {
+    const std::int64_t most = constant_difference(last.written, first.written).value_or(-1);
+    if (most >= 0 && most < kNarrow) {
+      const Number length = tracer.constant(most);
+      distance =
+          first.is_plain && last.is_plain ? length : state.apply(Op::Minimum, distance, length);
+    }
   }
-  const std::int64_t limit = per_item ? kMostPrivateBytes : state.setting.target.local_bytes;
-  if (shape.size() > kMaxAxes ||
-      std::any_of(shape.begin(), shape.end(), [](std::int64_t extent) { return extent < 0; })) {
-    state.fail(fmt::format("{} is not a shape", to_string(shape)));
-  }
-  if (bytes > static_cast<double>(limit)) {
-    state.fail(fmt::format("with shape {} the kernel needs {:.0f} bytes of {} memory, but has {}",
-                           to_string(shape), bytes, kind, limit));
-  }
-
-  const LayoutRef layout = Layout::c_order(shape);
-  const std::int64_t size = std::max<std::int64_t>(layout->size(), 1) * (is_complex(dtype) ? 2 : 1);
-  ViewInfo view{state.builder.local_buffer(ir::memory_type(dtype), size),
-                dtype,
-                state.builder.constant(DType::Int32, 0),
-                {},
-                {}};
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    view.extents.push_back(state.tracer.constant(shape[axis]));
-    view.strides.push_back(view.offset.like(static_cast<double>(layout->strides()[axis])));
-  }
-  view.root = static_cast<int>(state.views.size());
-  view.root_axes = iota(shape.size());
-  ir::Buffer& buffer = state.builder.kernel().buffers[view.buffer];
-  buffer.per_item = per_item;
-  view.name = buffer.label = fmt::format("a {} array", kind);
-  const View result = state.add(std::move(view));
-  state.views[result.id].block = 0;
-  return result;
+  extent = std::abs(step) == 1
+               ? distance
+               : state.apply(Op::FloorDivide,
+                             state.apply(Op::Add, distance, tracer.constant(std::abs(step) - 1)),
+                             tracer.constant(std::abs(step)));
+  return start.position;
 }
 
 /// A load by all the items, of which the race detector sees only those that have not stopped.
@@ -172,22 +148,46 @@ Value load_checking_live_items(State& state, int buffer, Value index, Value mask
   return element;
 }
 
+Value load_part(State& state, const ViewInfo& info, const Place& place, int part) {
+  const Value valid = both(info.valid, place.chosen);
+  if (const std::optional<Variable> cell = cell_of(state, place, info.dtype, part)) {
+    const Value held = state[state.tracer.read(*cell)].value.re;
+    return info.valid.present() ? select(info.valid, held, held.like(0)) : held;
+  }
+  const int buffer = state.memories[place.memory].buffer;
+  // Items that have stopped still run uniform control flow, so they make the loads that all items
+  // share. Under a varying condition, the facts that proved an index in bounds may not hold for
+  // them.
+  const bool own = state.builder[place.offset].varying || state.diverges() ||
+                   (place.chosen.present() && state.builder[place.chosen].varying) ||
+                   state.builder.kernel().buffers[buffer].per_item;
+  const Value attended = state.attended.present() ? state.builder.read(state.attended) : Value{};
+  const Value mask = both(valid, own ? state.mask() : both(state.scopes.back().mask, attended));
+  // Items that have stopped hold no lock, so once atomics are in play their loads look like races.
+  const bool misleads =
+      !own && state.alive.present() && !state.signals.empty() && state.setting.target.checks_races;
+  const Value index = address(place, info.dtype, part);
+  const Value element = misleads ? load_checking_live_items(state, buffer, index, mask)
+                                 : state.builder.load(buffer, index, mask);
+  return ir::from_memory(element, info.dtype);
+}
+
 }  // namespace
 
-const ViewInfo& element_of(const State& state, View view) {
+const ViewInfo& element_of(State& state, View view) {
   const ViewInfo& info = state[view];
   if (!info.extents.empty()) {
     state.fail(
         fmt::format("this is an array with {} axes where one element is needed: index all its axes",
                     info.extents.size()));
   }
-  return info;
+  return state.placed(view);
 }
 
-Value address(const ViewInfo& element, int part) {
-  if (!is_complex(element.dtype)) return element.offset;
-  return exactly(Code::Add, exactly(Code::Mul, element.offset, element.offset.like(2)),
-                 element.offset.like(part));
+Value address(const Place& place, DType dtype, int part) {
+  if (!is_complex(dtype)) return place.offset;
+  return exactly(Code::Add, exactly(Code::Mul, place.offset, place.offset.like(2)),
+                 place.offset.like(part));
 }
 
 ir::Number stored(State& state, Number value, DType dtype) {
@@ -200,6 +200,10 @@ ir::Number stored(State& state, Number value, DType dtype) {
 
 View State::add(ViewInfo info) {
   info.block = scopes.empty() ? 0 : scopes.back().block;
+  if (info.parent < 0) {
+    info.root = static_cast<int>(views.size());
+    info.root_axes = iota(static_cast<int>(info.extents.size()));
+  }
   views.push_back(std::move(info));
   return {static_cast<int>(views.size()) - 1};
 }
@@ -211,10 +215,60 @@ const ViewInfo& State::operator[](View view) const {
   return views[view.id];
 }
 
+const ViewInfo& State::placed(View view) {
+  const ViewInfo& info = (*this)[view];
+  if (!info.places.empty()) return info;
+  facts.stored.insert(info.site);
+  retrace();
+}
+
+View State::cut(View parent, std::vector<Cut> cuts, std::vector<Number> extents, Value valid) {
+  const ViewInfo& base = placed(parent);
+  ViewInfo view{base.dtype, {}, std::move(extents), both(base.valid, valid), base.root, parent.id};
+  for (std::size_t axis = 0; axis < view.extents.size(); ++axis) view.root_axes.push_back(-1);
+  for (std::size_t axis = 0; axis < cuts.size(); ++axis) {
+    const auto& [start, own, step] = cuts[axis];
+    if (own >= 0 && !start && !step && view.extents[own].id == base.extents[axis].id)
+      view.root_axes[own] = base.root_axes[static_cast<int>(axis)];
+  }
+  for (const Place& whole : base.places) {
+    Place& place = view.places.emplace_back(whole);
+    place.strides.assign(view.extents.size(), whole.offset.like(0));
+    for (std::size_t axis = 0; axis < cuts.size(); ++axis) {
+      const auto& [start, own, step] = cuts[axis];
+      const auto times = [&](Number count) {
+        return exactly(Code::Mul, in_type_of(*this, whole.offset, count), whole.strides[axis]);
+      };
+      if (start) place.offset = exactly(Code::Add, place.offset, times(*start));
+      if (own >= 0) place.strides[own] = step ? times(*step) : whole.strides[axis];
+    }
+  }
+  view.cuts = std::move(cuts);
+  return add(std::move(view));
+}
+
+View State::element(View view, std::span<const Number> positions, Value valid) {
+  std::vector<Cut> cuts;
+  for (const Number position : positions) cuts.push_back({position});
+  return cut(view, std::move(cuts), {}, valid);
+}
+
+std::set<int> State::words_behind(View view, int axis) const {
+  const ViewInfo& info = views[view.id];
+  if (const auto& words = numbers[info.extents[axis].id].words)
+    return {words->begin(), words->end()};
+  const auto cut = std::ranges::find(info.cuts, axis, &Cut::axis);
+  if (cut == info.cuts.end()) return {};
+  return words_behind({info.parent}, static_cast<int>(cut - info.cuts.begin()));
+}
+
 void Tracer::name(View view, const std::string& text) {
-  ViewInfo& root = state_->views[(*state_)[view].root];
-  if (&root == &(*state_)[view])
-    root.name = state_->builder.kernel().buffers[root.buffer].label = "'" + text + "'";
+  if ((*state_)[view].root != view.id) return;
+  ViewInfo& root = state_->views[view.id];
+  root.name = "'" + text + "'";
+  if (root.places.size() != 1) return;
+  if (const int buffer = state_->memories[root.places[0].memory].buffer; buffer >= 0)
+    state_->builder.kernel().buffers[buffer].label = root.name;
 }
 
 int Tracer::ndim(View view) const { return static_cast<int>((*state_)[view].extents.size()); }
@@ -224,81 +278,94 @@ Number Tracer::extent(View view, int axis) {
   const int count = ndim(view);
   if (axis < -count || axis >= count)
     fail(fmt::format("the array has {} axes, so it has no axis {}", count, axis));
-  return (*state_)[view].extents[axis < 0 ? axis + count : axis];
+  // The length of what a mask picks is known only once that is stored.
+  const Number length = (*state_)[view].extents[axis < 0 ? axis + count : axis];
+  if (length.id < 0) state_->placed(view);
+  return length;
 }
 
 View Tracer::index(View view, std::span<const Subscript> subscripts) {
-  const ViewInfo base = (*state_)[view];
+  State& state = *state_;
+  const ViewInfo base = state.placed(view);
   if (subscripts.size() > base.extents.size()) {
     fail(fmt::format("too many indices: the array has {} axes, but {} were indexed",
                      base.extents.size(), subscripts.size()));
   }
-  ViewInfo result{base.buffer, base.dtype, base.offset, {}, {}, base.valid, base.root};
+  std::vector<Cut> cuts(base.extents.size());
+  std::vector<Number> extents;
+  Value valid = base.valid;
   for (int axis = 0; axis < std::ssize(base.extents); ++axis) {
     const Subscript subscript = axis < std::ssize(subscripts) ? subscripts[axis] : Slice{};
     if (const auto* position = std::get_if<Number>(&subscript)) {
-      take_element(*state_, result, base, axis, *position);
-    } else {
-      take_slice(*state_, result, base, axis, std::get<Slice>(subscript));
+      cuts[axis].start = position_of(state, base, axis, *position, valid);
+      continue;
     }
+    const auto& slice = std::get<Slice>(subscript);
+    if (slice.step == 0) fail("slice step cannot be zero");
+    cuts[axis].axis = static_cast<int>(extents.size());
+    Number& extent = extents.emplace_back(base.extents[axis]);
+    if (!slice.start && !slice.stop && slice.step == 1) continue;
+    const std::int64_t step = std::clamp(slice.step, -kMost / 16, kMost / 16);
+    cuts[axis].start = take_slice(state, extent, slice, step);
+    if (step != 1) cuts[axis].step = constant(step);
   }
-  return state_->add(std::move(result));
+  const View result = state.cut(view, std::move(cuts), std::move(extents));
+  state.views[result.id].valid = valid;
+  return result;
 }
 
 View Tracer::permute(View view, const Dims& axes) {
-  const ViewInfo base = (*state_)[view];
+  const ViewInfo& base = state_->placed(view);
   if (axes.size() != ndim(view) ||
       !std::is_permutation(axes.begin(), axes.end(), iota(ndim(view)).begin())) {
     fail(fmt::format("{} is not an order of {} axes", to_string(axes), ndim(view)));
   }
-  ViewInfo result = base;
-  result.root_axes = take(base.root_axes, axes);
+  std::vector<Cut> cuts(axes.size());
+  std::vector<Number> extents;
   for (int axis = 0; axis < axes.size(); ++axis) {
-    result.extents[axis] = base.extents[axes[axis]];
-    result.strides[axis] = base.strides[axes[axis]];
+    cuts[axes[axis]].axis = axis;
+    extents.push_back(base.extents[axes[axis]]);
   }
-  return state_->add(std::move(result));
+  return state_->cut(view, std::move(cuts), std::move(extents));
 }
 
 Number Tracer::load(View element) {
   State& state = *state_;
   const ViewInfo& info = element_of(state, element);
-  // Items that have stopped still run uniform control flow, so they make the loads that all items
-  // share. Under a varying condition, the facts that proved an index in bounds may not hold for
-  // them.
-  const bool own = state.builder[info.offset].varying || state.diverges() ||
-                   state.builder.kernel().buffers[info.buffer].per_item;
-  const Value attended = state.attended.present() ? state.builder.read(state.attended) : Value{};
-  const Value mask =
-      both(info.valid, own ? state.mask() : both(state.scopes.back().mask, attended));
-  // Items that have stopped hold no lock, so once atomics are in play their loads look like races.
-  const bool misleads =
-      !own && state.alive.present() && !state.signals.empty() && state.setting.target.checks_races;
-  const auto part = [&](int which) {
-    const Value index = address(info, which);
-    const Value element = misleads ? load_checking_live_items(state, info.buffer, index, mask)
-                                   : state.builder.load(info.buffer, index, mask);
-    return ir::from_memory(element, info.dtype);
-  };
-  ir::Number value{info.dtype, part(0)};
-  if (is_complex(info.dtype)) value.im = part(1);
+  ir::Number value{info.dtype, {}};
+  for (int part = 0; part < ir::part_count(info.dtype); ++part) {
+    Value& result = ir::part(value, part);
+    for (const Place& place : info.places) {
+      const Value own = load_part(state, info, place, part);
+      result = result.present() ? select(place.chosen, own, result) : own;
+    }
+  }
   return state.add(value);
 }
 
-void Tracer::store(View element, Number value) {
-  State& state = *state_;
-  const ViewInfo& info = element_of(state, element);
-  const ir::Number number = stored(state, value, info.dtype);
-  const Value mask = both(info.valid, state.mask());
-  state.builder.store(info.buffer, address(info, 0), ir::to_memory(number.re, info.dtype), mask);
-  if (number.im.present()) state.builder.store(info.buffer, address(info, 1), number.im, mask);
+void State::initialise(View element, Number value) {
+  const ViewInfo& info = element_of(*this, element);
+  const ir::Number number = stored(*this, value, info.dtype);
+  for (const Place& place : info.places) {
+    const Value valid = both(info.valid, place.chosen);
+    for (int part = 0; part < ir::part_count(info.dtype); ++part) {
+      Value x = ir::part(number, part);
+      if (const std::optional<Variable> cell = cell_of(*this, place, info.dtype, part)) {
+        if (valid.present()) x = select(valid, x, (*this)[tracer.read(*cell)].value.re);
+        tracer.assign(*cell, add(ir::Number{real_type(info.dtype), x}));
+      } else {
+        builder.store(memories[place.memory].buffer, address(place, info.dtype, part),
+                      ir::to_memory(x, info.dtype), both(valid, mask()));
+      }
+    }
+  }
 }
 
-View Tracer::local_array(const Shape& shape, DType dtype) {
-  return new_array(*state_, shape, dtype, false);
-}
-View Tracer::private_array(const Shape& shape, DType dtype) {
-  return new_array(*state_, shape, dtype, true);
+void Tracer::store(View element, Number value) {
+  state_->initialise(element, value);
+  for (const Place& place : (*state_)[element].places)
+    state_->memories[place.memory].written = true;
+  ++state_->epoch;
 }
 
 }  // namespace striate::trace

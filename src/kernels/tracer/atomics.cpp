@@ -142,6 +142,15 @@ Number Tracer::atomic(Atomic kind, View element, Number value, std::optional<Num
   State& state = *state_;
   const ViewInfo info = element_of(state, element);
   const AtomicKind instruction = instruction_for(kind);
+  if (info.places.size() > 1)
+    fail("an atomic operation needs one array, not one that is chosen as the kernel runs");
+  Memory& memory = state.memories[info.places[0].memory];
+  if (!memory.cells.empty()) {
+    state.facts.indexed.insert(memory.site);
+    state.retrace();
+  }
+  memory.written = true;
+  ++state.epoch;
   if (!takes(instruction, info.dtype)) {
     fail(fmt::format(
         "this atomic operation does not take {}: atomics need 32 or 64 bits, bitwise ones need "
@@ -158,8 +167,8 @@ Number Tracer::atomic(Atomic kind, View element, Number value, std::optional<Num
   if (releases(order)) fence(scope);
   const Value mask = both(info.valid, state.mask());
   const auto part = [&](int which, Value x) {
-    return update(state, instruction, info.buffer, address(info, which), negates ? -x : x, wanted,
-                  mask);
+    return update(state, instruction, memory.buffer, address(info.places[0], info.dtype, which),
+                  negates ? -x : x, wanted, mask);
   };
   ir::Number old{info.dtype, part(0, given.re)};
   if (given.im.present()) old.im = part(1, given.im);
@@ -171,6 +180,7 @@ Number Tracer::atomic(Atomic kind, View element, Number value, std::optional<Num
 
 void Tracer::fence(MemoryScope scope) {
   state_->require_kernel("a fence");
+  ++state_->epoch;
   state_->builder.fence(fence_scope(scope));
   state_->signals.insert(state_->builder.kernel().instructions.size() - 1);
 }

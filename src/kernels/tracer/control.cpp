@@ -159,10 +159,12 @@ void forget_values(State& state) {
 }
 
 void begin_turn(State& state, Value left) {
+  ++state.epoch;
   forget_values(state);
   const Value returned = state.scopes[innermost(state, Kind::Body)].left;
   Scope& scope = push(state, Kind::Loop);
   state.begin_types(scope);
+  scope.first_memory = static_cast<int>(state.memories.size());
   const Facts::OfConstruct fact = facts_of(state, scope);
   scope.opened = true;
   scope.diverges = fact.diverges;
@@ -247,10 +249,13 @@ void State::open_kernel(Value in_range) {
 void State::close_kernel() {
   pop(*this, Kind::Body);
   ensure(scopes.empty(), "a kernel closes all its blocks");
+  check_late_reads();
+  if (!facts.changed) check_parted_arrays();
 }
 
 void State::converge(std::string_view what, bool may_predicate) {
   require_kernel(what);
+  ++epoch;
   facts.learn(facts.cooperative);
   for (Scope& scope : scopes) {
     scope.holds_barrier = scope.kind == Kind::Loop;

@@ -52,6 +52,47 @@ bool is_constant(Value value, std::uint64_t bits) {
   return instruction.code == Code::Constant && instruction.attribute == bits;
 }
 
+/// The factor of each value in a sum. The constant's key is `kNone`.
+using Terms = std::map<ir::Id, std::uint64_t>;
+
+/// Deeper sums are not looked into, since their parts may be shared many times.
+constexpr int kDeepestSum = 10;
+
+std::optional<std::int64_t> constant_in(const Terms& terms) {
+  for (const auto& [id, factor] : terms) {
+    if (id != ir::kNone && factor != 0) return std::nullopt;
+  }
+  return terms.contains(ir::kNone) ? static_cast<std::int64_t>(terms.at(ir::kNone)) : 0;
+}
+
+void add_terms(Terms& terms, Value x, std::uint64_t factor, int depth = kDeepestSum) {
+  const ir::Instruction& instruction = (*x.builder)[x];
+  const auto operand = [&](int i) {
+    return Value{x.builder, static_cast<ir::Id>(instruction.operands[i])};
+  };
+  const auto is_wide = [](DType type) { return type == DType::Int32 || type == DType::Int64; };
+  if (instruction.code == Code::Constant && is_wide(x.type())) {
+    const std::uint64_t bits = instruction.attribute;
+    terms[ir::kNone] +=
+        factor * (x.type() == DType::Int32 ? static_cast<std::int32_t>(bits) : bits);
+    return;
+  }
+  const Code code = depth > 0 && is_wide(x.type()) ? instruction.code : Code::Constant;
+  if (code == Code::Convert && is_wide(operand(0).type()))
+    return add_terms(terms, operand(0), factor, depth - 1);
+  if (code == Code::Add || code == Code::Sub) {
+    add_terms(terms, operand(0), factor, depth - 1);
+    return add_terms(terms, operand(1), code == Code::Add ? factor : 0 - factor, depth - 1);
+  }
+  for (int side = 0; code == Code::Mul && side < 2; ++side) {
+    Terms own;
+    add_terms(own, operand(side), 1, depth - 1);
+    if (const std::optional<std::int64_t> scale = constant_in(own))
+      return add_terms(terms, operand(1 - side), factor * *scale, depth - 1);
+  }
+  terms[x.id] += factor;
+}
+
 }  // namespace
 
 Value narrowed(Value wide) {
@@ -212,13 +253,27 @@ bool State::is_below(const Limits& x, const Limits& extent) {
     if (!next) continue;
     const Condition condition{*next, *extent.upper};
     if (!condition.holds(setting.words)) continue;
-    const bool known =
-        next->word == extent.upper->word ||
-        std::find(conditions.begin(), conditions.end(), condition) != conditions.end();
-    if (!known) conditions.push_back(condition);
+    if (next->word != extent.upper->word) rely_on(condition);
     return true;
   }
   return false;
+}
+
+void State::rely_on(const Condition& condition) {
+  if (std::ranges::count(conditions, condition) == 0) conditions.push_back(condition);
+}
+
+std::optional<std::int64_t> constant_difference(Value a, Value b) {
+  Terms terms;
+  add_terms(terms, a, 1);
+  add_terms(terms, b, -1);
+  return constant_in(terms);
+}
+
+std::optional<std::int64_t> constant_of(Value x) {
+  Terms terms;
+  add_terms(terms, x, 1);
+  return constant_in(terms);
 }
 
 }  // namespace striate::trace

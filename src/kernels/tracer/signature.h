@@ -14,6 +14,10 @@ struct ArgumentType {
   std::int8_t ndim = 0;
   /// Whether the last axis has stride 1.
   bool unit_stride = false;
+  /// Whether it shares some, but not all, of its elements with another array among the arguments.
+  bool overlaps = false;
+  /// The first argument that has the very same elements, if that is an earlier one.
+  std::int16_t same_as = -1;
 
   friend bool operator==(const ArgumentType&, const ArgumentType&) = default;
 };

@@ -52,22 +52,93 @@ struct NumberInfo {
   int block = 0;
 };
 
-/// What the tracer knows about a `View`.
-struct ViewInfo {
-  int buffer;
-  DType dtype;
+/// The elements of an argument, of a local or private array, or of a temporary.
+struct Memory {
+  /// The same in each trace.
+  std::uint64_t key;
+  int buffer = -1;
+  /// In place of a buffer, a small temporary has a variable for each real number. That lasts until
+  /// a trace indexes it by something other than a constant.
+  std::vector<Variable> cells = {};
+  /// For a temporary: what `Facts::indexed` knows it by.
+  std::uint64_t site = 0;
+  /// For an argument: its position.
+  int argument = -1;
+  /// Whether the kernel's own statements store into it, or into a copy that stands for it.
+  bool written = false;
+  /// The memories that it stands for, in a loop that carries them.
+  std::set<int> copy_of = {};
+};
+
+/// Where the elements of a view lie.
+struct Place {
+  /// An index into `State::memories`.
+  int memory;
   /// In elements, and of the type in which addresses are computed.
   Value offset;
   std::vector<Value> strides;
+  /// If the view has several places: whether it is this one.
+  Value chosen = {};
+};
+
+/// What becomes of one axis of an array in a view of it: the position there is `start`, plus `step`
+/// times that on the view's `axis`.
+struct Cut {
+  std::optional<Number> start = {};
+  int axis = -1;
+  std::optional<Number> step = {};
+};
+
+/// What the tracer knows about a `View`.
+struct ViewInfo {
+  DType dtype;
+  /// One, unless the array is chosen as the kernel runs. An array expression that is computed
+  /// where it is used has none.
+  std::vector<Place> places;
   std::vector<Number> extents;
   /// False after a bad index.
   Value valid = {};
-  /// The whole array, as an index into `State::views`.
-  int root = 0;
+  /// The whole array, and the view that this one was cut from, as indices into `State::views`.
+  int root = -1;
+  int parent = -1;
+  std::vector<Cut> cuts = {};
   /// The root's axis behind each axis of the view, or -1 for an axis that has been sliced.
   Dims root_axes = {};
+  /// For an array expression: what `Facts::stored` knows it by.
+  std::uint64_t site = 0;
   std::string name = "an array";
   int block = 0;
+};
+
+/// What has been assigned to a variable that holds views.
+struct HeldViews {
+  struct Extent {
+    std::int64_t low, high;
+    /// The launch words that would bound it.
+    std::set<int> words;
+
+    bool operator==(const Extent&) const = default;
+  };
+  std::vector<Extent> extents = {};
+  /// By a memory's key: the offset and then the strides, where they are always one constant.
+  std::map<std::uint64_t, std::vector<std::optional<std::int64_t>>> places = {};
+  bool may_be_invalid = false;
+  /// Whether a turn of its loop leaves it with a temporary that the next turn overwrites.
+  bool needs_copy = false;
+
+  void join(const HeldViews& other);
+  bool operator==(const HeldViews&) const = default;
+};
+
+struct ViewVariable {
+  /// The one view that it has held, if there is one.
+  std::optional<View> only = {};
+  DType dtype{};
+  HeldViews held = {};
+  /// From the top of its loop on: that loop's `first_memory`.
+  std::optional<int> first_of_turn = {};
+  /// Where those are copied to at the end of a turn.
+  std::optional<View> copy = {};
 };
 
 /// What one trace finds out, and the next builds on. Each fact changes in only one direction, so
@@ -104,6 +175,14 @@ struct Facts {
   /// By a loop's number and a variable's key: the variable's type at the top of the loop, if
   /// earlier turns change that type.
   std::map<std::pair<int, std::uint64_t>, HeldType> carried;
+  /// By a variable's key: the views that turns of its loop leave in it, if they change it.
+  std::map<std::uint64_t, HeldViews> carried_views;
+  /// The sites of the long array expressions that must be stored, and of the small temporaries that
+  /// need a buffer.
+  std::set<std::uint64_t> stored;
+  std::set<std::uint64_t> indexed;
+  /// How often these three have changed.
+  int array_premises = 0;
   /// The loops that may wait for other items, on a device where that must not go on for ever.
   std::set<int> watched;
   /// Launch words whose values are compiled in.
@@ -152,6 +231,8 @@ struct Scope {
   /// For a loop: whether it runs over a range, and so is sure to end.
   bool is_range = false;
   bool holds_barrier = false;
+  /// For a loop: the memories from this one on are made anew in each turn.
+  int first_memory = 0;
 
   /// The variables' types at the start of the scope; for a loop, at the top of any turn.
   Types at_start = {};
@@ -205,6 +286,8 @@ struct State {
 
   std::vector<NumberInfo> numbers;
   std::vector<ViewInfo> views;
+  std::vector<Memory> memories;
+  std::map<int, ViewVariable> view_variables;
   std::vector<VariableInfo> variables;
   std::unordered_map<std::uint64_t, int> variable_ids;
   std::vector<std::variant<Number, View>> arguments;
@@ -212,6 +295,19 @@ struct State {
   /// The variables' types at the place being traced.
   Types types = {.reached = true};
   std::optional<EndedIf> ended_if;
+  /// Grows wherever the elements of an array may change.
+  int epoch = 0;
+  /// The sites of the array expressions that were computed in a later epoch than their own, with
+  /// the memories that they read.
+  std::map<std::uint64_t, std::set<int>> late_reads;
+  /// How often `new_key` has been called at each site.
+  std::unordered_map<std::uint64_t, int> visits;
+  /// The product of the turns of the loops that `repeat` is unrolling.
+  std::int64_t unrolled = 1;
+  /// By an arrival and a memory: the memories that hold its elements from then on.
+  std::map<std::pair<int, int>, std::set<int>> arrived;
+  /// Memories that should be one, and the place that parted them.
+  std::map<int, Location> parted;
   std::vector<bool> open_blocks = {true};
   int construct_count = 0;
   /// The depth of the IR block that variables are declared in.
@@ -244,6 +340,13 @@ struct State {
 
   [[noreturn]] void fail(const std::string& message) const { tracer.fail(message); }
   void require_kernel(std::string_view what) const;
+  /// Ends this trace, because of a fact that it has just learned.
+  [[noreturn]] void retrace();
+  /// Names the current location, and one visit to it, in the same way in each trace.
+  std::uint64_t site() const;
+  std::uint64_t new_key();
+  /// Compiles in the values of these launch words. If any is new, it does not return.
+  void freeze(const std::set<int>& words);
 
   // numbers.cpp
   Number add(NumberInfo info);
@@ -265,6 +368,7 @@ struct State {
   void relate(NumberInfo& condition, Op op, std::span<const Number> operands) const;
   /// Whether `x < extent` is certain. It may add a launch condition to make it so.
   bool is_below(const Limits& x, const Limits& extent);
+  void rely_on(const Condition& condition);
 
   // control.cpp
   /// False for items that must have no effect here; absent if there are none.
@@ -301,7 +405,42 @@ struct State {
   // arrays.cpp
   View add(ViewInfo info);
   const ViewInfo& operator[](View view) const;
+  /// The same, for a view that must lie in memory.
+  const ViewInfo& placed(View view);
+  /// A view of a view, with no checks. It has a cut for each axis of `parent`.
+  View cut(View parent, std::vector<Cut> cuts, std::vector<Number> extents, Value valid = {});
+  View element(View view, std::span<const Number> positions, Value valid = {});
+  /// The launch words that bound an extent of a view.
+  std::set<int> words_behind(View view, int axis) const;
+  /// `Tracer::store`, for one that the kernel's own statements do not make.
+  void initialise(View element, Number value);
+
+  // scratch.cpp
+  /// Memory of the item's own for the result of an array operation.
+  int new_temporary(DType dtype, std::int64_t size, std::uint64_t key, std::uint64_t site);
+  /// Whether the item has room for another private array.
+  bool has_private_room(double bytes);
+  /// Learns that the late reads of what the kernel changes come too late.
+  void check_late_reads();
+  /// The whole of a memory, in C order.
+  View packed(int memory, DType dtype, const Shape& shape);
+  /// A loop over `range(count)`, which is unrolled if it is short.
+  void repeat(Number count, const std::function<void(Number)>& turn);
+
+  // view_variables.cpp
+  /// Throws if the kernel could notice that an array was copied from one turn to the next.
+  void check_parted_arrays();
 };
+
+/// Loops and extents up to this length are unrolled and compiled in.
+inline constexpr std::int64_t kShortExtent = 16;
+/// The most elements of a small temporary.
+inline constexpr std::int64_t kSmallArray = 64;
+
+std::uint64_t combined(std::uint64_t key, std::uint64_t part);
+/// `a - b`, if that is a constant by the form of the two integers. They are taken not to wrap.
+std::optional<std::int64_t> constant_difference(Value a, Value b);
+std::optional<std::int64_t> constant_of(Value x);
 
 /// The Int32 that an Int64 equals. If it does not fit, the result must not matter.
 Value narrowed(Value wide);
@@ -309,9 +448,11 @@ Value narrowed(Value wide);
 Value exactly(ir::Code code, Value a, Value b);
 
 /// Throws if the view has axes.
-const ViewInfo& element_of(const State& state, View view);
+const ViewInfo& element_of(State& state, View view);
 /// The index of an element's real or imaginary part in its buffer.
-Value address(const ViewInfo& element, int part);
+Value address(const Place& place, DType dtype, int part);
+/// The variable for that part of an element, or null if the element lies in a buffer.
+std::optional<Variable> cell_of(State& state, const Place& place, DType dtype, int part);
 /// A value as an assignment to an array casts it.
 ir::Number stored(State& state, Number value, DType dtype);
 

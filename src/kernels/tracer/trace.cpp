@@ -3,6 +3,7 @@
 #include "kernels/tracer/trace.h"
 
 #include "core/error.h"
+#include "core/hash.h"
 #include "core/interrupt.h"
 #include "core/layout.h"
 #include "ir/symbol.h"
@@ -14,6 +15,8 @@ using ir::Code;
 
 /// Facts change one way, so traces settle; this only bounds a front end that is not repeatable.
 constexpr int kMostTraces = 200;
+/// A trace may end at each fact about arrays, so those have an allowance of their own.
+constexpr int kMostRetraces = 2000;
 
 /// Counts the facts that keep items together where earlier traces let them diverge: that the items
 /// cooperate, so that a return only masks them, and that an if is predicated.
@@ -30,11 +33,11 @@ void forget_divergence(Facts& facts) {
 }
 
 /// Counts the *premises*: the facts that decide which numbers are constants, and so which branches
-/// a trace skips.
+/// a trace skips, and those that decide which loops its array operations have.
 std::ptrdiff_t count_premises(const Facts& facts) {
-  return std::ssize(facts.frozen) + std::ranges::count_if(facts.variables, [](const auto& entry) {
-           return entry.second.reassigned;
-         });
+  const auto is_reassigned = [](const auto& entry) { return entry.second.reassigned; };
+  return std::ssize(facts.frozen) + std::ranges::count_if(facts.variables, is_reassigned) +
+         facts.array_premises;
 }
 
 /// Detects that a trace has taken another path than the last. Constructs and calls are identified
@@ -124,13 +127,16 @@ class Prologue {
   }
 
   View array(const ArgumentType& type, int buffer) {
-    ViewInfo view{buffer, type.dtype, builder_.constant(index_type_, 0), {}, {}};
+    Place place{buffer, builder_.constant(index_type_, 0), {}};
+    state_.memories.push_back({.key = static_cast<std::uint64_t>(buffer),
+                               .buffer = buffer,
+                               .argument = static_cast<int>(state_.arguments.size())});
+    ViewInfo view{type.dtype, {}, {}};
     for (int axis = 0; axis < type.ndim; ++axis) view.extents.push_back(extent_word(0));
     for (int axis = 0; axis < type.ndim; ++axis)
-      view.strides.push_back(builder_.argument(index_type_));
-    if (type.unit_stride) view.strides.back() = view.offset.like(1);
-    view.root = static_cast<int>(state_.views.size());
-    view.root_axes = iota(type.ndim);
+      place.strides.push_back(builder_.argument(index_type_));
+    if (type.unit_stride) place.strides.back() = place.offset.like(1);
+    view.places = {std::move(place)};
     view.name = builder_.kernel().buffers[buffer].label =
         fmt::format("argument {}", state_.arguments.size());
     return state_.add(std::move(view));
@@ -232,13 +238,45 @@ void State::require_kernel(std::string_view what) const {
     fail(fmt::format("{} cannot be used in a vectorized function, which has only numbers", what));
 }
 
+void State::retrace() {
+  facts.changed = true;
+  ++facts.array_premises;
+  fail("the kernel must be traced again");
+}
+
+void State::freeze(const std::set<int>& words) {
+  if (std::ranges::includes(facts.frozen, words)) return;
+  facts.frozen.insert(words.begin(), words.end());
+  retrace();
+}
+
+std::uint64_t combined(std::uint64_t key, std::uint64_t part) {
+  Hasher hasher;
+  hasher.add_each(key, part);
+  return hasher.digest().low;
+}
+
+std::uint64_t State::site() const {
+  Hasher hasher;
+  hasher.add(location.file.data(), location.file.size());
+  hasher.add_each(location.line, location.column, location.end_column);
+  return hasher.digest().low;
+}
+
+std::uint64_t State::new_key() { return combined(site(), visits[site()]++); }
+
 Traced trace(const Setting& setting, const std::function<void(Tracer&)>& body) {
   Facts facts;
   std::ptrdiff_t convergences = 0;
   Outline outline;
-  for (int count = 0; count < kMostTraces; ++count) {
+  std::size_t frozen = 0;
+  for (int count = 0; count < kMostTraces + std::min(facts.array_premises, kMostRetraces);
+       ++count) {
     if (const auto now = count_convergences(facts); now != std::exchange(convergences, now))
       forget_divergence(facts);
+    // Extents that were unknown may now be constants.
+    if (facts.frozen.size() != std::exchange(frozen, facts.frozen.size()))
+      facts.carried_views.clear();
     facts.changed = false;
     const Outline before = std::exchange(outline, {.premises = count_premises(facts)});
     State state(setting, facts);

@@ -71,7 +71,7 @@ Tensor from_items(Trace& trace, const std::vector<Value>& items, std::optional<D
     const Exprs own = shape_of(row);
     if (own.size() != shape.size()) throw Unsupported("the items of an array differ in shape");
     for (std::size_t axis = 0; axis < own.size(); ++axis)
-      trace.require(equal(own[axis], shape[axis]));
+      trace.require(equal(own[axis], shape[axis]), Failure::Shapes);
   }
   shape.insert(shape.begin(), trace.pool().integer(std::ssize(rows)));
   const Tensor result = allocate(trace, dtype ? *dtype : dtype_of_items(rows), shape,
@@ -96,7 +96,7 @@ Tensor concatenate(Trace& trace, const std::vector<Tensor>& parts, std::int64_t 
     if (piece.ndim() != ndim) throw Unsupported("it joins arrays that differ in their axes");
     dtype = promote(dtype, piece.dtype);
     for (int each = 0; each < ndim; ++each) {
-      if (each != along) trace.require(equal(piece.shape[each], shape[each]));
+      if (each != along) trace.require(equal(piece.shape[each], shape[each]), Failure::Shapes);
     }
     shape[along] = shape[along] + piece.shape[along];
   }

@@ -160,7 +160,8 @@ Tensor fitted(Trace& trace, const Tensor& view, const Value& value) {
   if (x.ndim() > view.ndim()) throw Unsupported("it stores an array that has too many axes");
   for (int axis = 0; axis < x.ndim(); ++axis) {
     if (!is(x.shape[axis], 1))
-      trace.require(equal(x.shape[axis], view.shape[view.ndim() - x.ndim() + axis]));
+      trace.require(equal(x.shape[axis], view.shape[view.ndim() - x.ndim() + axis]),
+                    Failure::Shapes);
   }
   return x.cost > kMostRepeatedCost && is_repeated(x, view.shape) ? stored(trace, x) : x;
 }
@@ -206,9 +207,10 @@ Tensor allocate(Trace& trace, DType dtype, const Exprs& shape, const std::vector
   return whole(array, owner, weights_for(order));
 }
 
-Tensor dense(Trace& trace, const Tensor& x) { return x.mask ? compress(trace, x) : x; }
+Tensor dense(Trace& trace, const Tensor& x) { return x.mask ? stored(trace, x) : x; }
 
 Tensor stored(Trace& trace, const Tensor& x) {
+  if (x.on_storing) x.on_storing();
   return x.mask ? compress(trace, x) : x.array ? x : copy_of(trace, x);
 }
 
@@ -221,7 +223,7 @@ Exprs broadcast(Trace& trace, std::span<const Tensor* const> tensors) {
       Expr& joint = shape[shape.size() - x->ndim() + axis];
       const Expr own = x->shape[axis];
       if (is(own, 1)) continue;
-      if (!is(joint, 1)) trace.require(equal(joint, own));
+      if (!is(joint, 1)) trace.require(equal(joint, own), Failure::Shapes);
       if (is(joint, 1) || known(own)) joint = own;
     }
   }

@@ -26,7 +26,8 @@ std::optional<Tensor> whole_mask(Trace& trace, const Tensor& x, const Subscripts
   if (given.dtype != DType::Bool) return std::nullopt;
   Tensor mask = dense(trace, given);
   if (mask.ndim() != x.ndim() || x.ndim() == 0) return std::nullopt;
-  for (int axis = 0; axis < x.ndim(); ++axis) trace.require(equal(mask.shape[axis], x.shape[axis]));
+  for (int axis = 0; axis < x.ndim(); ++axis)
+    trace.require(equal(mask.shape[axis], x.shape[axis]), Failure::Index);
   return mask;
 }
 
@@ -53,7 +54,7 @@ Tensor checked_positions(Trace& trace, const Tensor& given, Expr extent) {
   if (given.dtype == DType::Bool) {
     const auto mask = std::make_shared<const Tensor>(dense(trace, given));
     if (mask->ndim() != 1) throw Unsupported("a mask covers some of an array's axes");
-    trace.require(equal(mask->shape[0], extent));
+    trace.require(equal(mask->shape[0], extent), Failure::Index);
     Tensor all = ramp(trace, pool.integer(0), pool.integer(1), extent);
     all.mask = mask;
     return stored(trace, all);
@@ -69,7 +70,8 @@ Tensor checked_positions(Trace& trace, const Tensor& given, Expr extent) {
   const Tensor valid =
       formula(DType::Bool, positions.shape, order_of(positions), 1,
               [&](const Exprs& at) { return in_range(evaluate(trace, positions, at), extent); });
-  trace.require(truth(std::get<Number>(reduce(trace, Fold::All, valid, {}, false))));
+  trace.require(truth(std::get<Number>(reduce(trace, Fold::All, valid, {}, false))),
+                Failure::Index);
   return positions;
 }
 

@@ -22,7 +22,8 @@ class Reducer {
       : trace_(trace), fold_(fold), x_(x), axes_(std::move(axes)) {
     count_ = trace.pool().integer(1);
     for (const int axis : axes_) count_ = count_ * x.shape[axis];
-    if (needs_elements() && !x.mask) trace.require(less(trace.pool().integer(0), count_));
+    if (needs_elements() && !x.mask)
+      trace.require(less(trace.pool().integer(0), count_), Failure::Empty);
   }
 
   DType dtype() const {
@@ -45,7 +46,8 @@ class Reducer {
     if (fold_ == Fold::ArgMin || fold_ == Fold::ArgMax) return position_of_extreme(kept);
     Pool& pool = trace_.pool();
     // Single precision would lose too much in a long sum.
-    const bool widens = op() == Op::Add && is_inexact(dtype());
+    const bool widens = op() == Op::Add && is_inexact(dtype()) &&
+                        count_->range.high > trace_.means.longest_narrow_sum;
     const DType type = widens ? promote(dtype(), DType::Float64) : dtype();
     const int total = trace_.writer().declare(identity_of(pool, op(), type));
     const int picked = trace_.writer().declare(pool.integer(0));
@@ -67,7 +69,7 @@ class Reducer {
     nest(trace_, x_.shape, axes_, in_order ? Order::Fixed : Order::Any, add_term, kept);
 
     const Expr count = x_.mask ? trace_.writer().read(picked) : count_;
-    if (x_.mask && needs_elements()) trace_.require(less(pool.integer(0), count));
+    if (x_.mask && needs_elements()) trace_.require(less(pool.integer(0), count), Failure::Empty);
     const Expr result = trace_.writer().read(total);
     return cast(fold_ == Fold::Mean ? apply(Op::Divide, {result, cast(count, type)}) : result,
                 dtype());
@@ -184,7 +186,7 @@ Value matmul(Trace& trace, const Tensor& left, const Tensor& right) {
   if (a.ndim() < 1 || a.ndim() > 2 || b.ndim() < 1 || b.ndim() > 2)
     throw Unsupported("only products of vectors and matrices are compiled");
   const Expr depth = known(b.shape[0]) ? b.shape[0] : a.shape.back();
-  trace.require(equal(a.shape.back(), b.shape[0]));
+  trace.require(equal(a.shape.back(), b.shape[0]), Failure::Shapes);
   // The elements of one side are used again for each row or column of the other.
   if (b.ndim() == 2 && !is(b.shape[1], 1)) a = stored(trace, a);
   if (a.ndim() == 2 && !is(a.shape[0], 1)) b = stored(trace, b);
@@ -215,7 +217,7 @@ Value matmul(Trace& trace, const Tensor& left, const Tensor& right) {
   const bool is_thin = shape.size() == 1 || is(shape[0], 1) || is(shape[1], 1);
   const Expr large =
       at_most(like(terms, is_thin ? kLeastLibraryVectorTerms : kLeastLibraryTerms), terms);
-  if (!is_inexact(dtype) || is(large, 0)) {
+  if (!is_inexact(dtype) || is(large, 0) || !trace.means.has_library) {
     trace.add(std::move(loops));
     return result;
   }

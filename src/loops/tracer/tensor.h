@@ -34,6 +34,9 @@ struct Tensor {
   int cost = 0;
   /// If present, the value is the vector of just those elements where this holds.
   std::shared_ptr<const Tensor> mask = {};
+  /// For a formula that has a name in a kernel: called if it is copied to memory, since the name
+  /// must then mean that memory.
+  std::function<void()> on_storing = {};
 
   int ndim() const { return static_cast<int>(shape.size()); }
 };

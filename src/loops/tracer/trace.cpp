@@ -56,9 +56,9 @@ Body Trace::exit_body() const {
   return body;
 }
 
-void Trace::require(Expr condition) {
+void Trace::require(Expr condition, Failure failure) {
   if (scope_.proves(condition)) return;
-  Stmt check{.is = Is::Check, .operands = {condition}, .body = exit_body()};
+  Stmt check{Is::Check, static_cast<int>(failure), {condition}, {}, exit_body()};
   std::size_t place = current().size();
   if (checkpoint_.sealed) {
     if (checkpoint_.sealed->depth != open_.size() || condition->newest >= checkpoint_.sealed_symbol)
@@ -210,6 +210,13 @@ Body Trace::capture(const std::function<void()>& inside) {
   Body body = std::move(current());
   cancel();
   return body;
+}
+
+Body Trace::take() {
+  ensure(open_.size() == 1, "statements are taken with nothing open");
+  forget_since(open_.back().before);
+  checkpoint(0, {});
+  return std::exchange(current(), {});
 }
 
 int Trace::placeholder() {

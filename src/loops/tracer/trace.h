@@ -15,6 +15,10 @@ struct UnexpectedEffect : Error {
   UnexpectedEffect() : Error("a call that was taken to be pure has an effect") {}
 };
 
+/// What a failed check means, as its `target`. Only a kernel needs to know: in a region, Python
+/// raises by itself.
+enum class Failure : std::uint8_t { Value, Shapes, Index, Empty };
+
 /// The control flow, checks and memory accesses of a region that is being traced.
 ///
 /// A check that fails ends the region at the latest checkpoint, where Python goes on. So nothing
@@ -37,10 +41,18 @@ class Trace {
   bool makes_striate_arrays() const { return makes_striate_arrays_; }
   void make_striate_arrays() { makes_striate_arrays_ = true; }
 
+  /// What the array operations may use where they are traced.
+  struct Means {
+    bool has_library = true;
+    /// A longer sum of single precision is taken in double.
+    std::int64_t longest_narrow_sum = -1;
+  };
+  Means means;
+
   /// From here on, an exit has this number and hands these values to Python.
   void checkpoint(int exit, Exprs values);
   /// Exits unless the condition holds.
-  void require(Expr condition);
+  void require(Expr condition, Failure failure = Failure::Value);
   void exit(bool raises);
   /// Marks a place that no path reaches.
   void unreachable() { current().push_back({.is = Is::Return, .target = kAborted, .rare = true}); }
@@ -70,6 +82,9 @@ class Trace {
   void end();
   /// The statements that `inside` traces, instead of adding them.
   Body capture(const std::function<void()>& inside);
+
+  /// Removes the statements so far, and forgets what they have shown. Nothing may be open.
+  Body take();
 
   /// Statements can be added here later.
   int placeholder();

@@ -26,7 +26,7 @@ Run forward_run(Trace& trace, Expr start, Expr stop, Expr step, Expr extent) {
   Pool& pool = trace.pool();
   // An axis of one element broadcasts, so that must be known now.
   if (start && stop && is(step, 1) && !known(start) && is(stop - start, 1)) {
-    trace.require(in_range(start, extent));
+    trace.require(in_range(start, extent), Failure::Index);
     return {start, step, step};
   }
   const auto clamp = [&](Expr bound) {
@@ -188,7 +188,7 @@ Expr locate(Trace& trace, Expr index, Expr extent) {
   const Expr position = trace.scope().proves_natural(index)
                             ? index
                             : build(Kind::Wrap, DType::Int64, {index, extent});
-  trace.require(in_range(position, extent));
+  trace.require(in_range(position, extent), Failure::Index);
   return position;
 }
 
@@ -256,7 +256,7 @@ Tensor reshaped(Trace& trace, const Tensor& x, Exprs shape) {
     for (const Expr factor : factors) rest = split(rest, factor).factor;
     *unknown = rest * product == size ? rest : floor_divide(size, product);
   }
-  trace.require(equal(size_of(pool, shape), size));
+  trace.require(equal(size_of(pool, shape), size), Failure::Shapes);
   const std::vector<int> order = c_order(static_cast<int>(shape.size()));
   Program& program = trace.program();
   return as_new_object(

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from functions import BINARY, REDUCTIONS, UNARY, on_numpy
+from kernels import test_rows
 from kernels.test_settling import branch_on_short_truth
 from support import COMPLEXES, DTYPES, as_tuple
 from workloads import ONE_KERNEL, REDUCTION_SHAPES, inputs
@@ -128,6 +129,20 @@ def test_kernel_that_branches_on_16_bits(monkeypatch):
     # The checked mode builds a kernel with items, as a GPU does.
     monkeypatch.setenv("STRIATE_CHECK", "1")
     assert_sources_compile([branch_on_short_truth.inspect(1, st.zeros(1, st.int64), 5, 3).source])
+
+
+@pytest.mark.parametrize("length", [test_rows.SHORT, test_rows.LONG])
+def test_kernel_with_rows(monkeypatch, length):
+    monkeypatch.setenv("STRIATE_CHECK", "1")
+
+    @st.kernel
+    def all_of_them(item, programs, p, q, out):
+        for program in programs:
+            program(item, p, q, out)
+
+    arguments = map(st.asarray, test_rows.arguments_of(length))
+    info = all_of_them.inspect(test_rows.ITEMS, tuple(test_rows.PROGRAMS), *arguments)
+    assert_sources_compile([info.source])
 
 
 def test_only_the_extreme_of_a_negation_is_left_unoptimised():
