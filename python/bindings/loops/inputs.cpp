@@ -95,6 +95,7 @@ nb::object Inputs::follow(const Path& path) const {
           PyCell_Get(PyTuple_GET_ITEM(PyFunction_GET_CLOSURE(parent()), path.index));
       return contents != nullptr ? nb::steal(contents) : nb::borrow(absent());
     }
+    case Path::Step::Identical: return nb::bool_(objects_[path.index].is(parent()));
     case Path::Step::Global: break;
   }
   PyObject* found = PyDict_GetItem(parent(), path.key.ptr());

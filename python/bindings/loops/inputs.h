@@ -21,6 +21,7 @@ struct Path {
     Attribute,  // `key` of the parent
     Item,       // number `index` of the parent, a tuple or a list
     Cell,       // the contents of cell `index` of the parent, a function
+    Identical,  // whether the parent is the object of path `index`
   };
   /// How much the code may rely on the value of an integer.
   enum class Detail : std::uint8_t {

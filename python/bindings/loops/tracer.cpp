@@ -93,7 +93,8 @@ void bind_values(nb::module_& module) {
       .value("global_", Path::Step::Global)
       .value("attribute", Path::Step::Attribute)
       .value("item", Path::Step::Item)
-      .value("cell", Path::Step::Cell);
+      .value("cell", Path::Step::Cell)
+      .value("identical", Path::Step::Identical);
   nb::enum_<Path::Detail>(module, "LoopDetail")
       .value("size", Path::Detail::Size)
       .value("unit", Path::Detail::Unit)

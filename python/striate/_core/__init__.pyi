@@ -1096,6 +1096,7 @@ class LoopStep(enum.Enum):
     attribute = 4
     item = 5
     cell = 6
+    identical = 7
 
 class LoopDetail(enum.Enum):
     size = 0

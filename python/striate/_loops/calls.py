@@ -128,7 +128,7 @@ def inline(
             trace,
             outline,
             names,
-            dict(values),
+            values | trace.attributes.among(frame.values),
             function=function,
             caller=frame,
             call_number=number,
@@ -137,13 +137,17 @@ def inline(
         )
         handovers = len(trace.notes.handovers)
         if statements.block(callee, outline.structure.body):
-            end.arrive({statements.RESULT: None})
+            end.arrive(callee.values | {statements.RESULT: None})
         tracer.end()
         if not end.paths and len(trace.notes.handovers) > handovers:
             raise statements.Unreachable(trace.notes.handovers[-1])
         if not end.paths:
             raise Unsupported(f"{code.co_name} never returns")
-        return (end.merge([statements.RESULT]) or {})[statements.RESULT]
+        changed = set() if trace.in_pure_call else trace.attributes.variables
+        ending = end.merge({statements.RESULT, *changed}) or {}
+        for name in changed:
+            frame.values[name] = frame.values_at[name] = ending[name]
+        return ending[statements.RESULT]
 
     if trace.in_pure_call:
         return trace_body()
@@ -166,7 +170,7 @@ def inline(
     assigns = any(isinstance(inner, ast.NamedExpr) for inner in ast.walk(node))
     if not may_write or assigns or frame.is_conditional:
         raise Unsupported(
-            f"it calls {code.co_name}, which writes to an array, in the middle of an expression"
+            f"it calls {code.co_name}, which changes something, in the middle of an expression"
         )
     # Python will not look at the arguments again.
     for inner in ast.walk(node):

@@ -9,7 +9,7 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from .resuming import Promised, Resume, Zipped, finish_call
+from .resuming import Promised, Resume, Zipped, after_storing, finish_call
 from .values import ABSENT, Compound, Either, Input, Number, Tensor, Value
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ _NAMES = {
     "Promised": Promised,
     "Zipped": Zipped,
     "Resume": Resume,
+    "after_storing": after_storing,
     "finish_call": finish_call,
     "partial": functools.partial,
 }
@@ -102,7 +103,16 @@ class State:
         call = f"partial(finish_call, {callee}, {state})"
         return self.frame(frame.caller, f"{frame.call_number}: {call}")
 
-    def set_checkpoint(self, text: str, *, is_rare: bool) -> None:
+    def set_checkpoint(self, text: str, values: dict[str, Value], *, is_rare: bool) -> None:
+        """`values` has the variables of the attributes."""
+        stores = []
+        for each in self._trace.attributes.carried:
+            flag = values[each.flag]
+            if flag.known != 0:
+                parts = map(self.text, (each.owner, each.name, flag, values[each.variable]))
+                stores.append(f"({', '.join(parts)})")
+        if stores:
+            text = f"after_storing({text}, {', '.join(stores)})"
         names = "".join(f"v{i}, " for i in range(len(self._leaves)))
         source = f"lambda {names}: {text}"
         build = (

@@ -347,7 +347,7 @@ def _attribute(frame: Frame, node: ast.Attribute) -> Value:
         return owner.items[getattr(owner.kind, "_fields", ()).index(name)]
     if not isinstance(owner, Input) or isinstance(owner.sample, list | dict | set | str):
         raise Unsupported(f"it uses .{name} of {describe(owner)}")
-    value = frame.trace.inputs.attribute(owner, name)
+    value = frame.trace.attributes.read(frame, owner, name)
     if isinstance(getattr(value, "sample", None), property) and not isinstance(
         owner.sample, type | ModuleType
     ):

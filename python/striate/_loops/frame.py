@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from .. import _core
+from .attributes import Attributes
 from .exits import State
 from .inputs import Inputs
 from .joins import Form, Meeting
@@ -92,6 +93,9 @@ class Trace(Tracing):
         self.withheld: set[str] = set()
         # How often the items of a list have been copied into another sequence.
         self.list_copies = 0
+        self.attributes = Attributes(self)
+        # Whether this trace has found out something that it needed from its start.
+        self.has_learnt = False
 
 
 class Context:
@@ -164,14 +168,14 @@ class Frame(Context):
     def checkpoint(self) -> None:
         if not self.trace.in_pure_call:
             state = State(self.trace)
-            state.set_checkpoint(state.frame(self), is_rare=True)
+            state.set_checkpoint(state.frame(self), self.values_at, is_rare=True)
 
     def leave_region(self, how: int, live: set[str], result: Value = None) -> None:
         state = State(self.trace)
         text = (
             f"({state.text(how)}, {state.text(result)}, {state.variables(self, self.values, live)})"
         )
-        state.set_checkpoint(text, is_rare=False)
+        state.set_checkpoint(text, self.values, is_rare=False)
         self.tracer.exit(False)
 
     def look_up(self, name: str) -> Value:

@@ -95,6 +95,18 @@ class Inputs:
             raise Unsupported(f"{describe(parent)} has no attribute {name}")
         return value
 
+    def are_identical(self, a: Input, b: Input) -> bool:
+        """The code then relies on the answer."""
+        if a.path == b.path or type(a.sample) is not type(b.sample):
+            return a.path == b.path
+        pair = (Step.identical, *sorted((a.path, b.path)))
+        if pair not in self._known:
+            path, self._known[pair], _, _ = self._tracer.read(
+                Step.identical, a.path, b.path, Detail.size
+            )
+            self._tracer.pin(path)
+        return bool(self._known[pair])
+
     def static(self, value: Value) -> Any:
         """The object itself, on which the code then relies."""
         if not isinstance(value, Input):
@@ -127,20 +139,6 @@ class Inputs:
                 kind, tuple(map(self.opened, self.opened(self.field(value, "parts")).items))
             )
         return value
-
-
-def require_settable(owner: Value, name: str) -> None:
-    """Assigning the attribute the object that it has already must do nothing."""
-    sample = getattr(owner, "sample", None)
-    found = inspect.getattr_static(type(sample), name, None)
-    is_own = isinstance(found, types.MemberDescriptorType) or (
-        found is None and name in getattr(sample, "__dict__", ())
-    )
-    if not is_own or getattr(type(sample).__setattr__, "__objclass__", None) not in (
-        object,
-        types.SimpleNamespace,
-    ):
-        raise Unsupported("it assigns an attribute")
 
 
 def _detail_for(name: str) -> Detail:

@@ -73,9 +73,10 @@ class _Loop:
         self._frame, self._loop, self._items, self._after = frame, loop, items, after
         self._node = node = loop.node
         head = node.target if isinstance(node, ast.For) else node.test
-        self._assigned = frame.structure.assigned_in(head, *node.body)
+        attributes = frame.trace.attributes.variables
+        self._assigned = frame.structure.assigned_in(head, *node.body) | attributes
         self._live = frame.structure.live_between_turns(node)
-        self._carried = self._assigned & self._live
+        self._carried = self._assigned & self._live | attributes
 
     def _bind(self, item: Value) -> None:
         """An exit could not undo this, and must not be needed."""
@@ -252,5 +253,5 @@ def inner_loop(frame: Frame, node: LoopNode) -> bool:
         after.arrive(frame.values)
     frame.tracer.end()
     assigned = frame.structure.assigned_in(node)
-    names = assigned & frame.structure.live_after(node)
+    names = assigned & frame.structure.live_after(node) | trace.attributes.variables
     return statements.go_on(frame, after.merge(names), assigned - names)

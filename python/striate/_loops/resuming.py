@@ -133,6 +133,14 @@ class Resume:
         return itertools.chain([None], rest)
 
 
+def after_storing(state: tuple[Any, ...], *stores: tuple[Any, str, bool, Any]) -> tuple[Any, ...]:
+    """Sets the attributes that compiled code has assigned."""
+    for owner, name, is_assigned, value in stores:
+        if is_assigned:
+            setattr(owner, name, value)
+    return state
+
+
 def finish_call(outline: Outline, function: FunctionType, state: tuple[Any, ...]) -> Any:
     return outline.bind(function, resumed=True)(None, state)
 

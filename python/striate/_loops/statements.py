@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from . import expressions, iteration
+from .attributes import require_own
 from .frame import Frame
-from .inputs import require_settable
 from .joins import Meeting
 from .notes import Handover
 from .resuming import Zipped
@@ -80,12 +80,13 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
             _key(frame, target),
             expressions.operand(frame, value, array.dtype),
         )
-    else:
-        raise Unsupported(
-            "it assigns an attribute"
-            if isinstance(target, ast.Attribute)
-            else "it unpacks with a star"
+    elif isinstance(target, ast.Attribute):
+        kept = bindable(frame, value)
+        frame.trace.attributes.assign(
+            frame, expressions.evaluate(frame, target.value), target.attr, kept
         )
+    else:
+        raise Unsupported("it unpacks with a star")
 
 
 def _target_array(frame: Frame, target: ast.Subscript) -> Tensor:
@@ -121,12 +122,13 @@ def _augmented(frame: Frame, node: ast.AugAssign) -> bool:
         old = tracer.get_item(array, key)
         frame.has_read = True
     else:
-        if isinstance(target, ast.Attribute):
-            owner = (
-                None if expressions.calls_in(target) else expressions.evaluate(frame, target.value)
-            )
-            require_settable(owner, target.attr)
+        if isinstance(target, ast.Attribute) and expressions.calls_in(target):
+            raise Unsupported("it updates an attribute of what a call gives")
         old = expressions.evaluate(frame, target)
+        if isinstance(target, ast.Attribute):
+            frame.has_read = True
+            if isinstance(old, Tensor):
+                require_own(expressions.evaluate(frame, target.value), target.attr)
     if not isinstance(old, Number | Tensor) or (isinstance(node.op, ast.MatMult)):
         raise Unsupported(f"it updates {describe(old)} in place")
     new = tracer.apply(
@@ -185,7 +187,7 @@ def _if(frame: Frame, node: ast.If) -> bool:
         if arm is node.body:
             tracer.begin_else()
     assigned = frame.structure.assigned_in(node)
-    names = assigned & frame.structure.live_after(node)
+    names = assigned & frame.structure.live_after(node) | frame.trace.attributes.variables
     is_plain = not depth and len(end.paths) == 2 and tracer.is_idle()
     values = end.select(holds, names, at_any_cost=False) if is_plain else None
     if values is None:
@@ -229,7 +231,7 @@ def _return(frame: Frame, node: ast.Return) -> bool:
     if not _is_bindable(value) and (frame.returns or isinstance(value, Method)):
         raise Unsupported(f"it returns {describe(value)}")
     if frame.returns:
-        frame.returns.arrive({RESULT: value}, jumps=not is_last)
+        frame.returns.arrive(frame.values | {RESULT: value}, jumps=not is_last)
     else:
         frame.leave_region(RETURNED, frame.structure.live_before(node), value)
     return False

@@ -16,6 +16,27 @@ if TYPE_CHECKING:
     from .loop import Loop
 
 
+_MOST_TRACES = 8
+
+
+def _trace_until_settled(frame: Frame, loop: Loop) -> None:
+    trace, start = frame.trace, frame.mark()
+    for _ in range(_MOST_TRACES):
+        frame.values |= trace.attributes.begin()
+        frame.tracer.checkpoint([([DECLINED], None)], None)
+        try:
+            region_loop(frame, loop)
+        except Unsupported:
+            if not trace.has_learnt:
+                raise
+        if not trace.has_learnt:
+            return
+        start.go_back()
+        trace.forms.clear()
+        trace.has_learnt = False
+    raise Unsupported("what it changes does not settle")
+
+
 def trace_region(tracer: _core.LoopTracer, loop: Loop) -> Notes:
     trace = Trace(tracer, loop)
     structure = loop.outline.structure
@@ -30,8 +51,7 @@ def trace_region(tracer: _core.LoopTracer, loop: Loop) -> Notes:
         frame.values = {
             name: trace.inputs.argument(arguments[name]) for name in assigned if name in arguments
         }
-        tracer.checkpoint([([DECLINED], None)], None)
-        region_loop(frame, loop)
+        _trace_until_settled(frame, loop)
         if len(trace.inputs.libraries) > 1:
             raise Unsupported("it mixes NumPy's arrays with striate's")
     except Unreachable as error:
