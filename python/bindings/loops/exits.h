@@ -26,6 +26,8 @@ struct Exit {
   /// Takes the leaves, and gives the state for the loop's Python code. If it is None, the state is
   /// the tuple of the leaves.
   nb::handle build;
+  /// Whether Python will draw again the random numbers since the last mark.
+  bool rewinds = false;
 };
 
 /// New arrays are striate's if there is a device. The placement is null if the region has none.

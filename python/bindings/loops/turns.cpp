@@ -10,6 +10,7 @@
 #include "bindings/array/array_object.h"
 #include "bindings/errors.h"
 #include "bindings/interop/owner.h"
+#include "bindings/loops/draws.h"
 #include "bindings/loops/variant.h"
 #include "loops/run/run.h"
 #include "runtime/devices/device_state.h"
@@ -31,6 +32,8 @@ std::unique_ptr<loops::Region> region_for(const Variant& variant, loops::Trace&&
     throw loops::Unsupported(
         "it makes arrays on the default device, and its inputs are on another");
   const bool offloads = variant.device && runs_grids(*variant.device);
+  if (offloads && variant.uses_objects)
+    throw loops::Unsupported("it draws random numbers on the host, and its arrays are on a device");
   return std::make_unique<loops::Region>(std::move(trace).finish(),
                                          offloads ? &variant.device->state() : nullptr);
 }
@@ -115,8 +118,15 @@ nb::object context_value(nb::handle variable) {
 
 class Watcher final : public loops::Run::Watcher {
  public:
-  Watcher(const Variant& variant, std::span<PyObject* const> arguments, nb::handle globals)
-      : variant_(variant), arguments_(arguments), globals_(globals) {}
+  Watcher(const Variant& variant, std::span<PyObject* const> arguments, nb::handle globals,
+          const Inputs& inputs)
+      : variant_(variant), arguments_(arguments), globals_(globals), draws_(inputs) {}
+
+  void serve(loops::Frame& frame) override { draws_.draw(frame.values()); }
+  void finish(int status) {
+    draws_.finish(status >= loops::kFirstExit &&
+                  variant_.exits[status - loops::kFirstExit].rewinds);
+  }
 
   /// The run's own copy of its arguments is soon overwritten.
   void remember(const Inputs& inputs, const std::int64_t* words) {
@@ -147,6 +157,7 @@ class Watcher final : public loops::Run::Watcher {
   std::span<PyObject* const> arguments_;
   nb::handle globals_;
   Digest digest_;
+  Draws draws_;
 };
 
 nb::object exception_of(const std::exception_ptr& error) {
@@ -192,7 +203,7 @@ class Attempt {
     tell(variant.notes);
     if (!variant.region) return nb::object();
 
-    Watcher watcher(variant, arguments_, globals);
+    Watcher watcher(variant, arguments_, globals, inputs);
     watcher.remember(inputs, run.frame().values());
     std::optional<loops::Placement> placement;
     if (variant.region->device() != nullptr)
@@ -200,6 +211,7 @@ class Attempt {
     const int status =
         placement ? placement->execute(watcher) : run.execute(*variant.region, watcher);
     if (placement) turns_.entry_turns = std::llround(placement->overhead() / kPythonTurnOnDevice);
+    watcher.finish(status);
     if (status < loops::kFirstExit) std::rethrow_exception(run.error());
     nb::object state = state_at(variant.exits[status - loops::kFirstExit], inputs, run.frame(),
                                 variant.device, placement ? &*placement : nullptr);

@@ -17,6 +17,8 @@ struct Variant {
   /// Whether it makes striate's arrays from nothing, which puts them on the default device.
   bool uses_default_device = false;
   std::optional<Device> default_device;
+  /// Whether it calls `Service::Object`.
+  bool uses_objects = false;
   /// For one with a `prange`: whether it checks for races.
   std::optional<bool> checks_races;
   /// What the front end has to say about it.

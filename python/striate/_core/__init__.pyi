@@ -1098,6 +1098,21 @@ class LoopStep(enum.Enum):
     cell = 6
     identical = 7
 
+class LoopDraw(enum.Enum):
+    unit = 1
+    legacy_gauss = 2
+    legacy_exponential = 3
+    python_gauss = 4
+    python_below = 5
+    python_bits = 6
+    real0 = 7
+    real1 = 8
+    real2 = 9
+    whole1 = 10
+    binomial = 11
+    bounded = 12
+    permutation = 13
+
 class LoopDetail(enum.Enum):
     size = 0
     unit = 1
@@ -1118,6 +1133,15 @@ class LoopTracer:
     def exit(self, raises: bool, /) -> None: ...
     def unreachable(self) -> None: ...
     def poll(self) -> None: ...
+    def mark_draws(self) -> None: ...
+    def draw(
+        self,
+        words: list[LoopNumber],
+        dtype: DTypeLike,
+        shape: list[LoopNumber] | None,
+        only_fills: bool,
+        /,
+    ) -> Any: ...
     def forbid_effects(self, forbid: bool, /) -> None: ...
     def add_source(self, place: str, /) -> int: ...
     def set_source(self, source: int, /) -> int: ...

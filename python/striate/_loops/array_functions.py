@@ -43,7 +43,7 @@ def _own_dtype(x: Number) -> np.dtype:
     return dtypes.pop()
 
 
-def _integers(frame: Context, value: Value) -> list[Number]:
+def integers(frame: Context, value: Value) -> list[Number]:
     value = frame.trace.inputs.opened(value)
     return [
         *map(
@@ -54,10 +54,10 @@ def _integers(frame: Context, value: Value) -> list[Number]:
 
 
 def _constants(frame: Context, value: Value) -> list[int]:
-    return [*map(frame.trace.integer, _integers(frame, value))]
+    return [*map(frame.trace.integer, integers(frame, value))]
 
 
-def _flag(frame: Context, value: Value) -> bool:
+def flag(frame: Context, value: Value) -> bool:
     known = expressions.truth(frame, value).known
     if known is None:
         raise Unsupported("it needs an option that is a constant")
@@ -126,7 +126,7 @@ def _new(
 
 
 def _filled(fill: Value, frame: Context, shape: Value, dtype: Value = None) -> Tensor:
-    extents = frame.tracer.new_shape(_integers(frame, shape))
+    extents = frame.tracer.new_shape(integers(frame, shape))
     return _new(
         frame, extents, list(range(len(extents))), _dtype(frame, dtype, np.dtype(float)), fill
     )
@@ -196,7 +196,7 @@ def _reduce(
     if fold.startswith("arg") and isinstance(axis, Compound | Input):
         raise Unsupported(f"{fold} takes one axis")
     axes = None if axis is None else _constants(frame, axis)
-    return frame.tracer.reduce(fold, _array(frame, a), axes, _flag(frame, keepdims))
+    return frame.tracer.reduce(fold, _array(frame, a), axes, flag(frame, keepdims))
 
 
 def _real(frame: Context, a: Value, name: str) -> Tensor:
@@ -222,7 +222,7 @@ def _norm(frame: Context, x: Value, *, axis: Value = None, keepdims: Value = Non
     x = _array(frame, x)
     if x.dtype.kind not in "fc":
         x = frame.tracer.astype(x, np.dtype(float), False)
-    if axis is not None and len(_integers(frame, axis)) > 2:
+    if axis is not None and len(integers(frame, axis)) > 2:
         raise Unsupported("a norm takes at most two axes")
     squares = _apply(frame, "square", _apply(frame, "abs", x) if x.dtype.kind == "c" else x)
     return _apply(frame, "sqrt", _reduce("sum", frame, squares, axis, keepdims=keepdims))
@@ -246,7 +246,7 @@ def _dot(frame: Context, a: Value, b: Value, /) -> Value:
 
 def _reshape(frame: Context, a: Value, shape: Value, /, *more: Value) -> Tensor:
     return frame.tracer.reshaped(
-        _array(frame, a), _integers(frame, Compound(tuple, (shape, *more)) if more else shape)
+        _array(frame, a), integers(frame, Compound(tuple, (shape, *more)) if more else shape)
     )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import _core
 from .._jit import Jit
-from . import expressions, library, statements
+from . import expressions, library, random_numbers, statements
 from .frame import Frame
 from .joins import Meeting
 from .libraries import is_users
@@ -41,6 +41,10 @@ def call(frame: Frame, node: ast.Call) -> Value:
         str(keyword.arg): expressions.evaluate(frame, keyword.value) for keyword in node.keywords
     }
 
+    function = random_numbers.as_method(frame, function)
+    if isinstance(function, Method) and random_numbers.is_generator(function.receiver):
+        frame.is_last_step = node is frame.dropped
+        return random_numbers.call(frame, node, function, arguments, keywords)
     if isinstance(function, Input) and isinstance(function.sample, MethodType):
         arguments.insert(0, inputs.field(function, "__self__"))
         function = inputs.field(function, "__func__")

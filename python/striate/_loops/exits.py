@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from .resuming import Promised, Resume, Zipped, after_storing, finish_call
-from .values import ABSENT, Compound, Either, Input, Number, Tensor, Value
+from .values import ABSENT, Compound, Either, Input, Method, Number, Tensor, Value
 
 if TYPE_CHECKING:
     from .frame import Frame, Trace
@@ -56,6 +56,8 @@ class State:
             if value.kind in _MAKERS:
                 return _MAKERS[value.kind].format(items)
             return f"tuple.__new__({self.text(value.kind)}, ({items}))"
+        if isinstance(value, Method):
+            return f"getattr({self.text(value.receiver)}, {self.text(value.name)})"
         if isinstance(value, Either):
             tag = self.text(value.tag)
             arms = [

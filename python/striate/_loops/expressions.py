@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from . import calls, statements
+from . import calls, random_numbers, statements
 from .frame import Context, Frame
 from .joins import Meeting
 from .values import (
@@ -282,15 +282,15 @@ def subscripts(frame: Context, key: Value) -> list[Any]:
     return found
 
 
-def _pick(frame: Frame, items: tuple[Value, ...], position: Number, first: int = 0) -> Value:
+def pick(frame: Frame, items: tuple[Value, ...], position: Number, first: int = 0) -> Value:
     if len(items) == 1:
         return items[0]
     half = len(items) // 2
     return _choice(
         frame,
         frame.trace.operate("less", position, first + half),
-        lambda: _pick(frame, items[:half], position, first),
-        lambda: _pick(frame, items[half:], position, first + half),
+        lambda: pick(frame, items[:half], position, first),
+        lambda: pick(frame, items[half:], position, first + half),
     )
 
 
@@ -313,7 +313,7 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
         if part.step == 0:
             raise Unsupported("a slice has a step of 0")
         return Compound(list if whole.kind is list else tuple, whole.items[part])
-    return _pick(
+    return pick(
         frame,
         whole.items,
         frame.tracer.locate(trace.number(index), frame.tracer.constant(len(whole.items))),
@@ -341,7 +341,10 @@ def _attribute(frame: Frame, node: ast.Attribute) -> Value:
         return frame.tracer.part(owner, name == "imag")
     if isinstance(owner, Tensor):
         return _array_attribute(frame, owner, name)
-    if isinstance(owner, Number) or calls.is_ufunc(getattr(owner, "sample", None)):
+    is_of_ufunc = calls.is_ufunc(getattr(owner, "sample", None)) and name == "outer"
+    if isinstance(owner, Number) or is_of_ufunc:
+        return Method(owner, name)
+    if random_numbers.is_generator(owner) and random_numbers.has_method(owner, name):
         return Method(owner, name)
     if isinstance(owner, Compound) and name in getattr(owner.kind, "_fields", ()):
         return owner.items[getattr(owner.kind, "_fields", ()).index(name)]

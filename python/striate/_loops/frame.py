@@ -96,6 +96,13 @@ class Trace(Tracing):
         self.attributes = Attributes(self)
         # Whether this trace has found out something that it needed from its start.
         self.has_learnt = False
+        # The latest checkpoint, and those after which random numbers are drawn.
+        self.place: Hashable = None
+        self.drawing: set[Hashable] = set()
+
+    def note_draw(self) -> None:
+        self.has_learnt |= self.place not in self.drawing
+        self.drawing.add(self.place)
 
 
 class Context:
@@ -155,20 +162,24 @@ class Frame(Context):
         self.structure = self.outline.structure
         self.tracer = self.trace.tracer
 
-    def begin(self, number: int, live: set[str]) -> None:
+    def begin(self, number: int, live: set[str], *, only_polls: bool = False) -> None:
         """Starts a statement, at which Python goes on after any exit in it."""
         self.at, self.values_at, self.live_at = number, dict(self.values), live
         self.finished_calls = {}
         self.has_read = self.is_conditional = False
-        self.checkpoint()
+        self.checkpoint(only_polls=only_polls)
 
-    def begin_statement(self, node: ast.stmt) -> None:
-        self.begin(self.structure.spans[node].first, self.structure.live_before(node))
+    def begin_statement(self, node: ast.stmt, *, only_polls: bool = False) -> None:
+        structure = self.structure
+        self.begin(structure.spans[node].first, structure.live_before(node), only_polls=only_polls)
 
-    def checkpoint(self) -> None:
+    def checkpoint(self, *, only_polls: bool = False) -> None:
         if not self.trace.in_pure_call:
             state = State(self.trace)
             state.set_checkpoint(state.frame(self), self.values_at, is_rare=True)
+            self.trace.place = (self.key, self.at, len(self.finished_calls))
+            if self.trace.place in self.trace.drawing and not only_polls:
+                self.tracer.mark_draws()
 
     def leave_region(self, how: int, live: set[str], result: Value = None) -> None:
         state = State(self.trace)

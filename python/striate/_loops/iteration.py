@@ -99,7 +99,7 @@ class _Loop:
         if isinstance(node, ast.While):
             frame.begin(frame.structure.spans[node].first + 1, self._live)
         else:
-            frame.begin_statement(node.body[0])
+            frame.begin_statement(node.body[0], only_polls=True)
         if polls:
             tracer.poll()
         if isinstance(node, ast.While):

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING
 
 from .. import _core
-from .values import ABSENT, Compound, Either, Input, Number, Tensor, Unsupported, Value
+from .values import ABSENT, Compound, Either, Input, Method, Number, Tensor, Unsupported, Value
 
 if TYPE_CHECKING:
     from .frame import Trace
@@ -93,6 +93,8 @@ def _kind_of(value: Value) -> Hashable:
         return value.dtype, tuple(value.order), value.writeable
     if isinstance(value, Compound):
         return value.kind, len(value.items)
+    if isinstance(value, Method):
+        return _kind_of(value.receiver), value.name
     return (Input, value.path) if isinstance(value, Input) else id(value)
 
 

@@ -139,8 +139,6 @@ def call_method(
     receiver, name = method.receiver, method.name
     if isinstance(receiver, Input):
         ufunc = frame.trace.inputs.static(receiver)
-        if name != "outer":
-            raise Unsupported(f"{ufunc.__name__}.{name} is not compiled")
         handler = functools.partial(array_functions.ufunc_outer, _ufunc_name(ufunc))
         return _run_from(_library_of(ufunc), frame, name, handler, arguments, keywords)
     methods = (

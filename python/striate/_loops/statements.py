@@ -13,7 +13,7 @@ from .joins import Meeting
 from .notes import Handover
 from .resuming import Zipped
 from .structure import BROKE, RETURNED
-from .values import Compound, Method, Number, Tensor, Unsupported, Value, describe
+from .values import Compound, Input, Method, Number, Tensor, Unsupported, Value, describe
 
 RESULT = ".result"
 
@@ -55,7 +55,7 @@ def _is_bindable(value: Value) -> bool:
     """A new list or an iterator has an identity and a state, which an exit could not keep."""
     if isinstance(value, Compound):
         return value.kind not in (list, Zipped) and all(map(_is_bindable, value.items))
-    return not isinstance(value, Method)
+    return not isinstance(value, Method) or isinstance(value.receiver, Input)
 
 
 def bindable(frame: Frame, value: Value) -> Value:

@@ -47,7 +47,7 @@ class Either:
 
 @dataclass(frozen=True, eq=False)
 class Method:
-    """A method of a number, an array or a ufunc, which is about to be called."""
+    """A method of a number, an array, a ufunc or a generator of random numbers."""
 
     receiver: Value
     name: str

@@ -17,8 +17,9 @@ enum class Service : std::uint8_t {
   Touch,    // notes an access of a `prange`, for the race check
   Offload,  // its words are a kernel, its groups, work and depth, and its anchors and arguments
   Fetch,    // its word is one of the report's. Its result is what a kernel has left there.
+  Object,   // works on one of the caller's objects. Its results replace its words.
 };
-inline constexpr int kServiceCount = 8;
+inline constexpr int kServiceCount = 9;
 
 /// A dtype, and then the offset, two extents and two strides of each operand and of the result.
 inline constexpr int kProductWords = 16;

@@ -16,6 +16,8 @@ std::string obstacle_in(const Stmt& loop) {
     return each.is == Is::Return && !each.rare && each.target != kFailed;
   };
   if (has(loop.body, hands_over)) return "a turn may return, or go to Python";
+  if (has(loop.body, [](const Stmt& each) { return is_service(each, Service::Object); }))
+    return "it draws random numbers";
   return has(loop.body, Is::Service) ? "it calls a library that has threads of its own" : "";
 }
 

@@ -44,8 +44,11 @@ bool walks_along_axis(const Body& body, Expr counter) {
 void weigh_poll(Stmt& loop) {
   const auto poll = std::ranges::find(loop.body, Is::Poll, &Stmt::is);
   if (poll == loop.body.end()) return;
-  if (has_loop(loop.body) || has(loop.body, Is::Service)) return void(poll->target = kLongTurn);
-  if (loop.is != Is::For) return;
+  const auto may_be_long = [](const Stmt& each) {
+    return each.is == Is::Service && !is_service(each, Service::Object);
+  };
+  if (has_loop(loop.body) || has(loop.body, may_be_long)) return void(poll->target = kLongTurn);
+  if (loop.is != Is::For || has(loop.body, Is::Service)) return;
   if ((loop.operands[1] - loop.operands[0])->range.high <= kLeastLaunchedTurns ||
       walks_along_axis(loop.body, loop.result()))
     loop.body.erase(poll);

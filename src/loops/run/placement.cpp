@@ -34,6 +34,7 @@ class CopyWatcher final : public Run::Watcher {
     versions_.emplace_back(array.storage().get(), array.storage()->version);
   }
 
+  void serve(Frame& frame) override { inner_.serve(frame); }
   bool inputs_changed() override {
     const auto is_newer = [](const auto& each) { return each.first->version != each.second; };
     return std::ranges::any_of(versions_, is_newer) || inner_.inputs_changed();

@@ -67,6 +67,8 @@ class Run {
     /// Whether another thread, or a signal's handler, has changed something that the region read
     /// once at its start.
     virtual bool inputs_changed() = 0;
+    /// Does what the words of `Service::Object` ask for, on the caller's thread.
+    virtual void serve(Frame& frame) = 0;
   };
 
   Run() : frame_(*this, nullptr) {}
@@ -84,6 +86,7 @@ class Run {
   std::int64_t launch(Frame& frame, int function);
   std::int64_t call(Frame& frame, int function);
   void touch(const std::int64_t* words);
+  void serve(Frame& frame) { watcher_->serve(frame); }
   /// Keeps the current exception, unless there is an earlier one.
   void fail();
 

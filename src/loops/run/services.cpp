@@ -88,6 +88,9 @@ constinit Table table{
        return or_else(kAborted, *frame, [&] {
          return frame->run->device()->fetch(*frame->values()) ? kDone : kFailed;
        });
+     },
+     [](Frame* frame, std::int64_t, std::int64_t) noexcept {
+       return or_else(kAborted, *frame, [&] { return frame->run->serve(*frame), kDone; });
      }},
     {STRIATE_LIBM(STRIATE_UNARY, STRIATE_BINARY)}};
 
