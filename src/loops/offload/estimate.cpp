@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "loops/ir/services.h"
 
@@ -17,6 +18,9 @@ constexpr double kItemCycle = 1e-8;
 constexpr double kHostCycle = 0.33e-9;
 constexpr double kDeviceTerm = 2e-13;
 constexpr double kHostTerm = 2e-11;
+constexpr double kTapeStep = 15e-6;
+constexpr double kPythonStep = 1e-7;
+constexpr double kDeviceAccess = 8e-12;
 constexpr double kTransfer = 20e-6;
 constexpr double kTransferredByte = 1e-10;
 /// What lanes and threads gain.
@@ -66,17 +70,28 @@ double logical(Op op, const std::vector<double>& x) {
 /// Walks a function once, with each counter in the middle of its range.
 class Walker {
  public:
-  Walker(const std::function<const Function&(int)>& prepared, Estimate& total)
-      : prepared_(prepared), total_(total) {}
+  virtual ~Walker() = default;
 
-  void call(int function, const std::vector<double>& arguments, double times) {
-    const Function& callee = prepared_(function);
+  void call(const Function& function, const std::vector<double>& arguments, double times) {
     for (std::size_t i = 0; i < arguments.size(); ++i)
-      values_[callee.parameters[i]->id] = arguments[i];
-    walk(callee.body, times);
+      values_[function.parameters[i]->id] = arguments[i];
+    walk(function.body, times);
   }
 
- private:
+ protected:
+  /// Adds the cost of a statement that is reached so many times.
+  virtual void add(const Stmt& stmt, double times) = 0;
+
+  double operand(const Stmt& stmt, int i, double otherwise) {
+    return known_or(value(stmt.operands[i]), otherwise);
+  }
+  /// Of a call of the library: its seconds on a device, and on the host.
+  std::pair<double, double> library_seconds(const Stmt& stmt) {
+    const auto length = [&](int i) { return operand(stmt, i, kUsualTurns); };
+    const double terms = length(2) * length(3) * length(8);
+    return {2 * kLaunch + terms * kDeviceTerm, terms * kHostTerm};
+  }
+
   std::vector<double> values_of(const Exprs& all) {
     std::vector<double> values;
     values.reserve(all.size());
@@ -117,84 +132,107 @@ class Walker {
     }
   }
 
-  void add_service(const Stmt& stmt, double times) {
-    const auto operand = [&](int i, double otherwise) {
-      return known_or(value(stmt.operands[i]), otherwise);
-    };
-    if (is_service(stmt, Service::Fetch)) {
-      if (has_launched_) total_.on_device += times * kFetch;
-      has_launched_ = false;
-      return;
-    }
-    has_launched_ = true;
-    if (is_service(stmt, Service::Product)) {
-      const double terms =
-          operand(2, kUsualTurns) * operand(3, kUsualTurns) * operand(8, kUsualTurns);
-      total_.on_device += times * (2 * kLaunch + terms * kDeviceTerm);
-      total_.on_host += times * terms * kHostTerm;
-      return;
-    }
-    const double work = operand(2, kUsualWork);
-    const double depth = operand(3, kUsualTurns);
-    total_.kernels.insert(static_cast<int>(stmt.operands[0]->number));
-    total_.on_device += times * std::max({kLaunch, work * kDeviceCycle, depth * kItemCycle});
-    total_.on_host += times * work * kHostCycle / (work > depth ? kHostParallelism : 1);
-  }
-
   void walk(const Body& body, double times) {
-    for (const Stmt& each : body) {
-      switch (each.is) {
-        case Is::Declare: variables_[each.target] = 0; break;
-        case Is::Assign: variables_[each.target] = value(each.operands[0]); break;
-        case Is::Read: values_[each.result()->id] = variables_[each.target]; break;
-        case Is::Block: walk(each.body, times); break;
-        case Is::Loop: walk(each.body, times * kUsualTurns); break;
-        case Is::Service: add_service(each, times); break;
-        case Is::Call:
-          Walker(prepared_, total_).call(each.target, values_of(each.operands), times);
-          break;
-        case Is::Return:
-          if (each.target == kFailed) total_.on_device = HUGE_VAL;
-          break;
-        case Is::For: {
-          const double begin = value(each.operands[0]);
-          const double turns = known_or(value(each.operands[1]) - begin, kUsualTurns);
-          values_[each.result()->id] = begin + std::floor(turns / 2);
-          if (turns > 0) walk(each.body, times * turns);
-          break;
-        }
-        case Is::If: {
-          const double usual = each.rare ? 0 : each.likely ? 1 : 0.5;
-          const double chance = known_or(value(each.operands[0]), usual);
-          if (chance > 0) walk(each.body, times * chance);
-          if (chance < 1) walk(each.orelse, times * (1 - chance));
-          break;
-        }
-        default: break;
-      }
+    for (const Stmt& each : body) add(each, times);
+  }
+
+  /// Follows variables, and enters the statement's bodies.
+  void follow(const Stmt& stmt, double times) {
+    if (stmt.is == Is::Declare) variables_[stmt.target] = 0;
+    if (stmt.is == Is::Assign) variables_[stmt.target] = value(stmt.operands[0]);
+    if (stmt.is == Is::Read) values_[stmt.result()->id] = variables_[stmt.target];
+    if (stmt.is == Is::Block) walk(stmt.body, times);
+    if (stmt.is == Is::Loop) walk(stmt.body, times * kUsualTurns);
+    if (stmt.is == Is::For) {
+      const double begin = value(stmt.operands[0]);
+      const double turns = known_or(value(stmt.operands[1]) - begin, kUsualTurns);
+      values_[stmt.result()->id] = begin + std::floor(turns / 2);
+      if (turns > 0) walk(stmt.body, times * turns);
+    }
+    if (stmt.is == Is::If) {
+      const double chance = operand(stmt, 0, stmt.rare ? 0 : stmt.likely ? 1 : 0.5);
+      if (chance > 0) walk(stmt.body, times * chance);
+      if (chance < 1) walk(stmt.orelse, times * (1 - chance));
     }
   }
 
-  const std::function<const Function&(int)>& prepared_;
-  Estimate& total_;
+ private:
   std::unordered_map<int, double> values_;
   std::unordered_map<int, double> variables_;
+};
+
+/// For a function that offloads.
+class LaunchWalker final : public Walker {
+ public:
+  LaunchWalker(const Prepared& prepared, Estimate& total) : prepared_(prepared), total_(total) {}
+
+ private:
+  void add(const Stmt& stmt, double times) override {
+    follow(stmt, times);
+    if (stmt.is == Is::Call)
+      LaunchWalker(prepared_, total_).call(prepared_(stmt.target), values_of(stmt.operands), times);
+    if (stmt.is == Is::Return && stmt.target == kFailed) total_.on_device = HUGE_VAL;
+    if (stmt.is != Is::Service) return;
+    const bool fetches = is_service(stmt, Service::Fetch);
+    if (std::exchange(has_launched_, !fetches) && fetches) total_.on_device += times * kFetch;
+    if (fetches) return;
+    const auto [on_device, on_host] =
+        is_service(stmt, Service::Offload) ? launch_seconds(stmt) : library_seconds(stmt);
+    total_.on_device += times * on_device;
+    total_.on_host += times * on_host;
+  }
+
+  std::pair<double, double> launch_seconds(const Stmt& stmt) {
+    const double work = operand(stmt, 2, kUsualWork);
+    const double depth = operand(stmt, 3, kUsualTurns);
+    total_.kernels.insert(static_cast<int>(stmt.operands[0]->number));
+    return {std::max({kLaunch, work * kDeviceCycle, depth * kItemCycle}),
+            work * kHostCycle / (work > depth ? kHostParallelism : 1)};
+  }
+
+  const Prepared& prepared_;
+  Estimate& total_;
   bool has_launched_ = true;
+};
+
+/// For a function as it was traced, where each array statement is still a nest of its own.
+class TapeWalker final : public Walker {
+ public:
+  double seconds() const { return seconds_; }
+
+ private:
+  void add(const Stmt& stmt, double times) override {
+    const bool is_statement = !in_statement_ && stmt.is == Is::For &&
+                              (stmt.order == Order::Any || stmt.order == Order::Fixed);
+    if (is_statement) seconds_ += times * (stmt.order == Order::Any ? kTapeStep : 4 * kTapeStep);
+    if (stmt.is == Is::Service) seconds_ += times * library_seconds(stmt).first;
+    if (stmt.is_access()) seconds_ += times * (in_statement_ ? kDeviceAccess : kTapeStep);
+    if (!in_statement_) seconds_ += times * kPythonStep;
+    in_statement_ |= is_statement;
+    follow(stmt, times);
+    in_statement_ &= !is_statement;
+  }
+
+  double seconds_ = 0;
+  bool in_statement_ = false;
 };
 
 }  // namespace
 
-Estimate estimate(const std::function<const Function&(int)>& prepared, int function,
-                  std::span<const std::int64_t> words) {
+Estimate estimate(const Function& traced, const Prepared& prepared, int entry,
+ std::span<const std::int64_t> words) {
   std::vector<double> arguments;
-  for (const Expr parameter : prepared(function).parameters) {
+  for (const Expr parameter : traced.parameters) {
     const std::int64_t word = words[arguments.size()];
     arguments.push_back(parameter->dtype == DType::Float64 ? std::bit_cast<double>(word)
                         : is_inexact(parameter->dtype)     ? kUnknown
                                                            : static_cast<double>(word));
   }
   Estimate total;
-  Walker(prepared, total).call(function, arguments, 1);
+  LaunchWalker(prepared, total).call(prepared(entry), arguments, 1);
+  TapeWalker tape;
+  tape.call(traced, arguments, 1);
+  total.on_tape = tape.seconds();
   return total;
 }
 

@@ -9,12 +9,15 @@ namespace striate::loops {
 struct Estimate {
   double on_device = 0;
   double on_host = 0;
+  /// If Python takes the turns, and each statement is an array operation on the device.
+  double on_tape = 0;
   /// Those that it is likely to launch.
   std::set<int> kernels;
 };
 
-/// `prepared` gives a function that has been through the passes.
-Estimate estimate(const std::function<const Function&(int)>& prepared, int function,
+/// Gives a function that has been through the passes.
+using Prepared = std::function<const Function&(int)>;
+Estimate estimate(const Function& traced, const Prepared& prepared, int entry,
                   std::span<const std::int64_t> words);
 
 /// For moving this many bytes between the host and a device.

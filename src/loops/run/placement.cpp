@@ -72,6 +72,7 @@ Placement::Placement(Region& region, Run& run, std::vector<InputMemory*> inputs,
     piece.on_device = bytes_of(array->storage(), array->offset() + (piece.low - input->data),
                                piece.high - piece.low);
   }
+  place_ = choose();
 }
 
 double Placement::copy_seconds(bool to_host) const {
@@ -83,24 +84,25 @@ double Placement::copy_seconds(bool to_host) const {
   return seconds;
 }
 
-bool Placement::prefers_device() {
+Placement::Place Placement::choose() {
   const std::string choice = setting("STRIATE_LOOPS");
-  if (choice == "host" || region_.checks_races()) return false;
+  if (choice == "host" || region_.checks_races()) return Place::Host;
   if (!choice.empty() && choice != "device")
     fail<ValueError>("STRIATE_LOOPS is '{}'; expected device or host", choice);
-  Estimate estimate = region_.estimate(words_);
-  device_seconds_ = estimate.on_device += copy_seconds(false);
-  estimate.on_host += copy_seconds(true);
-  if (choice.empty() && !(estimate.on_device < estimate.on_host)) return false;
-  region_.load(estimate.kernels);
-  return true;
+  estimate_ = region_.estimate(words_);
+  estimate_.on_device += copy_seconds(false);
+  estimate_.on_host += copy_seconds(true);
+  if (!choice.empty()) return Place::Device;
+  if (estimate_.on_tape < std::min(estimate_.on_device, estimate_.on_host)) return Place::Tape;
+  return estimate_.on_device < estimate_.on_host ? Place::Device : Place::Host;
 }
 
 int Placement::execute(Run::Watcher& watcher) {
-  if (prefers_device()) {
+  if (place_ == Place::Device) {
+    region_.load(estimate_.kernels);
     overhead_ = copy_seconds(false);
     if (const std::optional<int> status = execute_on_device(watcher)) return *status;
-    overhead_ = std::isfinite(device_seconds_) ? device_seconds_ : 0;
+    overhead_ = std::isfinite(estimate_.on_device) ? estimate_.on_device : 0;
     device_run_.reset();
     std::ranges::copy(words_, run_.frame().values());
   }

@@ -33,6 +33,9 @@ class Placement {
   /// The inputs are in the order of their roots, and the arguments are in the run's frame.
   Placement(Region& region, Run& run, std::vector<InputMemory*> inputs, int words);
 
+  /// Whether plain array operations would be quicker than either, as they are where they have a
+  /// parallel method for what is a serial loop here.
+  bool leaves_it_to_tape() const { return place_ == Place::Tape; }
   /// As `Run::execute`. Each input's `data` is then where the exit's values have it.
   int execute(Run::Watcher& watcher);
   bool ran_on_device() const { return device_run_.has_value(); }
@@ -55,7 +58,8 @@ class Placement {
   };
 
   double copy_seconds(bool to_host) const;
-  bool prefers_device();
+  enum class Place : std::uint8_t { Device, Host, Tape };
+  Place choose();
   /// Null if a kernel has failed, and all is as it was.
   std::optional<int> execute_on_device(Run::Watcher& watcher);
   int execute_on_host(Run::Watcher& watcher);
@@ -69,7 +73,8 @@ class Placement {
   std::vector<Array> written_;
   std::vector<Array> saved_;
   std::optional<DeviceRun> device_run_;
-  double device_seconds_ = 0;
+  Estimate estimate_;
+  Place place_;
   double overhead_ = 0;
 };
 

@@ -55,7 +55,8 @@ Region::Region(std::unique_ptr<Program> program, runtime::DeviceState* device)
     if (target.max_group_size < kGroupSize) throw Unsupported("its device's groups are too small");
     program_->argument_words = std::min(target.argument_words, frame::kMostWords / 2);
     program_->words_per_buffer = target.words_per_buffer;
-    Function& entry = program_->functions.emplace_back(program_->functions[kHostEntry]);
+    traced_ = program_->functions[kHostEntry];
+    Function& entry = program_->functions.emplace_back(traced_);
     entry.offloads = true;
     walk(entry.body, [&](const Stmt& each) {
       if (each.is != Is::Store) return;
@@ -139,7 +140,7 @@ Estimate Region::estimate(std::span<const std::int64_t> arguments) {
     prepare(function);
     return program_->functions[function];
   };
-  return loops::estimate(prepared, kDeviceEntry, arguments);
+  return loops::estimate(traced_, prepared, kDeviceEntry, arguments);
 }
 
 void Region::load(const std::set<int>& kernels) {

@@ -66,6 +66,7 @@ class Region {
 
   const std::unique_ptr<Program> program_;
   runtime::DeviceState* const device_;
+  Function traced_;
   Roots written_;
   std::vector<std::unique_ptr<Code>> codes_;
   /// The last is current. The others are kept, since a thread may still be reading one.
