@@ -182,3 +182,17 @@ def test_openblas_loads_at_first_use_and_works_after_fork():
         print(os.wait()[1])
     """)
     assert printed.split() == ["False", "400.0", "True", "False", "0"]
+
+
+@pytest.mark.devices("cpu-compiled")
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+@pytest.mark.parametrize("shape", [(65, 70), (333, 90), (5000, 64), (3, 100, 131), (9, 64, 64)])
+def test_matrix_times_its_own_transpose(device, dtype, shape):
+    host = whole_numbers(shape, dtype)
+    x = st.asarray(host)
+    # Adding 0 drops the sign of a zero, which depends on the BLAS.
+    assert_same(x.mT @ x + 0, host.mT @ host + 0)
+    assert_same(x[..., :80, :] @ x[..., :80, :].mT + 0, host[..., :80, :] @ host[..., :80, :].mT + 0)
+    # These start at one address too, and are not symmetric.
+    assert_same(x[..., :64].mT @ x + 0, host[..., :64].mT @ host + 0)
+    assert_same(x[..., :64, :64] @ x[..., :64, :64] + 0, host[..., :64, :64] @ host[..., :64, :64] + 0)
