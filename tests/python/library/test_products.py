@@ -192,7 +192,11 @@ def test_matrix_times_its_own_transpose(device, dtype, shape):
     x = st.asarray(host)
     # Adding 0 drops the sign of a zero, which depends on the BLAS.
     assert_same(x.mT @ x + 0, host.mT @ host + 0)
-    assert_same(x[..., :80, :] @ x[..., :80, :].mT + 0, host[..., :80, :] @ host[..., :80, :].mT + 0)
+    assert_same(
+        x[..., :80, :] @ x[..., :80, :].mT + 0, host[..., :80, :] @ host[..., :80, :].mT + 0
+    )
     # These start at one address too, and are not symmetric.
     assert_same(x[..., :64].mT @ x + 0, host[..., :64].mT @ host + 0)
-    assert_same(x[..., :64, :64] @ x[..., :64, :64] + 0, host[..., :64, :64] @ host[..., :64, :64] + 0)
+    assert_same(
+        x[..., :64, :64] @ x[..., :64, :64] + 0, host[..., :64, :64] @ host[..., :64, :64] + 0
+    )

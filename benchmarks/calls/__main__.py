@@ -1,0 +1,5 @@
+import sys
+
+from benchmarks.calls.runner import main
+
+sys.exit(main())
