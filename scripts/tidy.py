@@ -37,7 +37,8 @@ def passes(database: Path, command: Command) -> bool:
     print(Path(command["file"]).relative_to(ROOT), flush=True)
     tidy = subprocess.run(
         [
-            "clang-tidy",
+            # An older one cannot parse the views of GCC's library.
+            "clang-tidy-19",
             "--quiet",
             f"-p={database}",
             f"--header-filter={OWN_FILES}",

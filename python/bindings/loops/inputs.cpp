@@ -185,7 +185,10 @@ void Inputs::describe_own(nb::handle object, Detail detail) {
   device_ = array.device();
   const bool is_remote = runs_grids(*device_);
   note(reinterpret_cast<std::int64_t>(&device_->state()) + (is_remote ? 1 : 0));
-  if (trace_ != nullptr) trace_->make_striate_arrays();
+  if (trace_ != nullptr) {
+    trace_->make_striate_arrays();
+    trace_->means.on_device = is_remote;
+  }
   note(is_value(object) ? 1 : 0);
   if (is_value(object)) {
     describe_number(to_scalar(object), false, detail);

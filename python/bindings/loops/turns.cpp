@@ -200,14 +200,15 @@ class Attempt {
     loops::Run run;
     Inputs inputs(arguments_, globals);
     if (!inputs.match(variant.paths, variant.key, run.frame().values())) return std::nullopt;
-    tell(variant.notes);
-    if (!variant.region) return nb::object();
-
-    Watcher watcher(variant, arguments_, globals, inputs);
-    watcher.remember(inputs, run.frame().values());
+    if (!variant.region) return tell(variant.notes), nb::object();
     std::optional<loops::Placement> placement;
     if (variant.region->device() != nullptr)
       placement.emplace(*variant.region, run, inputs.memories(), inputs.word_count());
+    if (placement && placement->leaves_it_to_tape()) return tell(nb::none()), nb::object();
+    tell(variant.notes);
+
+    Watcher watcher(variant, arguments_, globals, inputs);
+    watcher.remember(inputs, run.frame().values());
     const int status =
         placement ? placement->execute(watcher) : run.execute(*variant.region, watcher);
     if (placement) turns_.entry_turns = std::llround(placement->overhead() / kPythonTurnOnDevice);

@@ -14,7 +14,10 @@ from .notes import Handover, Notes
 def observed(
     observer: Callable[..., None], function: Callable[..., Any], /, *args: Any, **kwargs: Any
 ) -> Any:
-    """Calls a function, whose loops tell the observer how they run."""
+    """Calls a function, whose loops tell the observer how they run.
+
+    The news of a loop that compiles, and is still quicker in Python, is None.
+    """
     token = _core.loop_observer.set(observer)
     try:
         return function(*args, **kwargs)
@@ -27,11 +30,11 @@ def _refuse(handover: Handover) -> NoReturn:
     raise _core.KernelError(f'File "{file}", line {line}: {handover.reason}\n    {text.strip()}')
 
 
-def insist(loop: Loop, news: Notes | str, *details: Any) -> None:
+def insist(loop: Loop, news: Notes | str | None, *details: Any) -> None:
     """The observer of a strict function."""
     if isinstance(news, str):
         _refuse(Handover(loop.outline.structure, loop.node, news, loop))
-    if news.handovers:
+    if news and news.handovers:
         _refuse(news.handovers[0])
 
 
@@ -55,11 +58,12 @@ class Recorder:
     def __call__(
         self,
         loop: Loop,
-        news: Notes | str,
+        news: Notes | str | None,
         schedules: Sequence[tuple[bool, bool, str, str]] = (),
         has_exited: bool = False,
     ) -> None:
         self._exits += has_exited
+        news = news or "at these sizes its array operations are quicker one by one"
         if isinstance(news, str) or not news.is_compiled:
             if not (loop in self._records and self._records[loop].compiled):
                 self._update(loop, reason=news if isinstance(news, str) else str(news.handovers[0]))

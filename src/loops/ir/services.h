@@ -9,17 +9,18 @@ namespace striate::loops {
 
 /// The functions that compiled code calls. Each takes its frame and two integers.
 enum class Service : std::uint8_t {
-  Poll,     // gives the fuel until the next poll, or 0 to stop
-  Grow,     // (block, bytes): gives 0 if there is no memory
-  Call,     // (function)
-  Launch,   // (function)
-  Product,  // multiplies the matrices that the frame's words describe
-  Touch,    // notes an access of a `prange`, for the race check
-  Offload,  // its words are a kernel, its groups, work and depth, and its anchors and arguments
-  Fetch,    // its word is one of the report's. Its result is what a kernel has left there.
-  Object,   // works on one of the caller's objects. Its results replace its words.
+  Poll,      // gives the fuel until the next poll, or 0 to stop
+  Grow,      // (block, bytes): gives 0 if there is no memory
+  Call,      // (function)
+  Launch,    // (function)
+  Product,   // multiplies the matrices that the frame's words describe
+  Touch,     // notes an access of a `prange`, for the race check
+  Offload,   // its words are a kernel, its groups, work and depth, and its anchors and arguments
+  Fetch,     // its word is one of the report's. Its result is what a kernel has left there.
+  Object,    // works on one of the caller's objects. Its results replace its words.
+  Compress,  // its words are a dtype, a count, and the offsets of values, a mask and their result
 };
-inline constexpr int kServiceCount = 9;
+inline constexpr int kServiceCount = 10;
 
 /// A dtype, and then the offset, two extents and two strides of each operand and of the result.
 inline constexpr int kProductWords = 16;

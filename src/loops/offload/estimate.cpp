@@ -88,6 +88,9 @@ class Walker {
   /// Of a call of the library: its seconds on a device, and on the host.
   std::pair<double, double> library_seconds(const Stmt& stmt) {
     const auto length = [&](int i) { return operand(stmt, i, kUsualTurns); };
+    if (is_service(stmt, Service::Compress))
+      return {4 * kTapeStep + 3 * length(1) * kDeviceAccess, length(1) * kHostCycle};
+    if (is_service(stmt, Service::Object)) return {kPythonStep, kHostCycle};
     const double terms = length(2) * length(3) * length(8);
     return {2 * kLaunch + terms * kDeviceTerm, terms * kHostTerm};
   }
@@ -199,6 +202,7 @@ class LaunchWalker final : public Walker {
 class TapeWalker final : public Walker {
  public:
   double seconds() const { return seconds_; }
+  double accesses() const { return accesses_; }
 
  private:
   void add(const Stmt& stmt, double times) override {
@@ -207,6 +211,7 @@ class TapeWalker final : public Walker {
     if (is_statement) seconds_ += times * (stmt.order == Order::Any ? kTapeStep : 4 * kTapeStep);
     if (stmt.is == Is::Service) seconds_ += times * library_seconds(stmt).first;
     if (stmt.is_access()) seconds_ += times * (in_statement_ ? kDeviceAccess : kTapeStep);
+    if (stmt.is_access()) accesses_ += times;
     if (!in_statement_) seconds_ += times * kPythonStep;
     in_statement_ |= is_statement;
     follow(stmt, times);
@@ -214,13 +219,14 @@ class TapeWalker final : public Walker {
   }
 
   double seconds_ = 0;
+  double accesses_ = 0;
   bool in_statement_ = false;
 };
 
 }  // namespace
 
 Estimate estimate(const Function& traced, const Prepared& prepared, int entry,
- std::span<const std::int64_t> words) {
+                  std::span<const std::int64_t> words) {
   std::vector<double> arguments;
   for (const Expr parameter : traced.parameters) {
     const std::int64_t word = words[arguments.size()];
@@ -233,6 +239,8 @@ Estimate estimate(const Function& traced, const Prepared& prepared, int entry,
   TapeWalker tape;
   tape.call(traced, arguments, 1);
   total.on_tape = tape.seconds();
+  // There are then no kernels to tell the work.
+  if (std::isinf(total.on_device)) total.on_host = tape.accesses() * kHostCycle;
   return total;
 }
 

@@ -99,7 +99,7 @@ void launch_and_merge(Host& host, Grid grid, const Nest& nest, const Exprs& tota
   Exprs parts;
   const auto keep = [&](const Reduction& each, Expr total) {
     if (!is(groups, 1)) {
-      const Expr most = like(groups, static_cast<double>(kLargestStart / kMostFoldingGroups));
+      const Expr most = program.pool.integer(kLargestStart / kMostFoldingGroups);
       if (each.by == Reduction::By::Exact)
         writer.emit(make_failure_unless(both(less(most * -1, total), less(total, most))));
       writer.store(element(parts.emplace_back(host.allocate(total->dtype, {groups})), {grid.group}),

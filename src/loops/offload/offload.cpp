@@ -185,6 +185,7 @@ class Offloader {
       std::ranges::move(later, rest.begin());
       return;
     }
+    if (is_service(stmt, Service::Object)) throw Unsupported("a draw cannot be undone");
     if (stmt.is_access()) throw Unsupported("which array it uses is not clear");
     if (stmt.is == Is::For && has_grid(stmt) && !calls_library(stmt) && spread(host, stmt)) return;
 

@@ -62,8 +62,7 @@ Scratch::Scratch(Program& program, Scope scope, Body body, Symbols varying)
   });
   if (!is_possible || ways_out > kMostWaysOut) return;
   blocks_ = std::clamp<std::int64_t>(blocks_, 1, frame::kBlocks);
-  suits_kernel_ =
-      at_most(length_, like(length_, static_cast<double>(kMostScratch / frame::kBlocks)));
+  suits_kernel_ = at_most(length_, program.pool.integer(kMostScratch / frame::kBlocks));
   length_ = min(length_, program.pool.integer(kMostScratch));
 }
 

@@ -21,25 +21,6 @@ std::vector<const Tensor*> tensors_in(const std::vector<Value>& values) {
   return tensors;
 }
 
-/// Copies the elements that a mask picks. Each is stored, and the place moves on only if it is
-/// picked, which saves a branch.
-Tensor compress(Trace& trace, const Tensor& x) {
-  Pool& pool = trace.pool();
-  const Expr size = size_of(pool, x.shape);
-  Tensor result = allocate(trace, x.dtype, {size}, {0});
-  const Interval counts{0, size->range.high};
-  const int count = trace.writer().declare(pool.integer(0));
-  nest(trace, x.shape, c_order(x.ndim()), Order::Fixed, [&](const Exprs& at) {
-    const Expr place = trace.writer().read(count, counts);
-    const Expr picked = evaluate(trace, *x.mask, at);
-    const Expr value = evaluate(trace, x, at);
-    trace.writer().store(element(result.array, {place}), value);
-    trace.writer().assign(count, place + cast(picked, DType::Int64));
-  });
-  result.shape = {trace.writer().read(count, counts)};
-  return result;
-}
-
 /// Elements that are masked alike can be combined where they lie. Any others are copied out.
 std::shared_ptr<const Tensor> share_mask(Trace& trace, std::vector<Value>& operands) {
   const std::vector<const Tensor*> tensors = tensors_in(operands);
@@ -205,6 +186,13 @@ Tensor allocate(Trace& trace, DType dtype, const Exprs& shape, const std::vector
   if (dtype == DType::Float16) throw Unsupported("float16 is not compiled");
   const auto [array, owner] = trace.writer().allocate(dtype, shape, order, trace.new_root());
   return whole(array, owner, weights_for(order));
+}
+
+void add_by_size(Trace& trace, Expr is_large, const std::function<void()>& in_library, Body loops) {
+  if (is(is_large, 0) || !trace.means.has_library) return trace.add(std::move(loops));
+  Stmt choice = make_if(is_large, trace.capture(in_library), std::move(loops));
+  choice.rare = true;
+  trace.writer().emit(std::move(choice));
 }
 
 Tensor dense(Trace& trace, const Tensor& x) { return x.mask ? stored(trace, x) : x; }

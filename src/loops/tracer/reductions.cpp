@@ -217,14 +217,9 @@ Value matmul(Trace& trace, const Tensor& left, const Tensor& right) {
   const bool is_thin = shape.size() == 1 || is(shape[0], 1) || is(shape[1], 1);
   const Expr large =
       at_most(like(terms, is_thin ? kLeastLibraryVectorTerms : kLeastLibraryTerms), terms);
-  if (!is_inexact(dtype) || is(large, 0) || !trace.means.has_library) {
-    trace.add(std::move(loops));
-    return result;
-  }
-  Stmt choice = make_if(large, trace.capture([&] { multiply_in_library(trace, a, b, result); }),
-                        std::move(loops));
-  choice.rare = true;
-  trace.writer().emit(std::move(choice));
+  add_by_size(
+      trace, both(large, trace.pool().truth(is_inexact(dtype))),
+      [&] { multiply_in_library(trace, a, b, result); }, std::move(loops));
   return result;
 }
 

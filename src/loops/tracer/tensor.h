@@ -90,6 +90,8 @@ Tensor formula(DType dtype, Exprs shape, const std::vector<int>& order, int cost
 void nest(Trace& trace, const Exprs& shape, const std::vector<int>& order, Order turns,
           const std::function<void(const Exprs&)>& inside, Exprs positions = {});
 Tensor allocate(Trace& trace, DType dtype, const Exprs& shape, const std::vector<int>& order);
+/// Adds these loops, and a rare branch that calls the library in their place.
+void add_by_size(Trace& trace, Expr is_large, const std::function<void()>& in_library, Body loops);
 /// A view with the same elements.
 Tensor stored(Trace& trace, const Tensor& x);
 /// The same array, with no mask.
@@ -106,6 +108,11 @@ Tensor astype(Trace& trace, const Tensor& x, DType dtype, bool in_c_order);
 void assign(Trace& trace, const Tensor& view, const Value& value, const Tensor* mask = nullptr);
 /// Stores the result of a ufunc in a view, as `out=` and the in-place operators do.
 void assign_result(Trace& trace, const Tensor& view, const Value& result);
+
+// masks.cpp
+
+/// The vector of the elements that the mask of `x` picks.
+Tensor compress(Trace& trace, const Tensor& x);
 
 // indexing.cpp
 

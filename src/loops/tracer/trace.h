@@ -44,6 +44,8 @@ class Trace {
   /// What the array operations may use where they are traced.
   struct Means {
     bool has_library = true;
+    /// Whether the arrays are on a GPU, where a serial loop is far slower than the library.
+    bool on_device = false;
     /// A longer sum of single precision is taken in double.
     std::int64_t longest_narrow_sum = -1;
   };

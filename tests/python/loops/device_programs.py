@@ -190,3 +190,12 @@ def powers_that_a_team_shares(a, out, n):
         for _ in range(n):
             total += (a[i, 0] ** n + a[i] ** 2).sum()
         out[i] = total
+
+
+@case(lambda: (whole(200, 300) * (1 + 1j), whole(200, 300, seed=1), np.zeros(3, complex)), 40)
+def large_masks(a, b, out):
+    for i in range(len(out)):
+        picked = a[b > 4 * i]
+        picked = picked[picked.real != 3]
+        columns = b.T[a.T.real > i]
+        out[i] = picked.sum() + len(picked) + columns[7]

@@ -200,3 +200,30 @@ def test_later_call_compiles_and_keeps_nothing(device, on_device):
     with counting() as counts:
         compiled(*arguments)
     assert (counts.compiles, st.stats().bytes_in_use) == (0, before)
+
+
+def test_loop_whose_statements_have_better_methods_is_left_to_python(device):
+    def scatter(x, places, values):
+        for _ in range(2):
+            x[places] = values
+
+    arguments = lambda: (floats(10**6), np.arange(10**6)[::-1].copy(), floats(10**6, seed=1))  # noqa: E731
+    compiled = st.jit(strict=True)(scatter)
+    require_same(compiled, arguments)
+    (loop,) = compiled.explain(*moved(arguments())).loops
+    assert not loop.compiled and "quicker one by one" in loop.reason
+
+
+def test_draws_are_not_repeated_after_a_failure(on_device):
+    def shaken(x, places, rng):
+        for _ in range(3):
+            x += rng.random()
+            for i in range(len(places)):
+                x[i] = x[100 + int(places[i]) ** 70 % 2]
+        return rng.random()
+
+    expected = floats(200)
+    last = shaken(expected, np.full(50, 3), np.random.default_rng(0))
+    x = st.asarray(floats(200))
+    assert st.jit(shaken)(x, st.full(50, 3), np.random.default_rng(0)) == last
+    assert_same(x, expected)

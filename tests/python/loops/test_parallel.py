@@ -334,3 +334,16 @@ def test_extremes_that_start_as_python_numbers_are_parallel(start):
         return top, bottom
 
     assert compiles(extremes, floats(LONG), start).loops[0].parallel
+
+
+@pytest.mark.parametrize("length", [479, 480, 481, 5000])
+def test_long_masks_with_runs_that_pick_all_some_or_none(length):
+    def picks(x, levels):
+        for level in levels:
+            kept = x[x > level]
+            rest = (2 * x)[x <= level]
+            x = np.concatenate((kept, rest))
+        return x
+
+    x = np.linspace(0, 1, length) + 0.1 * floats(length)
+    compiles(picks, x, np.array([0.3, -1, 0.5, 1000, 2]))

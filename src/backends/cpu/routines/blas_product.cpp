@@ -89,8 +89,8 @@ Tile tile_of_triangle(const Gemm& job, int number, int bands) {
 bool is_symmetric(const Gemm& job, std::span<const device::Pointer> buffers) {
   const auto& [a, b, c] = job.operands;
   return buffers[0].address() == buffers[1].address() && a.transposed != b.transposed &&
-         a.pitch == b.pitch && a.stride == b.stride && job.rows == job.columns &&
-         job.rows >= kLeastSymmetricSide;
+         a.pitch == b.pitch && (job.batch == 1 || a.stride == b.stride) &&
+         job.rows == job.columns && job.rows >= kLeastSymmetricSide;
 }
 
 class Product {
