@@ -116,11 +116,9 @@ def print_table(side: int, rows: Sequence[Row], peer: str, shown: int | None) ->
         cells = [f"`{name}`", *map(report.figure, times), f"{report.figure(ratios[name])}x"]
         print(report.table_line(cells))
     if ratios:
-        print(
-            f"\nGeometric mean {report.figure(statistics.geometric_mean(ratios.values()))}x, over "
-            f"{len(ratios)} of {len(rows)}; {sum(each < 0.7 for each in ratios.values())} below 0.7x.",
-            flush=True,
-        )
+        mean = report.figure(statistics.geometric_mean(ratios.values()))
+        slow = sum(each < 0.7 for each in ratios.values())
+        print(f"\nGeometric mean {mean}x, over {len(ratios)} of {len(rows)}; {slow} below 0.7x.")
 
 
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:

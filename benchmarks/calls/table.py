@@ -54,21 +54,21 @@ def inputs(n: int) -> dict[str, Any]:
 
 # By their arguments. A name that starts with a dot is a method of the first.
 _ARGUMENTS = {
-    "v": """abs absolute acos arccos arcsin arcsinh arctan arctanh asin asinh atan atanh cbrt ceil cos
-        cosh deg2rad degrees exp exp2 expm1 fabs floor frexp isfinite isinf isnan log log10 log1p
-        log2 modf negative positive rad2deg radians reciprocal rint sign signbit sin sinh spacing
-        sqrt square tan tanh trunc amax amin argmax argmin argsort around array asanyarray asarray
-        asarray_chkfinite ascontiguousarray atleast_1d atleast_2d atleast_3d average copy cumprod
-        cumsum cumulative_prod cumulative_sum diff ediff1d fix flip gradient histogram
-        histogram_bin_edges i0 iscomplex isneginf isposinf isreal max mean median min nan_to_num
-        nanargmax nanargmin nancumprod nancumsum nanmax nanmean nanmedian nanmin nanprod nanstd
-        nansum nanvar ones_like prod ptp real_if_close require round sinc sort std sum trapezoid
-        trim_zeros unique unwrap var zeros_like .argmax .argmin .argsort .copy .cumprod .cumsum .max
-        .mean .min .prod .round .std .sum .tobytes .tolist .var .byteswap linalg.norm
-        linalg.vector_norm fft.rfft fft.ihfft fft.fftshift fft.ifftshift""",
+    "v": """abs absolute acos arccos arcsin arcsinh arctan arctanh asin asinh atan atanh cbrt
+        ceil cos cosh deg2rad degrees exp exp2 expm1 fabs floor frexp isfinite isinf isnan log
+        log10 log1p log2 modf negative positive rad2deg radians reciprocal rint sign signbit sin
+        sinh spacing sqrt square tan tanh trunc amax amin argmax argmin argsort around array
+        asanyarray asarray asarray_chkfinite ascontiguousarray atleast_1d atleast_2d atleast_3d
+        average copy cumprod cumsum cumulative_prod cumulative_sum diff ediff1d fix flip
+        gradient histogram histogram_bin_edges i0 iscomplex isneginf isposinf isreal max mean
+        median min nan_to_num nanargmax nanargmin nancumprod nancumsum nanmax nanmean nanmedian
+        nanmin nanprod nanstd nansum nanvar ones_like prod ptp real_if_close require round sinc
+        sort std sum trapezoid trim_zeros unique unwrap var zeros_like .argmax .argmin .argsort
+        .copy .cumprod .cumsum .max .mean .min .prod .round .std .sum .tobytes .tolist .var
+        .byteswap linalg.norm linalg.vector_norm fft.rfft fft.ihfft fft.fftshift fft.ifftshift""",
     "v + 1": "acosh arccosh",
-    "z": """angle conj conjugate imag real sort_complex .conj .conjugate fft.fft fft.ifft fft.irfft
-        fft.hfft""",
+    "z": """angle conj conjugate imag real sort_complex .conj .conjugate fft.fft fft.ifft
+        fft.irfft fft.hfft""",
     "i": """bitwise_count bitwise_invert bitwise_not invert bincount unique_all unique_counts
         unique_inverse""",
     "mask": """all any argwhere count_nonzero flatnonzero logical_not nonzero packbits .all .any
@@ -79,16 +79,16 @@ _ARGUMENTS = {
         unstack .diagonal .flatten .ravel .squeeze .trace .transpose linalg.diagonal
         linalg.matrix_norm linalg.matrix_transpose linalg.trace fft.fft2 fft.fftn fft.ifft2
         fft.ifftn fft.irfft2 fft.irfftn fft.rfft2 fft.rfftn""",
-    "s": """linalg.cholesky linalg.cond linalg.eigvalsh linalg.inv linalg.matrix_rank linalg.pinv
-        linalg.slogdet linalg.svdvals""",
+    "s": """linalg.cholesky linalg.cond linalg.eigvalsh linalg.inv linalg.matrix_rank
+        linalg.pinv linalg.slogdet linalg.svdvals""",
     "s / n": "linalg.det",
     "row": "diagflat polyder polyint",
     "few": "poly",
-    "v, w": """add arctan2 atan2 copysign divide divmod equal float_power floor_divide fmax fmin fmod
-        greater greater_equal heaviside hypot less less_equal logaddexp logaddexp2 maximum minimum
-        mod multiply nextafter not_equal pow power remainder subtract true_divide allclose append
-        array_equal array_equiv broadcast_arrays dot histogram2d inner isclose polyadd polysub vdot
-        vecdot .dot linalg.vecdot""",
+    "v, w": """add arctan2 atan2 copysign divide divmod equal float_power floor_divide fmax fmin
+        fmod greater greater_equal heaviside hypot less less_equal logaddexp logaddexp2 maximum
+        minimum mod multiply nextafter not_equal pow power remainder subtract true_divide
+        allclose append array_equal array_equiv broadcast_arrays dot histogram2d inner isclose
+        polyadd polysub vdot vecdot .dot linalg.vecdot""",
     "i, j": """bitwise_and bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor gcd lcm
         left_shift logical_and logical_or logical_xor right_shift intersect1d isin setdiff1d
         setxor1d union1d""",
@@ -194,12 +194,13 @@ _WRITES = {
     "u[:] = 0; np.add.at(u, places, w)": "u",
 }
 _EXPRESSIONS = """
-    a[1, 2]; a[1]; a[1:, ::2]; a[None, ...]; a[rows]; a[:, rows]; a[rows, rows]; a[rows[:, None], rows]
-    v[mask]; v[places]; a[rows > 1]; a.flat[3]; a.T.copy(); a ** 2; a ** 3; a + row; a * b + 1; a @ row
-    row @ a; v @ w; a.T @ a; a.sum(0); a.sum(1); a.max(0); a.argmax(1); a.cumsum(0); np.sort(a, 1)
-    mask.argmax(); (v > 2).any(); np.argsort(ordered, kind='stable'); np.add.reduce(v)
-    np.add.accumulate(v); np.add.outer(row, row); np.add.reduceat(v, rows * n); np.array([1.0, 2.0])
-    np.array(numbers); np.concatenate(list(a)); np.searchsorted(v, 0.5, sorter=order)
+    a[1, 2]; a[1]; a[1:, ::2]; a[None, ...]; a[rows]; a[:, rows]; a[rows, rows]
+    a[rows[:, None], rows]; v[mask]; v[places]; a[rows > 1]; a.flat[3]; a.T.copy(); a ** 2; a ** 3
+    a + row; a * b + 1; a @ row; row @ a; v @ w; a.T @ a; a.sum(0); a.sum(1); a.max(0)
+    a.argmax(1); a.cumsum(0); np.sort(a, 1); mask.argmax(); (v > 2).any()
+    np.argsort(ordered, kind='stable'); np.add.reduce(v); np.add.accumulate(v)
+    np.add.outer(row, row); np.add.reduceat(v, rows * n); np.array([1.0, 2.0]); np.array(numbers)
+    np.concatenate(list(a)); np.searchsorted(v, 0.5, sorter=order)
 """
 
 
@@ -218,11 +219,12 @@ def _calls() -> dict[str, str]:
 
 CALLS = _calls()
 # These describe an array or a setting, or make text, and take no time that depends on a device.
-NOT_TIMED = frozenset(
-    """array2string array_repr array_str base_repr binary_repr broadcast_shapes can_cast common_type
-    einsum_path errstate finfo format_float_positional format_float_scientific from_dlpack fromfile
-    get_printoptions geterr iinfo iscomplexobj isdtype isfortran isrealobj isscalar issubdtype
-    iterable may_share_memory min_scalar_type ndim printoptions promote_types result_type
-    set_printoptions seterr shape shares_memory size vectorize .dump .dumps .getfield .setfield
-    .setflags .to_device .tofile""".split()
-)
+_NOT_TIMED = """
+    array2string array_repr array_str base_repr binary_repr broadcast_shapes can_cast common_type
+    einsum_path errstate finfo format_float_positional format_float_scientific from_dlpack
+    fromfile get_printoptions geterr iinfo iscomplexobj isdtype isfortran isrealobj isscalar
+    issubdtype iterable may_share_memory min_scalar_type ndim printoptions promote_types
+    result_type set_printoptions seterr shape shares_memory size vectorize .dump .dumps .getfield
+    .setfield .setflags .to_device .tofile
+"""
+NOT_TIMED = frozenset(_NOT_TIMED.split())

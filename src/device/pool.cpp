@@ -14,6 +14,9 @@
 namespace striate::device {
 namespace {
 
+/// Fewer zeros are quicker to write into a cached block, or to fuse, than fresh pages are to touch.
+constexpr std::int64_t kLeastZeros = std::int64_t{1} << 29;
+
 /// Guards all pools. It is never held over a call to a back end.
 std::mutex mutex;
 [[maybe_unused]] const int kForkHandlers = hold_across_fork<mutex>();
@@ -128,6 +131,24 @@ Block Pool::allocate(std::int64_t bytes, const Channel* user) {
   lend(allocation, bytes);
   if (cached_bytes_ > kSmallCache) age(lock);
   return Block(allocation);
+}
+
+Block Pool::allocate_zeros(std::int64_t bytes) {
+  // The CPU maps each large block by itself.
+  if (!backend_.is_host() || bytes < kLeastZeros || bytes > backend_.info().max_allocation_bytes)
+    return {};
+  const auto [index, capacity] = size_class(bytes);
+  std::unique_lock lock(mutex);
+  if (allocator_ || limit_) return {};
+  const std::int64_t limit = cache_limit(lent_bytes_ + capacity);
+  lock.unlock();
+  evict_down_to(limit);
+  Allocation* allocation = allocate_fresh(bytes, capacity);
+  lock.lock();
+  lend(allocation, bytes);
+  lock.unlock();
+  Block block(allocation);
+  return allocation->source == nullptr ? std::move(block) : Block();
 }
 
 void Pool::collect() {

@@ -76,6 +76,9 @@ class Pool {
   /// channel that used it, and elsewhere when that work is done. With no user, no work is using the
   /// block. Zero bytes also give a block with an address. Throws MemoryError.
   Block allocate(std::int64_t bytes, const Channel* user = nullptr);
+  /// Fresh pages of the host, which read as zeros and take no memory until they are written. Empty
+  /// if the pool has none to give.
+  Block allocate_zeros(std::int64_t bytes);
   /// A cached block that no work is using, or else an empty `Block`. Calls no allocator.
   Block reuse(std::int64_t bytes);
   /// Gives all free blocks back, waiting for the work on them.

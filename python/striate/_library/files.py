@@ -93,7 +93,8 @@ def load(
             raise EOFError("load: no data is left in the file")
         stream.seek(-len(magic), os.SEEK_CUR)
         if magic == npy.MAGIC_PREFIX:
-            return _read_array(stream, size, max_header_size, device)
+            maps = mmap_mode is not None and size is not None and Device(device).backend == "cpu"
+            return _read_array(stream, size, max_header_size, device, maps=maps)
     if not magic.startswith(_ZIP_PREFIXES):
         raise ValueError(f"load: the file is neither a .npy nor a .npz file: it starts {magic!r}")
     with _reading_archive():
@@ -107,6 +108,7 @@ class NpzFile(Mapping[str, Any]):
         self, archive: np.lib.npyio.NpzFile[Any], max_header_size: int, device: DeviceLike | None
     ) -> None:
         self.files = archive.files
+        self._members = frozenset(archive.zip.namelist() if archive.zip else ())
         self._archive, self._max_header_size, self._device = (
             archive,
             max_header_size,
@@ -117,7 +119,7 @@ class NpzFile(Mapping[str, Any]):
         archive = self._archive.zip
         if archive is None:
             raise ValueError("load: the .npz file is closed")
-        member = archive.getinfo(name if name in archive.namelist() else f"{name}.npy")
+        member = archive.getinfo(name if name in self._members else f"{name}.npy")
         with _reading_archive(), archive.open(member) as stream:
             if not member.filename.endswith(".npy"):
                 # As in NumPy, another kind of file in the archive gives its bytes.
@@ -132,7 +134,7 @@ class NpzFile(Mapping[str, Any]):
         return array
 
     def __contains__(self, name: object) -> bool:
-        return name in self._archive
+        return name in self._members or f"{name}.npy" in self._members
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.files)
@@ -219,7 +221,12 @@ def _read_header(
 
 
 def _read_array(
-    stream: IO[bytes], size: int | None, max_header_size: int, device: DeviceLike | None
+    stream: IO[bytes],
+    size: int | None,
+    max_header_size: int,
+    device: DeviceLike | None,
+    *,
+    maps: bool = False,
 ) -> Any:
     """If the stream's `size` is known, a header that claims more is refused before allocating."""
     start = stream.tell()
@@ -239,6 +246,9 @@ def _read_array(
     if dtype.kind == "V" or not fits_devices(dtype):
         stream.seek(start)
         return upload_numbers(npy.read_array(stream, max_header_size=max_header_size), device)
+    if maps and needed > _CHUNK_BYTES and dtype.isnative and stream.tell() % dtype.itemsize == 0:
+        mapped = np.memmap(stream, dtype, "c", stream.tell(), shape, "F" if fortran else "C")
+        return _core.from_dlpack(mapped, device, None)
     result = _core.empty(shape, dtype.newbyteorder("="), device, "F" if fortran else "C", None)
     flat, step = result.ravel("K"), _CHUNK_BYTES // dtype.itemsize
     for first in range(0, flat.size, step):

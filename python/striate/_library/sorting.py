@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Iterable
 from typing import SupportsIndex, Unpack
@@ -22,6 +23,7 @@ from .arguments import (
     to_integers,
     to_shape,
 )
+from .creation import arange
 
 __all__ = [
     "argpartition",
@@ -33,6 +35,9 @@ __all__ = [
     "sort",
     "sort_complex",
 ]
+
+# A search with a sorter reads this many times less than the table, or else all of it.
+_LEAST_SAMPLED_STEP = 128
 
 
 @scheduled
@@ -124,8 +129,25 @@ def searchsorted(
     if sorter is not None:
         if shape_of(sorter) != table.shape:
             raise ValueError(f"searchsorted: the sorter must have the array's shape, {table.shape}")
-        table = _core.gather("searchsorted", table, (to_integers("searchsorted", sorter),))
+        order = to_integers("searchsorted", sorter)
+        return deliver("searchsorted", _search_by_order(table, order, values, right), None)
     return deliver("searchsorted", _core.searchsorted(table, values, right), None)
+
+
+def _search_by_order(table: ndarray, order: ndarray, values: ndarray, right: bool) -> ndarray:
+    """For a few values it gathers a sample of the table, and then the stretches that have them."""
+
+    def search(part: ndarray) -> ndarray:
+        return _core.searchsorted(_core.gather("searchsorted", table, (part,)), values, right)
+
+    step = math.isqrt(table.size)
+    if table.ndim != 1 or step < _LEAST_SAMPLED_STEP * max(values.size, 1):
+        return search(order)
+    starts = search(order[step - 1 :: step]).reshape(-1, 1) * step
+    places = (starts + arange(step, device=table.device)).clip(None, table.size - 1).ravel()
+    places.sort()
+    found = search(order.to_device(table.device)[places])
+    return places.take(found, mode="clip") + (found == places.size)
 
 
 @scheduled

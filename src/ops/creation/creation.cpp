@@ -75,7 +75,17 @@ Array empty(const Shape& shape, const CreateOptions& options) {
                   options.memory.value_or(MemoryKind::Device));
   });
 }
-Array zeros(const Shape& shape, const CreateOptions& options) { return full(shape, 0.0, options); }
+Array zeros(const Shape& shape, const CreateOptions& options) {
+  return ordered(options, [&]() -> Array {
+    Array array = empty(shape, {options.dtype, options.device, options.order, options.memory});
+    runtime::Storage& storage = *array.storage();
+    if (storage.memory == nullptr) {
+      if (device::Block block = storage.device->pool(storage.kind).allocate_zeros(storage.bytes))
+        return storage.adopt(std::move(block)), array;
+    }
+    return filled(std::move(array), 0);
+  });
+}
 Array ones(const Shape& shape, const CreateOptions& options) {
   return filled(empty(shape, options), 1);
 }

@@ -4,10 +4,10 @@ import inspect
 
 import numpy as np
 import pytest
-
-import striate as st
 from benchmarks.calls import runner
 from benchmarks.calls.table import CALLS, NOT_TIMED
+
+import striate as st
 
 
 def test_no_public_name_is_missing():
