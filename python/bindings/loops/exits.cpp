@@ -16,12 +16,6 @@
 namespace striate::python {
 namespace {
 
-std::set<DType> dtypes_in(loops::Types types) {
-  std::set<DType> dtypes;
-  for (const OperandType type : loops::each_type(types)) dtypes.insert(type.dtype);
-  return dtypes;
-}
-
 double real_in(std::int64_t word, DType dtype) {
   return real_type(dtype) == DType::Float64 ? std::bit_cast<double>(word)
                                             : std::bit_cast<float>(static_cast<std::int32_t>(word));
@@ -43,6 +37,7 @@ struct View {
   std::byte* data;
   Shape shape;
   Dims strides;
+  bool writeable;
 
   bool operator==(const View&) const = default;
   bool is_empty() const { return std::ranges::count(shape, 0) > 0; }
@@ -64,12 +59,17 @@ struct View {
 class Boxer {
  public:
   Boxer(const Inputs& inputs, const loops::Frame& frame, const std::optional<Device>& device,
-        const loops::Placement* placement)
+        const loops::Placement* placement, std::int64_t first_word = 0)
       : inputs_(inputs),
         frame_(frame),
         device_(device),
         placement_(placement),
-        word_(&frame.words[loops::frame::kWords]) {}
+        word_(&frame.words[loops::frame::kWords + first_word]) {}
+
+  nb::object one(const Leaf& leaf) {
+    nb::object object = take(leaf, 0);
+    return object ? object : array_for(views_[0].second);
+  }
 
   nb::object tuple_of(const std::vector<Leaf>& leaves) {
     nb::object result = checked(PyTuple_New(std::ssize(leaves)));
@@ -98,7 +98,8 @@ class Boxer {
     const std::int64_t* words = std::exchange(word_, word_ + 3 + std::ptrdiff_t{2} * leaf.number);
     if (!is_present) return nb::none();
     const int unit = itemsize(real_type(leaf.dtype));
-    View view{words[0], words[1], leaf.dtype, loops::origin() + words[2] * unit, {}, {}};
+    View view{words[0], words[1], leaf.dtype,    loops::origin() + words[2] * unit,
+              {},       {},       leaf.writeable};
     for (int axis = 0; axis < leaf.number; ++axis) {
       view.shape.push_back(words[3 + axis]);
       view.strides.push_back(words[3 + leaf.number + axis] * unit);
@@ -115,7 +116,10 @@ class Boxer {
     if (has_one_type) {
       word_ += ir::part_count(dtype);
     } else {
-      for (const DType each : dtypes_in(leaf.types)) {
+      // Each dtype has two bits, for its weak type and its strong one.
+      for (int number = 0; leaf.types >> 2 * number != 0; ++number) {
+        if ((leaf.types >> 2 * number & 3) == 0) continue;
+        const auto each = static_cast<DType>(number);
         if (each == dtype) words = word_;
         word_ += ir::part_count(each);
       }
@@ -187,11 +191,11 @@ class Boxer {
     const std::ptrdiff_t shift = view.is_empty() ? 0 : view.data - data;
     if (!is_array(parent)) {
       return nb::module_::import_("striate._loops.resuming")
-          .attr("numpy_view")(parent, shift, view.dtype, view.shape, view.strides);
+          .attr("numpy_view")(parent, shift, view.dtype, view.shape, view.strides, view.writeable);
     }
     const Array& array = array_of(parent);
     return wrap_from(parent, Array(array.storage(), view.layout(), view.dtype,
-                                   array.offset() + shift, array.writeable()));
+                                   array.offset() + shift, array.writeable() && view.writeable));
   }
 
   const Inputs& inputs_;
@@ -216,7 +220,13 @@ Leaf Leaf::of(const loops::Value& value, loops::Exprs& words) {
   const auto& view = std::get<loops::Tensor>(value);
   const loops::Exprs parts = loops::parts_of(view);
   words.insert(words.end(), parts.begin(), parts.end());
-  return {.is = Is::Array, .dtype = view.dtype, .number = view.ndim()};
+  return {.is = Is::Array, .dtype = view.dtype, .number = view.ndim(), .writeable = view.writeable};
+}
+
+nb::object value_at(const Exit& value, const Inputs& inputs, const loops::Frame& frame,
+                    const std::optional<Device>& device, std::int64_t first_word) {
+  Boxer boxer(inputs, frame, device, nullptr, first_word);
+  return value.build ? boxer.tuple_of(value.leaves) : boxer.one(value.leaves[0]);
 }
 
 nb::object state_at(const Exit& exit, const Inputs& inputs, const loops::Frame& frame,

@@ -16,6 +16,7 @@ struct Leaf {
   /// An array's axes, or an input's path.
   int number = 0;
   nb::handle constant = {};
+  bool writeable = true;
 
   /// Makes the leaf for a value, and appends the expressions of its words.
   static Leaf of(const loops::Value& value, loops::Exprs& words);
@@ -33,5 +34,8 @@ struct Exit {
 /// New arrays are striate's if there is a device. The placement is null if the region has none.
 nb::object state_at(const Exit& exit, const Inputs& inputs, const loops::Frame& frame,
                     const std::optional<Device>& device, const loops::Placement* placement);
+/// For the value of a `Request`, which starts at this word. Without `build`, it is the one leaf.
+nb::object value_at(const Exit& value, const Inputs& inputs, const loops::Frame& frame,
+                    const std::optional<Device>& device, std::int64_t first_word);
 
 }  // namespace striate::python

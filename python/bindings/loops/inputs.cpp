@@ -31,6 +31,26 @@ nb::object or_absent(PyObject* found) {
   return nb::borrow(absent());
 }
 
+/// A number that stands for the types of the first few items, and of the last.
+std::int64_t item_types(nb::handle sequence, int depth = 0) {
+  constexpr Py_ssize_t kFew = 8;
+  constexpr int kDeepest = 4;
+  if (!PyList_CheckExact(sequence.ptr()) && !PyTuple_CheckExact(sequence.ptr())) {
+    const PyTypeObject* const pythons[] = {&PyBool_Type, &PyLong_Type, &PyFloat_Type,
+                                           &PyComplex_Type};
+    const std::optional<DType> numpys = numpy_scalar_dtype(sequence);
+    return std::int64_t{1} << (numpys
+                                   ? 8 + static_cast<int>(*numpys)
+                                   : std::ranges::find(pythons, Py_TYPE(sequence.ptr())) - pythons);
+  }
+  std::int64_t types = 0;
+  const Py_ssize_t length = depth < kDeepest ? Py_SIZE(sequence.ptr()) : 0;
+  for (Py_ssize_t i = 0; i < length;
+       i = i + 1 < kFew >> depth ? i + 1 : std::max(i + 1, length - 1))
+    types |= item_types(checked(PySequence_GetItem(sequence.ptr(), i)), depth + 1);
+  return types;
+}
+
 nb::handle numpy_array_class() {
   static const nb::handle type = nb::getattr(numpy(), "ndarray").release();
   return type;
@@ -96,6 +116,12 @@ nb::object Inputs::follow(const Path& path) const {
       return contents != nullptr ? nb::steal(contents) : nb::borrow(absent());
     }
     case Path::Step::Identical: return nb::bool_(objects_[path.index].is(parent()));
+    case Path::Step::Length: return nb::int_(std::min(Py_SIZE(parent()), kMostItems + 1));
+    case Path::Step::ItemTypes: return nb::int_(item_types(parent()));
+    case Path::Step::Entry: {
+      PyObject* entry = PyDict_GetItem(parent(), path.key.ptr());
+      return nb::borrow(entry != nullptr ? nb::handle(entry) : absent());
+    }
     case Path::Step::Global: break;
   }
   PyObject* found = PyDict_GetItem(parent(), path.key.ptr());
@@ -327,8 +353,7 @@ void Inputs::describe(const Path& path) {
     return describe_number(PyFloat_AS_DOUBLE(object.ptr()), true, path.detail);
   if (object.type().is(numpy_array_class())) return describe_numpy_array(object);
   if (type == array_type) return describe_own(object, path.detail);
-  if (PyTuple_Check(object.ptr()) || type == &PyList_Type)
-    return note(std::min(Py_SIZE(object.ptr()), kMostItems + 1));
+  if (PyTuple_Check(object.ptr())) return note(std::min(Py_SIZE(object.ptr()), kMostItems + 1));
   const bool is_python_number = type == &PyBool_Type || type == &PyComplex_Type;
   if (is_python_number || numpy_scalar_dtype(object))
     describe_number(to_scalar(object), is_python_number, path.detail);

@@ -22,6 +22,9 @@ struct Path {
     Item,       // number `index` of the parent, a tuple or a list
     Cell,       // the contents of cell `index` of the parent, a function
     Identical,  // whether the parent is the object of path `index`
+    Length,     // of the parent, a list. It is the same for all that are too long to look into.
+    ItemTypes,  // a bit for each type among some items of the parent, a list or a tuple
+    Entry,      // `key` in the parent, a dict
   };
   /// How much the code may rely on the value of an integer.
   enum class Detail : std::uint8_t {

@@ -9,7 +9,6 @@
 
 #include "bindings/casters.h"
 #include "bindings/kernels/tracer.h"
-#include "bindings/loops/draws.h"
 #include "bindings/loops/variant.h"
 #include "core/settings.h"
 #include "loops/tracer/kernel_arrays.h"
@@ -24,8 +23,6 @@ using loops::Tensor;
 using loops::Trace;
 using loops::Value;
 using Class = nb::class_<LoopTracer>;
-
-constexpr std::int64_t kMostSingleDraws = 4;
 
 /// Binds a function whose first parameter is the trace.
 template <class Result, class... Parameters>
@@ -97,7 +94,10 @@ void bind_values(nb::module_& module) {
       .value("attribute", Path::Step::Attribute)
       .value("item", Path::Step::Item)
       .value("cell", Path::Step::Cell)
-      .value("identical", Path::Step::Identical);
+      .value("identical", Path::Step::Identical)
+      .value("length", Path::Step::Length)
+      .value("item_types", Path::Step::ItemTypes)
+      .value("entry", Path::Step::Entry);
   nb::enum_<Path::Detail>(module, "LoopDetail")
       .value("size", Path::Detail::Size)
       .value("unit", Path::Detail::Unit)
@@ -119,6 +119,7 @@ void bind_inputs_and_exits(Class& type) {
         return nb::make_tuple(path, object, value, self.inputs.refusal());
       },
       nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+  type.def("restart", &LoopTracer::restart);
   type.def("pin", [](LoopTracer& self, int path) {
     self.kept.append(self.variant.paths[path].pinned = self.inputs.object(path));
   });
@@ -262,6 +263,13 @@ void bind_numbers(Class& type) {
       type, "locate", +[](Trace& trace, const Number& x, const Number& extent) {
         return loops::python_int(locate(trace, to_index(trace, x), index_of(extent)));
       });
+  // The quotient and the remainder of a position by an extent that is known to be positive.
+  def(
+      type, "split_index", +[](Trace&, const Number& x, const Number& extent) {
+        const Expr divisor = max(index_of(extent), like(index_of(extent), 1));
+        return std::pair(loops::python_int(floor_divide(index_of(x), divisor)),
+                         loops::python_int(loops::apply(Op::Remainder, {index_of(x), divisor})));
+      });
   // `start + step * i`, which is known to fit.
   def(
       type, "stepped", +[](Trace&, const Number& start, const Number& step, const Number& i) {
@@ -277,6 +285,21 @@ void bind_arrays(Class& type) {
   def(type, "matmul", &loops::matmul);
   def(type, "assign_result", &loops::assign_result);
   def(type, "from_items", &loops::from_items);
+  def(type, "diagonal", &loops::diagonal);
+  def(type, "search", &loops::search);
+  def(
+      type, "scan", +[](Trace& trace, std::string_view op, const Tensor& x, std::int64_t axis) {
+        return scan(trace, loops::op_named(op), x, axis);
+      });
+  def(
+      type, "sorted",
+      +[](Trace& trace, const Tensor& x, std::int64_t axis, bool positions, bool stable) {
+        using enum loops::Sorting;
+        return sorted(trace, x, axis,
+                      !positions ? Values
+                      : stable   ? StablePositions
+                                 : DistinctPositions);
+      });
   def(type, "concatenate", &loops::concatenate);
   def(
       type, "part", +[](Trace& trace, const Value& x, bool imaginary) {
@@ -334,66 +357,6 @@ void bind_arrays(Class& type) {
       });
 }
 
-/// Returns the results.
-loops::Exprs serve(LoopTracer& self, loops::Exprs words, std::span<const DType> results = {}) {
-  self.variant.uses_objects = true;
-  loops::Stmt call = make_service(loops::Service::Object, std::move(words));
-  for (const DType dtype : results) call.results.push_back(self.trace.pool().symbol(dtype));
-  self.trace.writer().emit(call);
-  return call.results;
-}
-
-/// `given` are the words of `Draws::draw`, up to the count. Without a shape, it gives one number.
-Value draw(LoopTracer& self, const std::vector<Number>& given, DType dtype,
-           const std::optional<std::vector<Number>>& extents, bool only_fills) {
-  Trace& trace = self.trace;
-  loops::Exprs words;
-  for (const Number& x : given) words.push_back(x.as(x.type().dtype));
-  const auto one = [&] {
-    loops::Exprs own = words;
-    own.push_back(trace.pool().integer(-1));
-    return serve(self, std::move(own), {&dtype, 1})[0];
-  };
-  if (!extents) return Number(one(), true);
-  const loops::Exprs shape = indices_of(trace, *extents);
-  const Tensor array =
-      allocate(trace, dtype, shape, loops::c_order(static_cast<int>(shape.size())));
-  const Expr count = size_of(trace.pool(), shape);
-  // A short vector may then lie in registers.
-  if (!only_fills && shape.size() == 1 && known(count).value_or(INT64_MAX) <= kMostSingleDraws) {
-    for (std::int64_t i = 0; i < *known(count); ++i) {
-      const Expr x = one();
-      trace.writer().store(element_of(array, {trace.pool().integer(i)}), x);
-    }
-    return array;
-  }
-  words.insert(words.end(), {count, offset_of(array)});
-  serve(self, std::move(words));
-  return array;
-}
-
-void bind_draws(nb::module_& module, Class& type) {
-  nb::enum_<Draw>(module, "LoopDraw")
-      .value("unit", Draw::Unit)
-      .value("legacy_gauss", Draw::LegacyGauss)
-      .value("legacy_exponential", Draw::LegacyExponential)
-      .value("python_gauss", Draw::PythonGauss)
-      .value("python_below", Draw::PythonBelow)
-      .value("python_bits", Draw::PythonBits)
-      .value("real0", Draw::Real0)
-      .value("real1", Draw::Real1)
-      .value("real2", Draw::Real2)
-      .value("whole1", Draw::Whole1)
-      .value("binomial", Draw::Binomial)
-      .value("bounded", Draw::Bounded)
-      .value("permutation", Draw::Permutation);
-  type.def("draw", draw, nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
-  type.def("mark_draws", [](LoopTracer& self) {
-    self.variant.exits.back().rewinds = true;
-    serve(self, {self.trace.pool().integer(static_cast<int>(Draw::Mark))});
-  });
-}
-
 /// The contents of a `_core.ArrayTracer`, which traces the array operations of a kernel.
 struct ArrayTracer : LoopTracer {
   explicit ArrayTracer(nb::object lent)
@@ -436,7 +399,7 @@ void bind_loop_tracer(nb::module_& module) {
   bind_control(type);
   bind_numbers(type);
   bind_arrays(type);
-  bind_draws(module, type);
+  bind_object_tracer(module, type);
   bind_array_tracer(module);
 }
 

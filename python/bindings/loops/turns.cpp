@@ -10,8 +10,7 @@
 #include "bindings/array/array_object.h"
 #include "bindings/errors.h"
 #include "bindings/interop/owner.h"
-#include "bindings/loops/draws.h"
-#include "bindings/loops/variant.h"
+#include "bindings/loops/objects.h"
 #include "loops/run/run.h"
 #include "runtime/devices/device_state.h"
 
@@ -32,8 +31,6 @@ std::unique_ptr<loops::Region> region_for(const Variant& variant, loops::Trace&&
     throw loops::Unsupported(
         "it makes arrays on the default device, and its inputs are on another");
   const bool offloads = variant.device && runs_grids(*variant.device);
-  if (offloads && variant.uses_objects)
-    throw loops::Unsupported("it draws random numbers on the host, and its arrays are on a device");
   return std::make_unique<loops::Region>(std::move(trace).finish(),
                                          offloads ? &variant.device->state() : nullptr);
 }
@@ -120,13 +117,10 @@ class Watcher final : public loops::Run::Watcher {
  public:
   Watcher(const Variant& variant, std::span<PyObject* const> arguments, nb::handle globals,
           const Inputs& inputs)
-      : variant_(variant), arguments_(arguments), globals_(globals), draws_(inputs) {}
+      : variant_(variant), arguments_(arguments), globals_(globals), objects_(variant, inputs) {}
 
-  void serve(loops::Frame& frame) override { draws_.draw(frame.values()); }
-  void finish(int status) {
-    draws_.finish(status >= loops::kFirstExit &&
-                  variant_.exits[status - loops::kFirstExit].rewinds);
-  }
+  void serve(loops::Frame& frame) override { objects_.serve(frame); }
+  void finish(int status) { objects_.finish(status); }
 
   /// The run's own copy of its arguments is soon overwritten.
   void remember(const Inputs& inputs, const std::int64_t* words) {
@@ -157,7 +151,7 @@ class Watcher final : public loops::Run::Watcher {
   std::span<PyObject* const> arguments_;
   nb::handle globals_;
   Digest digest_;
-  Draws draws_;
+  Objects objects_;
 };
 
 nb::object exception_of(const std::exception_ptr& error) {
@@ -222,7 +216,7 @@ class Attempt {
     if (!resumes && run.error()) std::rethrow_exception(run.error());
     if (run.error())
       nb::handle(PyTuple_GET_ITEM(state.ptr(), 1)).attr("error") = exception_of(run.error());
-    if (!resumes) turns_.position = turns_.length;
+    if (!resumes) turns_.position = INT64_MAX;
     if (!context_value(observer).is_none()) {
       const bool has_grids = placement && placement->ran_on_device();
       const std::string device = has_grids ? variant.region->device()->filter() : "";
@@ -256,8 +250,11 @@ PyObject* run(PyObject* self, PyObject* const* variables, Py_ssize_t count) {
   return guarded([&] {
     TurnsObject& turns = turns_of(self);
     nb::object rest = nb::borrow(turns.items != nullptr ? turns.items : Py_None);
-    if (turns.items != nullptr && turns.position > 0)
+    if (PyList_CheckExact(rest.ptr())) {
+      rest = nb::handle(turns.loop).attr("rest_of")(rest, turns.position);
+    } else if (turns.items != nullptr && turns.position > 0) {
       rest = rest[nb::slice(nb::int_(turns.position), nb::none(), nb::none())];
+    }
     std::vector<PyObject*> arguments(1 + count, rest.ptr());
     std::copy_n(variables, count, arguments.begin() + 1);
     if (nb::object state = Attempt(turns, arguments).run()) return state.release().ptr();
@@ -292,6 +289,7 @@ PyObject* iterate(PyObject* self) {
 PyObject* next(PyObject* self) {
   TurnsObject& turns = turns_of(self);
   if (std::exchange(turns.resumes, false)) return Py_NewRef(Py_None);
+  if (turns.items != nullptr && PyList_CheckExact(turns.items)) turns.length = Py_SIZE(turns.items);
   if (turns.position >= turns.length) return nullptr;
   if (turns.pause == 0) return Py_NewRef(enter.ptr());
   --turns.pause;

@@ -28,8 +28,19 @@ struct Variant {
 /// The contents of a `_core.LoopTracer`, which the front end drives to make a variant.
 struct LoopTracer {
   LoopTracer(std::span<PyObject* const> arguments, nb::handle globals)
-      : inputs(arguments, globals, &trace) {}
+      : arguments(arguments), globals(globals), inputs(arguments, globals, &trace) {}
 
+  /// Forgets all that has been traced and read. The values that it gave must not be used again.
+  void restart() {
+    std::destroy_at(&inputs);
+    std::construct_at(&inputs, arguments, globals, &trace);
+    trace = {};
+    variant = {};
+    kept = {};
+  }
+
+  std::span<PyObject* const> arguments;
+  nb::handle globals;
   loops::Trace trace;
   Inputs inputs;
   Variant variant;
@@ -38,6 +49,7 @@ struct LoopTracer {
 };
 
 void bind_loop_tracer(nb::module_& module);
+void bind_object_tracer(nb::module_& module, nb::class_<LoopTracer>& type);
 bool checks_races();
 
 }  // namespace striate::python

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import _core
-from .._loops import array_functions, expressions, library
+from .._loops import expressions, library
 from .._loops.frame import Context, Tracing
 from .._loops.values import Compound, Tensor, Unsupported
 from .arrays import Array, NumberArray, PackedArray
@@ -128,11 +128,11 @@ def call(trace: Trace, function: Any, arguments: list[Value], keywords: dict[str
 
 
 def has_method(name: str) -> bool:
-    return name in array_functions.METHODS
+    return name in library.array_methods()
 
 
 def call_method(name: str, trace: Trace, /, *arguments: Value, **keywords: Value) -> Value:
-    return _call(trace, name, array_functions.METHODS[name], list(arguments), keywords)
+    return _call(trace, name, library.array_methods()[name], list(arguments), keywords)
 
 
 def part(trace: Trace, array: NumberArray, *, imaginary: bool) -> Value:

@@ -29,7 +29,7 @@ def _dtype(frame: Context, value: Value, default: Any = None) -> Any:
     raise Unsupported(f"the dtype {sample!r} is not compiled")
 
 
-def _array(frame: Context, value: Value) -> Tensor:
+def array(frame: Context, value: Value) -> Tensor:
     x = expressions.operand(frame, value)
     if isinstance(x, Tensor):
         return x
@@ -53,7 +53,7 @@ def integers(frame: Context, value: Value) -> list[Number]:
     ]
 
 
-def _constants(frame: Context, value: Value) -> list[int]:
+def constants(frame: Context, value: Value) -> list[int]:
     return [*map(frame.trace.integer, integers(frame, value))]
 
 
@@ -64,7 +64,7 @@ def flag(frame: Context, value: Value) -> bool:
     return bool(known)
 
 
-def _apply(frame: Context, name: str, *values: Value) -> Any:
+def apply(frame: Context, name: str, *values: Value) -> Any:
     tracer = frame.tracer
     operands = [
         tracer.constant(x)
@@ -79,7 +79,7 @@ def ufunc(name: str, frame: Context, /, *values: Value, out: Value = None) -> Va
     if len(values) == _core.ufuncs[name].nin + 1 and out is None:
         *given, out = values
         values = tuple(given)
-    result = _apply(frame, name, *values)
+    result = apply(frame, name, *values)
     if out is None:
         return result
     return _store_result(frame, out, result)
@@ -98,8 +98,8 @@ def _with_new_axes(frame: Context, x: Tensor, count: int) -> Any:
 
 
 def ufunc_outer(name: str, frame: Context, a: Value, b: Value, /) -> Value:
-    right = _array(frame, b)
-    return _apply(frame, name, _with_new_axes(frame, _array(frame, a), right.ndim), right)
+    right = array(frame, b)
+    return apply(frame, name, _with_new_axes(frame, array(frame, a), right.ndim), right)
 
 
 def scalar(kind: type, frame: Context, x: Value, /) -> Value:
@@ -138,7 +138,7 @@ def _full(frame: Context, shape: Value, fill_value: Value, dtype: Value = None) 
 
 
 def _like(fill: Value, frame: Context, a: Value, dtype: Value = None) -> Tensor:
-    model = frame.tracer.dense(_array(frame, a))
+    model = frame.tracer.dense(array(frame, a))
     return _new(frame, model.shape, model.order, _dtype(frame, dtype, model.dtype), fill)
 
 
@@ -186,7 +186,7 @@ def _asarray(frame: Context, a: Value, dtype: Value = None) -> Tensor:
 
 
 def _copy(in_c_order: bool, frame: Context, a: Value, /) -> Tensor:
-    x = _array(frame, a)
+    x = array(frame, a)
     return frame.tracer.astype(x, x.dtype, in_c_order)
 
 
@@ -195,12 +195,12 @@ def _reduce(
 ) -> Any:
     if fold.startswith("arg") and isinstance(axis, Compound | Input):
         raise Unsupported(f"{fold} takes one axis")
-    axes = None if axis is None else _constants(frame, axis)
-    return frame.tracer.reduce(fold, _array(frame, a), axes, flag(frame, keepdims))
+    axes = None if axis is None else constants(frame, axis)
+    return frame.tracer.reduce(fold, array(frame, a), axes, flag(frame, keepdims))
 
 
 def _real(frame: Context, a: Value, name: str) -> Tensor:
-    x = frame.tracer.stored(_array(frame, a))
+    x = frame.tracer.stored(array(frame, a))
     if x.dtype.kind == "c":
         raise Unsupported(f"{name} of complex numbers is not compiled")
     return x if x.dtype.kind == "f" else frame.tracer.astype(x, np.dtype(float), False)
@@ -208,45 +208,45 @@ def _real(frame: Context, a: Value, name: str) -> Tensor:
 
 def _var(frame: Context, a: Value, axis: Value = None, *, keepdims: Value = None) -> Value:
     x = _real(frame, a, "var")
-    deviations = _apply(
+    deviations = apply(
         frame, "subtract", x, _reduce("mean", frame, x, axis, keepdims=frame.tracer.constant(True))
     )
-    return _reduce("mean", frame, _apply(frame, "square", deviations), axis, keepdims=keepdims)
+    return _reduce("mean", frame, apply(frame, "square", deviations), axis, keepdims=keepdims)
 
 
 def _std(frame: Context, a: Value, axis: Value = None, *, keepdims: Value = None) -> Value:
-    return _apply(frame, "sqrt", _var(frame, a, axis, keepdims=keepdims))
+    return apply(frame, "sqrt", _var(frame, a, axis, keepdims=keepdims))
 
 
 def _norm(frame: Context, x: Value, *, axis: Value = None, keepdims: Value = None) -> Value:
-    x = _array(frame, x)
+    x = array(frame, x)
     if x.dtype.kind not in "fc":
         x = frame.tracer.astype(x, np.dtype(float), False)
     if axis is not None and len(integers(frame, axis)) > 2:
         raise Unsupported("a norm takes at most two axes")
-    squares = _apply(frame, "square", _apply(frame, "abs", x) if x.dtype.kind == "c" else x)
-    return _apply(frame, "sqrt", _reduce("sum", frame, squares, axis, keepdims=keepdims))
+    squares = apply(frame, "square", apply(frame, "abs", x) if x.dtype.kind == "c" else x)
+    return apply(frame, "sqrt", _reduce("sum", frame, squares, axis, keepdims=keepdims))
 
 
 def _count_nonzero(frame: Context, a: Value) -> Value:
-    count = _reduce("sum", frame, frame.tracer.astype(_array(frame, a), np.dtype(bool), False))
+    count = _reduce("sum", frame, frame.tracer.astype(array(frame, a), np.dtype(bool), False))
     # NumPy's own type for this depends on its version.
     model: object = np.count_nonzero([])
     return frame.tracer.item(count) if isinstance(model, int) else count
 
 
 def _dot(frame: Context, a: Value, b: Value, /) -> Value:
-    left, right = _array(frame, a), _array(frame, b)
+    left, right = array(frame, a), array(frame, b)
     return (
         frame.tracer.matmul(left, right)
         if left.ndim and right.ndim
-        else _apply(frame, "multiply", left, right)
+        else apply(frame, "multiply", left, right)
     )
 
 
 def _reshape(frame: Context, a: Value, shape: Value, /, *more: Value) -> Tensor:
     return frame.tracer.reshaped(
-        _array(frame, a), integers(frame, Compound(tuple, (shape, *more)) if more else shape)
+        array(frame, a), integers(frame, Compound(tuple, (shape, *more)) if more else shape)
     )
 
 
@@ -254,44 +254,46 @@ def _ravel(frame: Context, a: Value, /) -> Tensor:
     return _reshape(frame, a, frame.tracer.constant(-1))
 
 
+def ravelled(frame: Context, x: Tensor) -> Tensor:
+    """The elements in C order. Unless it is a vector already, they are a copy."""
+    return x if x.ndim == 1 else _ravel(frame, _copy(True, frame, x))
+
+
 def _outer(frame: Context, a: Value, b: Value, /) -> Value:
-    vectors = [
-        x if x.ndim == 1 else _ravel(frame, _copy(True, frame, x))
-        for x in (_array(frame, a), _array(frame, b))
-    ]
+    vectors = [ravelled(frame, array(frame, each)) for each in (a, b)]
     return _copy(True, frame, ufunc_outer("multiply", frame, *vectors))
 
 
 def _cross(frame: Context, a: Value, b: Value, /) -> Tensor:
-    u, v = (expressions.unpacked(frame, _array(frame, each), 3) for each in (a, b))
+    u, v = (expressions.unpacked(frame, array(frame, each), 3) for each in (a, b))
     if isinstance(u[0], Tensor) or isinstance(v[0], Tensor):
         raise Unsupported("cross is compiled only for two vectors")
 
     def term(i: int, j: int) -> Value:
-        return _apply(
+        return apply(
             frame,
             "subtract",
-            _apply(frame, "multiply", u[i], v[j]),
-            _apply(frame, "multiply", u[j], v[i]),
+            apply(frame, "multiply", u[i], v[j]),
+            apply(frame, "multiply", u[j], v[i]),
         )
 
     return frame.tracer.from_items([term(1, 2), term(2, 0), term(0, 1)], None)
 
 
 def _transpose(frame: Context, a: Value, /, axes: Value = None, *more: Value) -> Tensor:
-    x = _array(frame, a)
+    x = array(frame, a)
     if axes is None:
         return frame.tracer.transposed(x, list(reversed(range(x.ndim))))
-    order = _constants(frame, Compound(tuple, (axes, *more)) if more else axes)
+    order = constants(frame, Compound(tuple, (axes, *more)) if more else axes)
     return frame.tracer.transposed(x, [axis + x.ndim if axis < 0 else axis for axis in order])
 
 
 def _flip(frame: Context, m: Value, axis: Value = None) -> Value:
-    x = _array(frame, m)
+    x = array(frame, m)
     axes = (
         range(x.ndim)
         if axis is None
-        else [each + x.ndim if each < 0 else each for each in _constants(frame, axis)]
+        else [each + x.ndim if each < 0 else each for each in constants(frame, axis)]
     )
     if len(set(axes) & set(range(x.ndim))) != len(axes):
         raise Unsupported("those axes do not match the array")
@@ -302,13 +304,13 @@ def _flip(frame: Context, m: Value, axis: Value = None) -> Value:
 
 
 def _concatenate(frame: Context, arrays: Value, /, axis: Value = 0) -> Tensor:
-    parts = [_array(frame, each) for each in expressions.unpacked(frame, arrays)]
+    parts = [array(frame, each) for each in expressions.unpacked(frame, arrays)]
     return frame.tracer.concatenate(parts, 0 if type(axis) is int else frame.trace.integer(axis))
 
 
 def _stack(least: int, frame: Context, tup: Value) -> Tensor:
     """`hstack` for at least one axis, and `vstack` for at least two."""
-    parts = [_array(frame, each) for each in expressions.unpacked(frame, tup)]
+    parts = [array(frame, each) for each in expressions.unpacked(frame, tup)]
     padded: list[Any] = [
         frame.tracer.get_item(x, [*[None] * (least - x.ndim), ...]) if x.ndim < least else x
         for x in parts
@@ -318,17 +320,17 @@ def _stack(least: int, frame: Context, tup: Value) -> Tensor:
 
 def _triangle(lower: bool, frame: Context, m: Value, k: Value = None) -> Tensor:
     diagonal = frame.tracer.constant(0) if k is None else frame.trace.number(k)
-    return frame.tracer.triangle(_array(frame, m), diagonal, lower)
+    return frame.tracer.triangle(array(frame, m), diagonal, lower)
 
 
 def _where(frame: Context, condition: Value, x: Value, y: Value, /) -> Tensor:
-    return _array(frame, _apply(frame, "where", condition, x, y))
+    return array(frame, apply(frame, "where", condition, x, y))
 
 
 def _clip(frame: Context, a: Value, a_min: Value, a_max: Value) -> Value:
-    x = _array(frame, a)
-    raised = _copy(False, frame, x) if a_min is None else _apply(frame, "maximum", x, a_min)
-    return raised if a_max is None else _apply(frame, "minimum", raised, a_max)
+    x = array(frame, a)
+    raised = _copy(False, frame, x) if a_min is None else apply(frame, "maximum", x, a_min)
+    return raised if a_max is None else apply(frame, "minimum", raised, a_max)
 
 
 def _fill(frame: Context, a: Tensor, value: Value, /) -> None:
@@ -337,7 +339,7 @@ def _fill(frame: Context, a: Tensor, value: Value, /) -> None:
     frame.tracer.set_item(a, [...], frame.trace.number(value))
 
 
-def _part(imaginary: bool, frame: Context, val: Value) -> Value:
+def part(imaginary: bool, frame: Context, val: Value) -> Value:
     return frame.tracer.part(expressions.operand(frame, val), imaginary)
 
 
@@ -380,7 +382,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "amax": _partial(_reduce, "max"),
     "count_nonzero": _count_nonzero,
     "linalg.norm": _norm,
-    "matmul": lambda frame, a, b, /: frame.tracer.matmul(_array(frame, a), _array(frame, b)),
+    "matmul": lambda frame, a, b, /: frame.tracer.matmul(array(frame, a), array(frame, b)),
     "outer": _outer,
     "cross": _cross,
     "flip": _flip,
@@ -390,11 +392,8 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "triu": _partial(_triangle, False),
     "tril": _partial(_triangle, True),
     "where": _where,
-    "real": _partial(_part, False),
-    "imag": _partial(_part, True),
-    "round": lambda frame, a, /: _apply(
-        frame, "rint" if _array(frame, a).dtype.kind in "fcb" else "positive", a
-    ),
+    "real": _partial(part, False),
+    "imag": _partial(part, True),
 }
 METHODS: dict[str, Callable[..., Value]] = {
     **_SHARED,

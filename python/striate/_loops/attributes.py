@@ -24,30 +24,33 @@ class Attribute(NamedTuple):
 class Attributes:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        self.assigned: list[Attribute] = []
-        # Those that this trace has known from its start, and their variables.
         self.carried: list[Attribute] = []
         self.variables: set[str] = set()
 
     def begin(self) -> dict[str, Value]:
         """Starts a trace, and gives the first values of the variables."""
-        self.carried = list(self.assigned)
+        inputs = self._trace.inputs
         values: dict[str, Value] = {}
-        for each in self.carried:
-            values[each.variable] = self._trace.inputs.field(each.owner, each.name)
-            values[each.flag] = self._trace.tracer.constant(False)
+        for number, (route, name) in enumerate(self._trace.learnt.attributes):
+            owner = inputs.follow(route)
+            if not self._find(owner, name):
+                self.carried.append(Attribute(owner, name, f".{number}", f".{number} is set"))
+                values[self.carried[-1].variable] = inputs.field(owner, name)
+                values[self.carried[-1].flag] = self._trace.tracer.constant(False)
         self.variables = set(values)
         return values
 
     def among(self, values: dict[str, Value]) -> dict[str, Value]:
         return {name: values[name] for name in self.variables}
 
-    def _find(self, among: list[Attribute], owner: Input, name: str) -> Attribute | None:
+    def _find(self, owner: Input, name: str) -> Attribute | None:
         are_identical = self._trace.inputs.are_identical
-        return next((x for x in among if x.name == name and are_identical(x.owner, owner)), None)
+        return next(
+            (x for x in self.carried if x.name == name and are_identical(x.owner, owner)), None
+        )
 
     def read(self, frame: Frame, owner: Input, name: str) -> Value:
-        if found := self._find(self.carried, owner, name):
+        if found := self._find(owner, name):
             frame.has_read = True
             return self._trace.resolved(frame.values[found.variable])
         return self._trace.inputs.attribute(owner, name)
@@ -56,13 +59,11 @@ class Attributes:
         require_plain(owner, name)
         if self._trace.in_pure_call:
             raise _core.UnexpectedEffect
-        if found := self._find(self.carried, owner, name):
+        if found := self._find(owner, name):
             frame.values[found.variable] = value
             frame.values[found.flag] = frame.tracer.constant(True)
-        elif not self._find(self.assigned, owner, name):
-            number = len(self.assigned)
-            self.assigned.append(Attribute(owner, name, f".{number}", f".{number} is set"))
-            self._trace.has_learnt = True
+        else:
+            self._trace.learn(self._trace.learnt.attributes, (owner.route, name))
 
 
 def require_plain(owner: Value, name: str) -> None:

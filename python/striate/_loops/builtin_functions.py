@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import ast
 import functools
+import sys
 from collections.abc import Callable
 
 import numpy as np
 
-from . import expressions, iteration
+from . import expressions, iteration, lists
 from .frame import Context, Frame
-from .resuming import Promised, Zipped
+from .resuming import Grid, Promised, Zipped
 from .values import Compound, Number, Tensor, Unsupported, Value, describe
 
 
@@ -20,6 +22,8 @@ def math_function(name: str, frame: Frame, /, *values: Value) -> Value:
 def _convert(kind: type, frame: Frame, x: Value, /) -> Value:
     if kind is bool:
         return expressions.truth(frame, x)
+    if kind is float and x in ("inf", "-inf", "nan"):
+        return frame.tracer.constant(float(x))
     return frame.tracer.to_python(frame.trace.number(x), np.dtype(kind))
 
 
@@ -49,12 +53,15 @@ def _is_display(value: Value) -> bool:
 
 
 def _items(frame: Frame, x: Value) -> Value:
-    frame.trace.list_copies += isinstance(getattr(x, "sample", None), list)
+    is_own = isinstance(x, Compound) and x.kind is list
+    frame.trace.list_copies += is_own or isinstance(getattr(x, "sample", None), list)
     return frame.trace.kept(frame.trace.inputs.opened(x))
 
 
 def _len(frame: Frame, x: Value, /) -> Number:
     tracer = frame.tracer
+    if lists.stays(frame.trace, x):
+        return lists.length(frame.trace, x)
     x = frame.trace.inputs.opened(x)
     if _is_display(x):
         return tracer.constant(len(x.items))
@@ -93,6 +100,26 @@ def _enumerate(frame: Frame, iterable: Value, start: Value = None) -> Compound:
     return _zip(frame, Compound(range, (first, stop, tracer.constant(1))), items)
 
 
+def product(frame: Frame, /, *parts: Value) -> Compound:
+    ranges = [frame.trace.inputs.opened(part) for part in parts]
+    if not ranges or not all(isinstance(part, Compound) and part.kind is range for part in ranges):
+        raise Unsupported("a product is compiled only for ranges")
+    counts = [_len(frame, part) for part in ranges]
+    turns = _range(
+        range, frame, functools.reduce(functools.partial(frame.trace.operate, "multiply"), counts)
+    )
+    return Compound(Grid, (turns, *ranges))
+
+
+def ndindex(frame: Frame, first: Value, /, *more: Value) -> Compound:
+    extents = (
+        (first, *more) if more or isinstance(first, Number) else expressions.unpacked(frame, first)
+    )
+    for extent in extents:
+        frame.tracer.require(frame.trace.operate("greater_equal", frame.trace.number(extent), 0))
+    return product(frame, *(_range(range, frame, extent) for extent in extents))
+
+
 def _reversed(frame: Frame, x: Value, /) -> Value:
     trace, tracer = frame.trace, frame.tracer
     x = _items(frame, x)
@@ -119,14 +146,26 @@ def _extreme(greatest: bool, frame: Frame, first: Value, /, *more: Value) -> Num
     )
 
 
-def _sum(frame: Frame, array: Value, /) -> Value:
-    """Since Python 3.12 a sum of its own floats is compensated, so only arrays are summed."""
-    if not isinstance(array, Tensor):
-        raise Unsupported(f"sum of {describe(array)} is not compiled")
+def add_to_sum(frame: Frame, total: Value, term: Value) -> Value:
+    """Since Python 3.12 a sum of its own floats is compensated."""
+    types = term.types if isinstance(term, Number) else ()
+    if sys.version_info >= (3, 12) and any(weak and dtype.kind in "fc" for dtype, weak in types):
+        raise Unsupported("a sum of Python's floats is not compiled")
+    return frame.trace.kept(expressions.operate(frame, ast.Add(), total, term))
+
+
+def _sum(frame: Frame, items: Value, /) -> Value:
+    add = functools.partial(add_to_sum, frame)
+    return functools.reduce(add, expressions.unpacked(frame, items), frame.tracer.constant(0))
+
+
+def _truth_of(fold: str, frame: Frame, x: Value, /) -> Value:
+    if isinstance(x, Tensor) and x.ndim == 1:
+        return frame.tracer.item(frame.tracer.reduce(fold, x, None, False))
     return functools.reduce(
-        functools.partial(frame.trace.operate, "add"),
-        expressions.unpacked(frame, array),
-        frame.tracer.constant(0),
+        functools.partial(frame.trace.operate, "bitwise_or" if fold == "any" else "bitwise_and"),
+        [expressions.truth(frame, each) for each in expressions.unpacked(frame, x)],
+        frame.tracer.constant(fold == "all"),
     )
 
 
@@ -152,6 +191,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "min": functools.partial(_extreme, False),
     "max": functools.partial(_extreme, True),
     "sum": _sum,
+    **{fold: functools.partial(_truth_of, fold) for fold in ("any", "all")},
     "abs": functools.partial(_operator, "abs"),
     "pow": functools.partial(_operator, "pow"),
     "divmod": _divmod,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+import itertools
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from .. import _core
 from .._jit import Jit
-from . import expressions, library, random_numbers, statements
+from . import comprehensions, expressions, library, random_numbers, statements
 from .frame import Frame
 from .joins import Meeting
 from .libraries import is_users
@@ -19,6 +20,7 @@ from .outline import outline_of
 from .values import Compound, Input, Method, Unsupported, Value, describe
 
 _DEEPEST_CALL = 16
+_ITERATORS = (zip, enumerate, reversed, itertools.product, np.ndindex)
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
@@ -30,10 +32,12 @@ def call(frame: Frame, node: ast.Call) -> Value:
     inputs = frame.trace.inputs
     had_read = frame.has_read
     function = expressions.evaluate(frame, node.func)
-    if any(getattr(function, "sample", None) is each for each in (zip, enumerate, reversed)):
+    if any(getattr(function, "sample", None) is each for each in _ITERATORS):
         if node not in frame.iterated:
             raise Unsupported(f"{function.sample.__name__} is compiled only in the head of a for")
         frame.iterated.update(node.args)
+    if comprehensions.is_fold(function, node):
+        return comprehensions.fold(frame, inputs.static(function), node.args[0])
     arguments = expressions.items_of(frame, node.args)
     if any(keyword.arg is None for keyword in node.keywords):
         raise Unsupported("it passes a dict of keywords")
@@ -172,7 +176,7 @@ def inline(
             tracer.forbid_effects(False)
 
     assigns = any(isinstance(inner, ast.NamedExpr) for inner in ast.walk(node))
-    if not may_write or assigns or frame.is_conditional:
+    if not may_write or assigns or frame.is_conditional or trace.pending:
         raise Unsupported(
             f"it calls {code.co_name}, which changes something, in the middle of an expression"
         )

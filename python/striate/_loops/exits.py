@@ -9,7 +9,7 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from .resuming import Promised, Resume, Zipped, after_storing, finish_call
+from .resuming import Grid, ListItem, Promised, Resume, Zipped, after_storing, finish_call, item_of
 from .values import ABSENT, Compound, Either, Input, Method, Number, Tensor, Value
 
 if TYPE_CHECKING:
@@ -22,10 +22,14 @@ _MAKERS = {
     slice: "slice({})",
     Promised: "Promised(range({}))",
     Zipped: "Zipped({})",
+    Grid: "Grid({})",
+    ListItem: "item_of({})",
 }
 _NAMES = {
     "Promised": Promised,
     "Zipped": Zipped,
+    "Grid": Grid,
+    "item_of": item_of,
     "Resume": Resume,
     "after_storing": after_storing,
     "finish_call": finish_call,

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from . import calls, random_numbers, statements
+from . import calls, comprehensions, lists, random_numbers, statements
 from .frame import Context, Frame
+from .inputs import MOST_ITEMS
 from .joins import Meeting
 from .values import (
     ABSENT,
@@ -89,6 +90,9 @@ def same_kind(frame: Frame, new: Tensor, old: Tensor) -> Tensor:
 def unpacked(frame: Context, value: Value, count: int | None = None) -> tuple[Value, ...]:
     """The items of a sequence whose length is known."""
     value = frame.trace.inputs.opened(frame.trace.resolved(value))
+    if isinstance(frame, Frame) and lists.is_list(value):
+        frame.has_read = True
+        return lists.items(frame.trace, value, count)
     if isinstance(value, Tensor) and value.ndim:
         array = frame.tracer.stored(value)
         length = array.shape[0].known
@@ -106,6 +110,9 @@ def unpacked(frame: Context, value: Value, count: int | None = None) -> tuple[Va
 
 
 def truth(frame: Context, value: Value) -> Number:
+    if isinstance(frame, Frame) and lists.stays(frame.trace, value):
+        frame.has_read = True
+        return frame.tracer.truth(lists.length(frame.trace, value))
     value = frame.trace.inputs.opened(value)
     if isinstance(value, Compound) and issubclass(value.kind, tuple | list):
         return frame.tracer.constant(bool(value.items))
@@ -114,7 +121,7 @@ def truth(frame: Context, value: Value) -> Number:
     return frame.tracer.truth(frame.trace.number(value))
 
 
-def _choice(
+def choice(
     frame: Frame,
     holds: Number,
     yes: Callable[[], Value],
@@ -148,7 +155,7 @@ def _short_circuit(
         lambda: _short_circuit(frame, is_and, parts[1:], is_test=is_test),
         lambda: frame.tracer.constant(not is_and) if is_test else first,
     ]
-    return _choice(
+    return choice(
         frame, truth(frame, first), *(arms if is_and else arms[::-1]), at_any_cost=is_test
     )
 
@@ -170,7 +177,7 @@ def _boolean(frame: Frame, node: ast.BoolOp) -> Value:
     return _short_circuit(frame, isinstance(node.op, ast.And), parts, is_test=False)
 
 
-def _is_none(frame: Frame, value: Value) -> Number:
+def is_none(frame: Frame, value: Value) -> Number:
     trace = frame.trace
     if not isinstance(value, Either):
         return frame.tracer.constant(trace.resolved(value) is None)
@@ -203,7 +210,7 @@ def _comparison(frame: Frame, op: ast.cmpop, a: Value, b: Value) -> Value:
     if isinstance(op, ast.Is | ast.IsNot):
         if b is not None:
             raise Unsupported("it compares identities")
-        return _is_none(frame, a) if isinstance(op, ast.Is) else tracer.negation(_is_none(frame, a))
+        return is_none(frame, a) if isinstance(op, ast.Is) else tracer.negation(is_none(frame, a))
     a, b = frame.trace.resolved(a), frame.trace.resolved(b)
     if isinstance(op, ast.Eq | ast.NotEq) and all(
         type(getattr(x, "sample", x)) is str for x in (a, b)
@@ -286,7 +293,7 @@ def pick(frame: Frame, items: tuple[Value, ...], position: Number, first: int = 
     if len(items) == 1:
         return items[0]
     half = len(items) // 2
-    return _choice(
+    return choice(
         frame,
         frame.trace.operate("less", position, first + half),
         lambda: pick(frame, items[:half], position, first),
@@ -294,9 +301,32 @@ def pick(frame: Frame, items: tuple[Value, ...], position: Number, first: int = 
     )
 
 
-def _subscript(frame: Frame, node: ast.Subscript) -> Value:
+def _subscript(frame: Frame, node: ast.Subscript, *, is_indexed: bool = False) -> Value:
+    """With `is_indexed`, the result is only indexed again."""
     trace = frame.trace
-    whole = trace.inputs.opened(evaluate(frame, node.value))
+    if isinstance(node.value, ast.Subscript):
+        whole = trace.resolved(_subscript(frame, node.value, is_indexed=True))
+    else:
+        whole = evaluate(frame, node.value)
+    rows = lists.rows_in(whole)
+    stays = lists.stays(trace, whole) or (
+        rows and not isinstance(node.slice, ast.Constant | ast.Slice)
+    )
+    if rows and is_indexed and sum(map(len, rows)) <= MOST_ITEMS and not trace.learnt.changed:
+        # A small table is read ahead, so that the loop may be parallel.
+        table = trace.inputs.opened(whole)
+        if isinstance(table, Compound):
+            whole, stays = Compound(list, tuple(map(trace.inputs.opened, table.items))), False
+    if stays:
+        position = frame.tracer.to_index(trace.number(evaluate(frame, node.slice)))
+        frame.has_read = True
+        return lists.item(trace, lists.inside(whole, position))
+    if isinstance(whole, Input) and type(whole.sample) is dict:
+        name = evaluate(frame, node.slice)
+        if type(getattr(name, "sample", name)) is not str:
+            raise Unsupported("it indexes a dict with what is not a string")
+        return trace.inputs.lookup(whole, trace.inputs.static(name))
+    whole = trace.inputs.opened(whole)
     if isinstance(whole, Tensor):
         key = subscripts(frame, evaluate(frame, node.slice))
         frame.has_read = True
@@ -344,6 +374,8 @@ def _attribute(frame: Frame, node: ast.Attribute) -> Value:
     is_of_ufunc = calls.is_ufunc(getattr(owner, "sample", None)) and name == "outer"
     if isinstance(owner, Number) or is_of_ufunc:
         return Method(owner, name)
+    if lists.is_list(owner) and name in lists.METHODS:
+        return Method(owner, name)
     if random_numbers.is_generator(owner) and random_numbers.has_method(owner, name):
         return Method(owner, name)
     if isinstance(owner, Compound) and name in getattr(owner.kind, "_fields", ()):
@@ -381,17 +413,18 @@ _EXPRESSIONS: dict[type, Callable[[Frame, Any], Value]] = {
     ast.UnaryOp: _unary,
     ast.BoolOp: _boolean,
     ast.Compare: _compare,
-    ast.IfExp: lambda frame, node: _choice(
+    ast.IfExp: lambda frame, node: choice(
         frame,
         condition(frame, node.test),
         lambda: raw(frame, node.body),
         lambda: raw(frame, node.orelse),
     ),
     ast.NamedExpr: _named,
+    ast.ListComp: lambda frame, node: comprehensions.unrolled(frame, node),
     ast.Call: lambda frame, node: calls.call(frame, node),
 }
 _UNSUPPORTED: dict[Any, str] = {
-    **dict.fromkeys((ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp), "a comprehension"),
+    **dict.fromkeys((ast.SetComp, ast.DictComp, ast.GeneratorExp), "this comprehension"),
     **dict.fromkeys((ast.Yield, ast.YieldFrom), "yield"),
     ast.JoinedStr: "an f-string",
     ast.Lambda: "a lambda",

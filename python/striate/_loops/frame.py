@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,18 @@ from .exits import State
 from .inputs import Inputs
 from .joins import Form, Meeting
 from .notes import Notes
-from .values import ABSENT, Compound, Either, Input, Number, Tensor, Unsupported, Value, describe
+from .values import (
+    ABSENT,
+    Compound,
+    Either,
+    Input,
+    Number,
+    Route,
+    Tensor,
+    Unsupported,
+    Value,
+    describe,
+)
 
 if TYPE_CHECKING:
     from .loop import Loop
@@ -76,11 +87,28 @@ class Tracing:
         )
 
 
+@dataclass
+class Learnt:
+    """What a trace of a region needs from its start, and finds out only on its way."""
+
+    attributes: list[tuple[Route, str]] = field(default_factory=list)
+    # The checkpoints after which random numbers are drawn.
+    drawing: list[Hashable] = field(default_factory=list)
+    # The lists that it changes, and those whose length it does. None is any inside another.
+    changed: list[Route | None] = field(default_factory=list)
+    resized: list[Route | None] = field(default_factory=list)
+    stored_types: dict[Route, list[Any]] = field(default_factory=dict)
+    # Whether it can use Python's objects as it runs, which it cannot on a device.
+    has_objects: bool = True
+
+
 class Trace(Tracing):
     """What the frames of one trace share."""
 
-    def __init__(self, tracer: _core.LoopTracer, loop: Loop) -> None:
+    def __init__(self, tracer: _core.LoopTracer, loop: Loop, learnt: Learnt) -> None:
         super().__init__(tracer)
+        self.learnt = learnt
+        self.inputs.changed = list(learnt.changed)
         self.notes = Notes(loop)
         # A code for each kind of value that a join has carried.
         self.codes: dict[Hashable, int] = {}
@@ -94,15 +122,20 @@ class Trace(Tracing):
         # How often the items of a list have been copied into another sequence.
         self.list_copies = 0
         self.attributes = Attributes(self)
-        # Whether this trace has found out something that it needed from its start.
         self.has_learnt = False
-        # The latest checkpoint, and those after which random numbers are drawn.
+        # The latest checkpoint.
         self.place: Hashable = None
-        self.drawing: set[Hashable] = set()
+        # The changes to lists that wait for the end of this statement, if it can have any.
+        self.pending: list[tuple[Hashable, Callable[[], None]]] | None = None
 
-    def note_draw(self) -> None:
-        self.has_learnt |= self.place not in self.drawing
-        self.drawing.add(self.place)
+    def learn(self, facts: list[Any], fact: Any) -> None:
+        if fact not in facts:
+            facts.append(fact)
+            self.has_learnt = True
+
+    def use_objects(self) -> None:
+        if not self.learnt.has_objects:
+            raise Unsupported("it needs Python's objects, and its arrays are on a device")
 
 
 class Context:
@@ -157,6 +190,10 @@ class Frame(Context):
     # The expressions whose values the statement only drops, or only iterates over.
     dropped: ast.expr | None = None
     iterated: set[ast.expr] = field(default_factory=set)
+    # The variables of the comprehensions that are being traced.
+    inner_values: dict[str, Value] = field(default_factory=dict)
+    # Where each `any` and `all` over one ends.
+    searches: list[Meeting] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.structure = self.outline.structure
@@ -178,7 +215,7 @@ class Frame(Context):
             state = State(self.trace)
             state.set_checkpoint(state.frame(self), self.values_at, is_rare=True)
             self.trace.place = (self.key, self.at, len(self.finished_calls))
-            if self.trace.place in self.trace.drawing and not only_polls:
+            if self.trace.place in self.trace.learnt.drawing and not only_polls:
                 self.tracer.mark_draws()
 
     def leave_region(self, how: int, live: set[str], result: Value = None) -> None:
@@ -191,6 +228,8 @@ class Frame(Context):
 
     def look_up(self, name: str) -> Value:
         inputs, structure = self.trace.inputs, self.structure
+        if name in self.inner_values:
+            return self.inner_values[name]
         if name in self.handed_back:
             return self.values.get(name, ABSENT)
         if name in self.arguments:
@@ -218,7 +257,8 @@ class Mark:
         self._values = dict(frame.values)
         meetings = [each for turn in frame.loops for each in (turn.end, turn.after)]
         notes = frame.trace.notes
-        lists: list[list[Any]] = [each.paths for each in (*meetings, frame.returns) if each]
+        meetings += [frame.returns, *frame.searches]
+        lists: list[list[Any]] = [each.paths for each in meetings if each]
         self._lengths = [
             (each, len(each)) for each in (*lists, frame.loops, notes.handovers, notes.compiled)
         ]

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .resuming import Promised, Zipped
-from .values import ABSENT, Compound, Input, Unsupported, Value, describe
+from .resuming import Grid, Listed, Promised, Zipped
+from .values import ABSENT, Compound, Input, Route, Unsupported, Value, describe
 
 Step = _core.LoopStep
 Detail = _core.LoopDetail
@@ -28,12 +28,28 @@ _PLAIN_DESCRIPTORS = (
 )
 
 
+class _Same:
+    """A step's key. A constant's may be any object, and is compared by identity."""
+
+    def __init__(self, key: Any) -> None:
+        self.key = key
+        self._value = key if type(key) in (int, str) else id(key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and self._value == other._value
+
+    def __hash__(self) -> int:
+        return hash(self._value)
+
+
 class Inputs:
     def __init__(self, tracer: _core.LoopTracer) -> None:
         self._tracer = tracer
         self._known: dict[tuple[Any, ...], Value] = {}
         # The libraries whose arrays the region reads or makes.
         self.libraries: set[str] = set()
+        # The lists that the region changes. None stands for those inside others.
+        self.changed: list[Route | None] = []
 
     def _read(
         self, step: Step, parent: Input | None, key: Any, detail: Detail = Detail.size
@@ -47,10 +63,25 @@ class Inputs:
             if sample is ABSENT:
                 self._tracer.pin(path)
             is_fixed = sample is None or sample is ABSENT
+            route = (*(parent.route if parent else ()), (step, _Same(key), detail))
             self._known[known] = (
-                sample if is_fixed else Input(path, sample, refusal) if value is None else value
+                sample
+                if is_fixed
+                else Input(path, sample, refusal, route)
+                if value is None
+                else value
             )
         return self._known[known]
+
+    def follow(self, route: Route) -> Input:
+        value: Any = None
+        for step, same, detail in route:
+            if value is not None and not isinstance(value, Input):
+                break
+            value = self._read(step, value, same.key, detail)
+        if not isinstance(value, Input):
+            raise Unsupported("what it reads has changed meanwhile")
+        return value
 
     def argument(self, index: int) -> Value:
         return self._read(Step.argument, None, index)
@@ -76,6 +107,21 @@ class Inputs:
 
     def entry(self, names: Input, name: str) -> Value:
         return self._read(Step.global_, names, name, _detail_for(name))
+
+    def lookup(self, table: Input, key: str) -> Value:
+        value = self._read(Step.entry, table, key)
+        if value is ABSENT:
+            raise Unsupported(f"a dict has no key {key!r}")
+        return value
+
+    def note_items(self, items: Input) -> None:
+        """Gives lists with other types of item a variant of their own."""
+        self._read(Step.item_types, items, None, Detail.exact)
+
+    def may_change(self, items: Input) -> bool:
+        return type(items.sample) is list and any(
+            route is None or self.are_identical(self.follow(route), items) for route in self.changed
+        )
 
     def attribute(self, parent: Input, name: str) -> Value:
         """For a property, it gives the property itself."""
@@ -125,15 +171,32 @@ class Inputs:
             and hasattr(kind, "_fields")
             and kind.__getitem__ is tuple.__getitem__
         )
-        if (kind in (tuple, list) or is_named) and len(sample) <= MOST_ITEMS:
-            return Compound(
-                kind, tuple(self._read(Step.item, value, i) for i in range(len(sample)))
-            )
+        if kind is list and not self.may_change(value):
+            length = self._read(Step.length, value, None, Detail.exact).known
+        else:
+            length = len(sample) if kind is tuple or is_named else MOST_ITEMS + 1
+        if length <= MOST_ITEMS:
+            return Compound(kind, tuple(self._read(Step.item, value, i) for i in range(length)))
         if kind in (range, slice):
             details = {"start": Detail.unit, "stop": Detail.extent, "step": Detail.unit}
             return Compound(kind, tuple(self.field(value, *each) for each in details.items()))
         if kind is Promised:
             return Compound(kind, self.opened(self.field(value, "turns")).items)
+        if kind is Listed:
+            return Compound(kind, (self.field(value, "items"), self.field(value, "start")))
+        if kind is Grid:
+            return Compound(
+                kind,
+                tuple(
+                    map(
+                        self.opened,
+                        (
+                            self.field(value, "turns"),
+                            *self.opened(self.field(value, "parts")).items,
+                        ),
+                    )
+                ),
+            )
         if kind is Zipped:
             return Compound(
                 kind, tuple(map(self.opened, self.opened(self.field(value, "parts")).items))

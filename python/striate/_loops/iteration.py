@@ -7,10 +7,10 @@ import ast
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from . import expressions, statements
+from . import expressions, lists, statements
 from .frame import Frame, Trace, Tracing, Turn
 from .joins import Form, Meeting
-from .resuming import Promised, Zipped
+from .resuming import Grid, Listed, Promised, Zipped
 from .structure import FINISHED, LoopNode
 from .values import ABSENT, Compound, Either, Number, Tensor, Unsupported, Value, describe
 
@@ -40,11 +40,44 @@ def count_of(trace: Tracing, start: Number, stop: Number, step: Number) -> Numbe
     return count
 
 
+def _grid_item(trace: Trace, axes: list[Walk], turn: Number) -> Compound:
+    """No axis is empty in a turn, so this cannot exit."""
+    tracer, items = trace.tracer, []
+    for axis in axes[:0:-1]:
+        turn, position = tracer.split_index(turn, axis.end)
+        items.append(axis.item(position))
+    return Compound(tuple, (axes[0].item(turn), *reversed(items)))
+
+
+def list_walk(trace: Trace, items: Value, target: ast.expr) -> Walk:
+    """Its items are the places in the list, or tuples of places if the target unpacks them."""
+    tracer = trace.tracer
+    is_rest = isinstance(items, Compound) and items.kind is Listed
+    whole, start = items.items if is_rest else (items, tracer.constant(0))
+    parts = getattr(target, "elts", None)
+    if parts is not None and (is_rest or not all(isinstance(each, ast.Name) for each in parts)):
+        raise Unsupported("it unpacks the items of a list")
+    lists.require_fixed_length(trace, whole, None if parts is None else len(parts))
+
+    def item(position: Number) -> Value:
+        place = lists.inside(whole, position)
+        if parts is None:
+            return place
+        return Compound(
+            tuple, tuple(lists.inside(place, tracer.constant(i)) for i in range(len(parts)))
+        )
+
+    return Walk(start, lists.length(trace, whole), item)
+
+
 def walk_of(trace: Trace, items: Value, *, from_zero: bool = False) -> Walk:
     tracer = trace.tracer
     zero = tracer.constant(0)
     if isinstance(items, Tensor) and items.ndim:
         return Walk(zero, items.shape[0], lambda i: tracer.item_at(items, i))
+    if isinstance(items, Compound) and items.kind is Grid:
+        turns, *axes = (walk_of(trace, part, from_zero=True) for part in items.items)
+        return Walk(zero, turns.end, lambda i: _grid_item(trace, axes, turns.item(i)))
     if not isinstance(items, Compound) or items.kind not in (range, Promised, Zipped):
         raise Unsupported(f"it iterates over {describe(items)}")
     if items.kind is Zipped:
@@ -72,6 +105,7 @@ class _Loop:
     def __init__(self, frame: Frame, loop: Loop, items: Value, after: Meeting | None) -> None:
         self._frame, self._loop, self._items, self._after = frame, loop, items, after
         self._node = node = loop.node
+        self._is_over_list = lists.is_list(items) or getattr(items, "kind", None) is Listed
         head = node.target if isinstance(node, ast.For) else node.test
         attributes = frame.trace.attributes.variables
         self._assigned = frame.structure.assigned_in(head, *node.body) | attributes
@@ -104,6 +138,10 @@ class _Loop:
             tracer.poll()
         if isinstance(node, ast.While):
             self._test(node)
+        elif polls and self._is_over_list:
+            # An exit here gives Python the items themselves.
+            for name in sorted(frame.structure.assigned_in(node.target)):
+                frame.values[name] = lists.item(frame.trace, frame.values[name])
         turn.end.open()
         if statements.block(frame, node.body):
             turn.end.arrive(frame.values)
@@ -139,7 +177,11 @@ class _Loop:
     def repeat(self) -> bool:
         """Traces the loop, and returns whether it can come to its end with no jump."""
         frame, trace, tracer = self._frame, self._frame.trace, self._frame.tracer
-        walk = walk_of(trace, self._items) if isinstance(self._node, ast.For) else None
+        walk = None
+        if isinstance(self._node, ast.For) and self._is_over_list:
+            walk = list_walk(trace, self._items, self._node.target)
+        elif isinstance(self._node, ast.For):
+            walk = walk_of(trace, self._items)
         counts = not walk and not self._after
         if counts:
             frame.values[_TURNS] = tracer.constant(0)
@@ -163,10 +205,7 @@ class _Loop:
         top = tracer.join()
         entry = tracer.placeholder()
         for name, form in forms.items():
-            form.restart()
-            form.widen(trace, top, frame.values.get(name, ABSENT))
-            form.declare(trace, top)
-            form.assign(trace, entry, frame.values.get(name, ABSENT))
+            form.enter(trace, top, entry, frame.values.get(name, ABSENT))
 
         def read_all() -> None:
             frame.values = before | {name: form.read(trace) for name, form in forms.items()}
@@ -239,8 +278,13 @@ def inner_loop(frame: Frame, node: LoopNode) -> bool:
     items = (
         trace.kept(expressions.evaluate(frame, node.iter)) if isinstance(node, ast.For) else None
     )
-    opened = trace.inputs.opened(items)
-    has_copied_list = trace.list_copies > list_copies
+    opened = items if lists.stays(trace, items, _MOST_UNROLLED) else trace.inputs.opened(items)
+    is_named = (
+        isinstance(items, Compound)
+        and items.kind is list
+        and isinstance(getattr(node, "iter", None), ast.Name)
+    )
+    has_copied_list = is_named or trace.list_copies > list_copies
     after = Meeting(trace)
     after.open()
     if isinstance(opened, Compound) and issubclass(opened.kind, tuple | list):

@@ -33,13 +33,20 @@ class Form:
             elif part:
                 yield part
 
-    def restart(self) -> None:
+    def _restart(self) -> None:
         for slot in self._parts():
             slot.restart()
 
     def declare(self, trace: Trace, join: _core.LoopJoin) -> None:
         for slot in self._parts():
             trace.tracer.declare(slot, join)
+
+    def enter(self, trace: Trace, top: _core.LoopJoin, entry: int, value: Value) -> None:
+        """Starts a trace of a loop, which this value enters."""
+        self._restart()
+        self.widen(trace, top, value)
+        self.declare(trace, top)
+        self.assign(trace, entry, value)
 
     def widen(
         self, trace: Trace, join: _core.LoopJoin, value: Value, *, again: bool = False

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import bisect
 import builtins
 import functools
 import inspect
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +16,7 @@ import numpy as np
 import striate
 
 from .. import _core
-from . import array_functions, builtin_functions, calls
+from . import array_functions, builtin_functions, calls, derived_functions, lists, python_calls
 from .frame import Context, Frame
 from .values import Input, Method, Number, Tensor, Unsupported, Value, describe
 
@@ -34,6 +36,11 @@ def _functions() -> dict[int, tuple[Handler, str]]:
     table: dict[int, tuple[Handler, str]] = {}
     for name, handler in builtin_functions.FUNCTIONS.items():
         table[id(getattr(builtins, name))] = (handler, "")
+    table[id(itertools.product)] = (builtin_functions.product, "")
+    for side in ("left", "right"):
+        search = functools.partial(derived_functions.bisect, side)
+        table[id(getattr(bisect, f"bisect_{side}"))] = (search, "")
+    table[id(np.ndindex)] = (builtin_functions.ndindex, "")
     table[id(striate.prange)] = (builtin_functions.prange, "")
     for name in _MATH:
         table[id(getattr(math, name))] = (
@@ -41,12 +48,17 @@ def _functions() -> dict[int, tuple[Handler, str]]:
             "",
         )
     for module in (np, striate):
-        for name, handler in array_functions.FUNCTIONS.items():
+        for name, handler in (array_functions.FUNCTIONS | derived_functions.FUNCTIONS).items():
             table[id(functools.reduce(getattr, name.split("."), module))] = (
                 handler,
                 module.__name__,
             )
     return table
+
+
+@functools.cache
+def array_methods() -> dict[str, Handler]:
+    return array_functions.METHODS | derived_functions.METHODS
 
 
 def run(
@@ -119,6 +131,18 @@ def find(function: Any) -> tuple[Handler, str] | None:
 def call(
     frame: Frame, function: Value, arguments: list[Value], keywords: dict[str, Value]
 ) -> Value:
+    try:
+        return _call_compiled(frame, function, arguments, keywords)
+    except Unsupported:
+        has_numbers = all(isinstance(each, Number) for each in (*arguments, *keywords.values()))
+        if not has_numbers or not python_calls.is_pure(getattr(function, "sample", None)):
+            raise
+    return python_calls.call(frame, frame.trace.inputs.static(function), arguments, keywords)
+
+
+def _call_compiled(
+    frame: Frame, function: Value, arguments: list[Value], keywords: dict[str, Value]
+) -> Value:
     sample = function.sample if isinstance(function, Input) else function
     name = getattr(sample, "__name__", None) if callable(sample) else None
     found = find(sample)
@@ -137,13 +161,15 @@ def call_method(
     frame: Frame, method: Method, arguments: list[Value], keywords: dict[str, Value]
 ) -> Value:
     receiver, name = method.receiver, method.name
-    if isinstance(receiver, Input):
+    if lists.is_list(receiver) and not keywords:
+        return lists.call(frame, receiver, name, arguments)
+    if isinstance(receiver, Number) and name in python_calls.INTEGER_METHODS and not arguments:
+        return python_calls.call(frame, getattr(int, name), [receiver], keywords)
+    if isinstance(receiver, Input) and calls.is_ufunc(receiver.sample):
         ufunc = frame.trace.inputs.static(receiver)
         handler = functools.partial(array_functions.ufunc_outer, _ufunc_name(ufunc))
         return _run_from(_library_of(ufunc), frame, name, handler, arguments, keywords)
-    methods = (
-        array_functions.NUMBER_METHODS if isinstance(receiver, Number) else array_functions.METHODS
-    )
+    methods = array_functions.NUMBER_METHODS if isinstance(receiver, Number) else array_methods()
     if name not in methods:
         raise Unsupported(f"the method {name} of {describe(receiver)} is not compiled")
     return run(frame, name, methods[name], [receiver, *arguments], keywords)

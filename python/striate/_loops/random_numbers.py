@@ -66,7 +66,8 @@ class _Source(Context):
         """One of Python's numbers, or with a size an array."""
         frame, trace, tracer = self.frame, self.trace, self.tracer
         frame.has_read = True
-        frame.trace.note_draw()
+        frame.trace.use_objects()
+        frame.trace.learn(frame.trace.learnt.drawing, frame.trace.place)
         address = trace.inputs.constant(_address(function)) if function else tracer.constant(0)
         first, second, *_ = (*parameters, tracer.constant(0), tracer.constant(0))
         codes = (kind.value, self._bits.path, self._owner.path)

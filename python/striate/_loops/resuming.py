@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
+import math
 import operator
 from collections.abc import Callable, Iterator
 from types import FunctionType
@@ -55,10 +57,51 @@ class Zipped:
         return Zipped(*items) if isinstance(key, slice) else tuple(items)
 
 
+class Grid:
+    """Some turns of `itertools.product` over ranges, or of `np.ndindex`."""
+
+    __slots__ = ("parts", "turns")
+
+    def __init__(self, turns: range, *parts: range) -> None:
+        self.turns, self.parts = turns, parts
+
+    def __len__(self) -> int:
+        return len(self.turns)
+
+    def __iter__(self) -> Iterator[tuple[int, ...]]:
+        return itertools.islice(itertools.product(*self.parts), self.turns.start, None)
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, slice):
+            return Grid(self.turns[key], *self.parts)
+        rest, items = self.turns[key], []
+        for part in reversed(self.parts):
+            rest, position = divmod(rest, len(part))
+            items.append(part[position])
+        return tuple(reversed(items))
+
+
+class Listed:
+    """The turns that are left of a loop over a list."""
+
+    __slots__ = ("items", "start")
+
+    def __init__(self, items: list[Any], start: int) -> None:
+        self.items, self.start = items, start
+
+
+class ListItem:
+    """Stands for what a list and some indices lead to."""
+
+
+def item_of(items: Any, *indices: int) -> Any:
+    return functools.reduce(operator.getitem, indices, items)
+
+
 def can_walk(items: Any) -> bool:
     """Whether it has a fixed length, and compiled code can take its items."""
     kind = type(items)
-    return kind in (range, Promised, Zipped) or (
+    return kind in (range, Promised, Zipped, Grid) or (
         kind in (np.ndarray, _core.ndarray) and items.ndim > 0
     )
 
@@ -78,13 +121,28 @@ def _enumerate(iterable: Any, start: Any = 0) -> Any:
 
 
 def _reversed(items: Any, /) -> Any:
-    return items[::-1] if can_walk(items) else reversed(items)
+    return items[::-1] if can_walk(items) and type(items) is not Grid else reversed(items)
+
+
+def _product(*parts: Any, **options: Any) -> Any:
+    if options or not all(type(part) is range for part in parts) or not parts:
+        return itertools.product(*parts, **options)
+    return Grid(range(math.prod(map(len, parts))), *parts)
+
+
+def _ndindex(*shape: Any) -> Any:
+    extents = shape[0] if len(shape) == 1 and type(shape[0]) is tuple else shape
+    if not all(type(extent) is int and extent >= 0 for extent in extents):
+        return np.ndindex(*shape)
+    return _product(*map(range, extents))
 
 
 _SEQUENCES: dict[int, Callable[..., Any]] = {
     id(zip): _zip,
     id(enumerate): _enumerate,
     id(reversed): _reversed,
+    id(itertools.product): _product,
+    id(np.ndindex): _ndindex,
     id(prange): lambda *bounds: Promised(prange(*bounds)),
 }
 
@@ -157,10 +215,12 @@ def numpy_view(
     dtype: np.dtype,
     shape: tuple[int, ...],
     strides: tuple[int, ...],
+    writeable: bool,
 ) -> np.ndarray:
     """A view that starts `shift` bytes from the parent's first element."""
-    if parent.flags.forc and parent.size:
+    if parent.flags.forc and parent.size and writeable:
         return np.ndarray(shape, dtype, parent, shift, strides)
     address, is_read_only = parent.__array_interface__["data"]
     description = {"shape": shape, "strides": strides, "typestr": dtype.str, "version": 3}
-    return np.asarray(_Interface(parent, description | {"data": (address + shift, is_read_only)}))
+    data = (address + shift, is_read_only or not writeable)
+    return np.asarray(_Interface(parent, description | {"data": data}))

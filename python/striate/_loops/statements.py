@@ -6,12 +6,12 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from . import expressions, iteration
+from . import expressions, iteration, lists
 from .attributes import require_own
 from .frame import Frame
 from .joins import Meeting
 from .notes import Handover
-from .resuming import Zipped
+from .resuming import Grid, Zipped
 from .structure import BROKE, RETURNED
 from .values import Compound, Input, Method, Number, Tensor, Unsupported, Value, describe
 
@@ -30,13 +30,29 @@ def block(frame: Frame, nodes: list[ast.stmt]) -> bool:
     return all(_statement(frame, node) for node in nodes)
 
 
+def _with_changes(frame: Frame, node: ast.stmt) -> bool:
+    """Traces a statement, and then makes its changes to lists."""
+    trace, outer = frame.trace, frame.trace.pending
+    if trace.in_pure_call:
+        return _STATEMENTS[type(node)](frame, node)
+    is_simple = isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Expr)
+    trace.pending = [] if is_simple else None
+    try:
+        goes_on = _STATEMENTS[type(node)](frame, node)
+        for _, change in trace.pending or ():
+            change()
+    finally:
+        trace.pending = outer
+    return goes_on
+
+
 def _statement(frame: Frame, node: ast.stmt) -> bool:
     mark = frame.mark()
     frame.begin_statement(node)
     try:
         if type(node) not in _STATEMENTS:
             raise Unsupported(f"a {type(node).__name__.lower()} statement is not compiled")
-        return _STATEMENTS[type(node)](frame, node)
+        return _with_changes(frame, node)
     except Unreachable as error:
         handover = error.handover
     except Unsupported as error:
@@ -54,7 +70,7 @@ def _statement(frame: Frame, node: ast.stmt) -> bool:
 def _is_bindable(value: Value) -> bool:
     """A new list or an iterator has an identity and a state, which an exit could not keep."""
     if isinstance(value, Compound):
-        return value.kind not in (list, Zipped) and all(map(_is_bindable, value.items))
+        return value.kind not in (list, Zipped, Grid) and all(map(_is_bindable, value.items))
     return not isinstance(value, Method) or isinstance(value.receiver, Input)
 
 
@@ -75,6 +91,8 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
             assign(frame, each, items[index])
     elif isinstance(target, ast.Subscript):
         array = _target_array(frame, target)
+        if lists.is_list(array):
+            return lists.store(frame.trace, array, _index(frame, target), value)
         frame.tracer.set_item(
             array,
             _key(frame, target),
@@ -89,11 +107,17 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
         raise Unsupported("it unpacks with a star")
 
 
-def _target_array(frame: Frame, target: ast.Subscript) -> Tensor:
+def _target_array(frame: Frame, target: ast.Subscript) -> Value:
     array = expressions.evaluate(frame, target.value)
+    if lists.is_list(array):
+        return array
     if not isinstance(array, Tensor):
         raise Unsupported(f"it stores into {describe(array)}")
     return frame.tracer.stored(array)
+
+
+def _index(frame: Frame, target: ast.Subscript) -> Number:
+    return frame.tracer.to_index(frame.trace.number(expressions.evaluate(frame, target.slice)))
 
 
 def _key(frame: Frame, target: ast.Subscript) -> list[Any]:
@@ -102,6 +126,15 @@ def _key(frame: Frame, target: ast.Subscript) -> list[Any]:
 
 def _assign(frame: Frame, node: ast.Assign) -> bool:
     value = expressions.raw(frame, node.value)
+    name = (
+        node.targets[0].id
+        if len(node.targets) == 1 and isinstance(node.targets[0], ast.Name)
+        else ""
+    )
+    if isinstance(node.value, ast.List | ast.ListComp) and name in frame.handed_back:
+        # No second name can take this list, so an exit may make it anew.
+        frame.values[name] = Compound(list, tuple(bindable(frame, each) for each in value.items))
+        return True
     if len(node.targets) > 1 or expressions.calls_in(node.targets[0]):
         value = frame.trace.kept(value)
     frame.has_read = True
@@ -114,11 +147,22 @@ def _annotated(frame: Frame, node: ast.AnnAssign) -> bool:
     return not node.value or _assign(frame, ast.Assign([node.target], node.value))
 
 
+def _update_item(frame: Frame, node: ast.AugAssign, whole: Value, index: Number) -> bool:
+    trace = frame.trace
+    old = trace.number(lists.item(trace, lists.inside(whole, index)))
+    frame.has_read = True
+    operand = expressions.evaluate(frame, node.value)
+    lists.store(trace, whole, index, expressions.operate(frame, node.op, old, operand))
+    return True
+
+
 def _augmented(frame: Frame, node: ast.AugAssign) -> bool:
     tracer, target = frame.tracer, node.target
     if isinstance(target, ast.Subscript):
-        array, key = _target_array(frame, target), _key(frame, target)
-        key = [frame.trace.kept(each) for each in key]
+        array = _target_array(frame, target)
+        if lists.is_list(array):
+            return _update_item(frame, node, array, _index(frame, target))
+        key = [frame.trace.kept(each) for each in _key(frame, target)]
         old = tracer.get_item(array, key)
         frame.has_read = True
     else:

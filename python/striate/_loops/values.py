@@ -17,6 +17,7 @@ Unsupported = _core.Unsupported
 ABSENT = _core.ABSENT
 
 Value: TypeAlias = Any
+Route: TypeAlias = tuple[tuple[Any, ...], ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,8 @@ class Input:
     sample: Any
     # Why it is not a number or an array for the tracer, if it looks like one.
     refusal: str = ""
+    # The steps that lead to it, which also serve in another trace.
+    route: Route = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +50,7 @@ class Either:
 
 @dataclass(frozen=True, eq=False)
 class Method:
-    """A method of a number, an array, a ufunc or a generator of random numbers."""
+    """A method of a number, an array, a ufunc, a list or a generator of random numbers."""
 
     receiver: Value
     name: str

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from .. import _core
-from .frame import Frame, Trace
+from .frame import Frame, Learnt, Trace
 from .iteration import region_loop
 from .notes import Notes
 from .statements import Unreachable
@@ -19,26 +19,22 @@ if TYPE_CHECKING:
 _MOST_TRACES = 8
 
 
-def _trace_until_settled(frame: Frame, loop: Loop) -> None:
-    trace, start = frame.trace, frame.mark()
-    for _ in range(_MOST_TRACES):
-        frame.values |= trace.attributes.begin()
-        frame.tracer.checkpoint([([DECLINED], None)], None)
-        try:
-            region_loop(frame, loop)
-        except Unsupported:
-            if not trace.has_learnt:
-                raise
-        if not trace.has_learnt:
-            return
-        start.go_back()
-        trace.forms.clear()
-        trace.has_learnt = False
-    raise Unsupported("what it changes does not settle")
-
-
 def trace_region(tracer: _core.LoopTracer, loop: Loop) -> Notes:
-    trace = Trace(tracer, loop)
+    learnt = Learnt()
+    for count in range(_MOST_TRACES):
+        trace = Trace(tracer, loop, learnt)
+        _trace_once(trace, loop)
+        if tracer.cannot_use_objects():
+            learnt = Learnt(has_objects=False)
+        elif not trace.has_learnt:
+            return trace.notes
+        if count + 1 < _MOST_TRACES:
+            tracer.restart()
+    trace.notes.decline("what it changes does not settle")
+    return trace.notes
+
+
+def _trace_once(trace: Trace, loop: Loop) -> None:
     structure = loop.outline.structure
     given, cells, assigned = structure.variables(loop.node)
     trace.withheld = structure.shared & set(assigned)
@@ -50,8 +46,9 @@ def trace_region(tracer: _core.LoopTracer, loop: Loop) -> Notes:
     try:
         frame.values = {
             name: trace.inputs.argument(arguments[name]) for name in assigned if name in arguments
-        }
-        _trace_until_settled(frame, loop)
+        } | trace.attributes.begin()
+        trace.tracer.checkpoint([([DECLINED], None)], None)
+        region_loop(frame, loop)
         if len(trace.inputs.libraries) > 1:
             raise Unsupported("it mixes NumPy's arrays with striate's")
     except Unreachable as error:
@@ -60,4 +57,3 @@ def trace_region(tracer: _core.LoopTracer, loop: Loop) -> Notes:
         trace.notes.decline(str(error))
     except RecursionError:
         trace.notes.decline("it is nested too deeply")
-    return trace.notes

@@ -17,7 +17,7 @@ std::string obstacle_in(const Stmt& loop) {
   };
   if (has(loop.body, hands_over)) return "a turn may return, or go to Python";
   if (has(loop.body, [](const Stmt& each) { return is_service(each, Service::Object); }))
-    return "it draws random numbers";
+    return "it draws random numbers, or uses Python's objects";
   return has(loop.body, Is::Service) ? "it calls a library that has threads of its own" : "";
 }
 

@@ -69,10 +69,8 @@ bool Run::keeps_going(bool may_exit) {
   if (failed_) return false;
   if (pthread_equal(caller_, pthread_self()) == 0) return true;
   const Clock::time_point now = Clock::now();
-  if (!blocking_) {
-    blocking_.emplace();
-    next_look_ = now + kPollInterval;
-  }
+  if (!blocking_) blocking_.emplace();
+  if (next_look_ == Clock::time_point()) next_look_ = now + kPollInterval;
   if (now < next_look_) return true;
   next_look_ = now + kPollInterval;
   try {

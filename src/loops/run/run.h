@@ -87,6 +87,8 @@ class Run {
   std::int64_t call(Frame& frame, int function);
   void touch(const std::int64_t* words);
   void serve(Frame& frame) { watcher_->serve(frame); }
+  /// Takes the GIL back, until the next poll.
+  void stop_blocking() { blocking_.reset(); }
   /// Keeps the current exception, unless there is an earlier one.
   void fail();
 

@@ -19,7 +19,9 @@ KernelArrays::KernelArrays(trace::Tracer& kernel, Trace& trace)
   trace.make_striate_arrays();
   // Double precision is slow on most GPUs, and NumPy's own short sums are no more accurate.
   const bool has_double = state_.setting.device.has("float64");
-  trace.means = {false, has_double ? trace::kShortExtent : INT64_MAX};
+  trace.means = {.has_library = false,
+                 .has_python = false,
+                 .longest_narrow_sum = has_double ? trace::kShortExtent : INT64_MAX};
 }
 
 Expr KernelArrays::expression(trace::Number x, std::set<int> words) {

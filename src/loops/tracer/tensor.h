@@ -75,6 +75,8 @@ Tensor view_of(Trace& trace, const Tensor& view, const Subscripts& subscripts);
 /// Row `position`, which must exist.
 Tensor row_of(const Tensor& view, Expr position);
 Tensor transposed(Trace& trace, const Tensor& x, const std::vector<int>& axes);
+/// Of a matrix. It is read-only.
+Tensor diagonal(Trace& trace, const Tensor& x);
 /// In C order. One extent may be -1.
 Tensor reshaped(Trace& trace, const Tensor& x, Exprs shape);
 Tensor part_of(Trace& trace, const Tensor& x, bool imaginary);
@@ -134,6 +136,18 @@ Tensor from_items(Trace& trace, const std::vector<Value>& items, std::optional<D
 Tensor concatenate(Trace& trace, const std::vector<Tensor>& parts, std::int64_t axis);
 /// What is below diagonal `k` becomes 0, or with `lower` what is above it.
 Tensor triangle(Trace& trace, const Tensor& x, Expr k, bool lower);
+
+// ordering.cpp
+
+/// The running sums or products.
+Tensor scan(Trace& trace, Op op, const Tensor& x, std::int64_t axis);
+/// What a sort gives. The order of equal elements is NumPy's only in a stable sort, so
+/// `DistinctPositions` exits if there are any. In a kernel it is stable.
+enum class Sorting : std::uint8_t { Values, StablePositions, DistinctPositions };
+/// It exits unless the axis is short.
+Tensor sorted(Trace& trace, const Tensor& x, std::int64_t axis, Sorting sorting);
+/// As `searchsorted`.
+Tensor search(Trace& trace, const Tensor& x, const Tensor& keys, bool after_equals);
 
 // reductions.cpp
 

@@ -46,6 +46,7 @@ class Trace {
     bool has_library = true;
     /// Whether the arrays are on a GPU, where a serial loop is far slower than the library.
     bool on_device = false;
+    bool has_python = true;
     /// A longer sum of single precision is taken in double.
     std::int64_t longest_narrow_sum = -1;
   };
@@ -62,6 +63,8 @@ class Trace {
   /// While it is set, the checkpoint stays, and so only arrays made since then may be written.
   void forbid_effects(bool forbid) { forbids_effects_ = forbid; }
 
+  /// Whether an Array has been made since the checkpoint.
+  bool is_fresh(Expr array) const;
   Expr load(Expr element);
   /// A store of one element, which a later exit of the same statement undoes.
   void store(Expr element, Expr value);
@@ -116,7 +119,6 @@ class Trace {
   void open(Stmt stmt);
   void forget_since(const Mark& mark);
   void forget_loads() { first_valid_load_ = loads_.size(); }
-  bool is_fresh(Expr array) const;
   Body exit_body() const;
   void fill_placeholders(Body& body);
 

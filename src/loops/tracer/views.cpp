@@ -235,6 +235,17 @@ Tensor transposed(Trace& trace, const Tensor& x, const std::vector<int>& axes) {
   return result;
 }
 
+Tensor diagonal(Trace& trace, const Tensor& x) {
+  const Tensor view = stored(trace, x);
+  if (view.ndim() != 2) throw Unsupported("it takes the diagonal of what is not a matrix");
+  const Exprs strides = strides_of(view);
+  Program& program = trace.program();
+  const Expr array =
+      program.new_array(view.dtype, program.roots(view.array), offset_of(view),
+                        {min(view.shape[0], view.shape[1])}, {strides[0] + strides[1]});
+  return as_new_object(whole(array, view.owner, {1}, false));
+}
+
 Tensor reshaped(Trace& trace, const Tensor& x, Exprs shape) {
   Pool& pool = trace.pool();
   const Tensor view = stored(trace, x);

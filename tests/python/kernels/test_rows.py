@@ -172,6 +172,14 @@ def indexes_new_arrays(item, p, q, out):
     out[i] = v * max(x, y, z)
 
 
+def orders(item, p, q, out):
+    i = item.global_id(0)
+    ordered = np.sort(p[i])
+    out[i] = np.cumsum(ordered) + 3 * np.roll(q[i], i) + np.searchsorted(ordered, q[i])
+    out[i, np.argsort(q[i], kind="stable")[0]] += 2 * np.median(p[i])
+    out[i, 1:] -= np.diff(q[i])
+
+
 PROGRAMS = [
     arithmetic,
     reductions,
@@ -186,6 +194,7 @@ PROGRAMS = [
     writes_through_views,
     masks_and_positions,
     indexes_new_arrays,
+    orders,
 ]
 
 

@@ -77,10 +77,10 @@ def test_exits_are_counted_for_each_run():
     def note_large(x, found):
         for i in range(len(x)):
             if x[i] > 96:
-                found.append(i)
+                found.add(i)
 
     compiled = st.jit(note_large)
-    reports = [compiled.explain(np.arange(size), []) for size in (100, 50, 100)]
+    reports = [compiled.explain(np.arange(size), set()) for size in (100, 50, 100)]
     assert [report.exits for report in reports] == [3, 0, 3]
     assert reports[0].loops[0].compiled
 

@@ -15,6 +15,7 @@ RISKY = 4
 
 PRELUDE = """\
 import math
+import random
 from collections import namedtuple
 
 import numpy
@@ -30,6 +31,11 @@ TABLE = np.asarray([0.5, -2.0, 1.25, 3.0])
 class Box:
     def __init__(self, grid):
         self.grid, self.count, self.rate = grid, 0, 0.2
+        self.items, self.table = [0.5] * 70, [[1, 2, 3], [4, 5, 6], [7, 8]]
+        random.seed(0)
+
+    def draw(self):
+        return random.random()
 """
 GLOBALS = (("float", "SCALE"), ("float", "TABLE[p0 % 4]"), ("py", "OFFSETS[p1 % 3]"))
 ATTRIBUTES = (("float", "settings.scale"), ("py", "settings.shift"), ("float", "box.rate"))

@@ -51,6 +51,14 @@ OBJECTS = (
     "seen[{py} % 4] = {float}",
     "f0 = seen.get({py} % 4, 0.5)",
     "box.count += 1",
+    "box.rate = {float}",
+    "box.grid, t = t, box.grid",
+    "box.items[{py} % 72] = {real}",
+    "box.items[{py} % 5], box.items[-1] = box.items[-1], {py}",
+    "box.table[{py} % 3][{py} % 3] += {py} % 7",
+    "v0 = box.items[{py} % 70] if {bool} else len(box.table[{py} % 3])",
+    "f0 = box.draw() + {float} if {bool} else box.draw()",
+    "p0 = box.table[int(box.draw() * 3)][{py} % 3] % 5",
     "p1 = sum(each * each for each in range({py} % 5))",
 )
 # Their results go to `rough`, which nothing reads, and which is compared with a tolerance.
