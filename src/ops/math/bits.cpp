@@ -33,11 +33,12 @@ Array packbits(const Array& x, const BitOptions& options) {
     const Array bits = moveaxis(x != 0, {options.axis}, {-1});
     Shape shape = bits.shape();
     const std::int64_t bytes = shape.back() = ceil_div(shape.back(), 8);
-    shape.push_back(8);
-    const Array shifts = astype(ops::positions(ops::device_state_of(x), 8), DType::UInt8);
-    const Array octets = reshape(lengthened(bits, 8 * bytes), shape)
-                         << (options.little ? shifts : flip(shifts));
-    return laid_out(sum(octets, {.axis = -1, .dtype = DType::UInt8}), options.axis, x);
+    // Eight truth values are a word, and one product moves the low bit of each byte to the top
+    // byte.
+    const Array flat = copy(lengthened(bits, 8 * bytes), Order::C);
+    const Array words(flat.storage(), Layout::c_order(shape), DType::UInt64);
+    const std::uint64_t spread = options.little ? 0x0102040810204080 : 0x8040201008040201;
+    return laid_out(astype(words * spread >> 56, DType::UInt8), options.axis, x);
   });
 }
 

@@ -70,3 +70,12 @@ def test_search_with_a_sorter_reads_little_of_the_table(device, side):
         found = st.searchsorted(x, np.float32(values), side, sorter)
         assert_same(found, np.searchsorted(table, np.float32(values), side, order))
         assert st.stats().peak_bytes - before < table.nbytes / 4
+
+
+@pytest.mark.devices("cpu-compiled")
+@pytest.mark.parametrize("length", [100, 70_000])
+@pytest.mark.parametrize("last", [np.nan, -1])
+def test_sort_of_what_is_sorted_or_nearly(device, length, last):
+    host = np.concatenate([[-1, 0.0, -0.0], np.arange(length) // 3, [np.nan, last]])
+    assert_same(st.argsort(st.asarray(host)), np.argsort(host, kind="stable"))
+    assert_same(st.sort(st.asarray(host)), np.sort(host, kind="stable"))

@@ -86,10 +86,14 @@ class RowSorter {
 
   void sort_alone() {
     encode(words_, 0, length_);
-    finish(0, length_, true);
+    finish(0, length_, !std::is_sorted(words_, words_ + length_));
   }
 
   void sort_in_buckets(ThreadPool& pool) {
+    const auto by_key = [&](Bits a, Bits b) { return keys_.encode(a) < keys_.encode(b); };
+    if (std::is_sorted(in_, in_ + length_, by_key))
+      return kPositions ? std::iota(out_, out_ + length_, Result{0})
+                        : void(std::copy_n(in_, length_, out_));
     const std::vector<Word> splitters = choose_splitters(pool.size());
     const auto buckets = std::ssize(splitters) + 1;
     const std::int64_t parts = pool.size();
