@@ -37,8 +37,7 @@ def passes(database: Path, command: Command) -> bool:
     print(Path(command["file"]).relative_to(ROOT), flush=True)
     tidy = subprocess.run(
         [
-            # An older one cannot parse the views of GCC's library.
-            "clang-tidy-19",
+            "clang-tidy",
             "--quiet",
             f"-p={database}",
             f"--header-filter={OWN_FILES}",

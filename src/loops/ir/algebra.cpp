@@ -268,7 +268,7 @@ Exprs atoms(Expr x) {
   for (const auto& term : terms_of(x))
     found.insert(found.end(), term.first.begin(), term.first.end());
   std::ranges::sort(found);
-  found.erase(std::ranges::unique(found).begin(), found.end());
+  found.erase(std::unique(found.begin(), found.end()), found.end());
   return found;
 }
 

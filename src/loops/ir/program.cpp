@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <ranges>
 #include <utility>
 
 #include "core/error.h"
@@ -64,9 +63,9 @@ Exprs packed_strides(DType dtype, const Exprs& shape, const std::vector<int>& or
   Exprs strides(shape.size());
   if (shape.empty()) return strides;
   Expr step = shape[0]->pool->integer(ir::part_count(dtype));
-  for (const int axis : order | std::views::reverse) {
-    strides[axis] = step;
-    step = step * shape[axis];
+  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
+    strides[*axis] = step;
+    step = step * shape[*axis];
   }
   return strides;
 }

@@ -1,7 +1,6 @@
 #include "loops/ir/scope.h"
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 namespace striate::loops {
@@ -141,7 +140,7 @@ void Scope::assume(Expr condition, bool holds) {
 Exprs Scope::witnesses(Expr x) const {
   Exprs found{x};
   const Exprs own = atoms(x);
-  for (const Expr fact : facts_ | std::views::reverse) {
+  for (const Expr fact : Exprs(facts_.rbegin(), facts_.rend())) {
     if (fact->dtype != DType::Int64 || found.size() == kMostWitnesses) continue;
     const Exprs others = atoms(x - fact);
     const auto cancels = [&](Expr atom) { return !std::ranges::binary_search(others, atom); };

@@ -1,7 +1,6 @@
 #include "loops/offload/nest.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "loops/passes/cost.h"
 #include "loops/passes/passes.h"
@@ -109,9 +108,10 @@ std::optional<Nest> Nest::of(Program& program, const Scope& scope, const Stmt& g
   append(nest.turn, std::move(joined).value_or(std::move(plan.loop.body)));
   std::erase_if(nest.turn, [](const Stmt& each) { return each.is == Is::Poll; });
 
-  const auto densest = std::ranges::max_element(
-      nest.levels | std::views::reverse, {},
-      [&](const Level& level) { return density(nest.turn, level.counter); });
+  const auto densest = std::max_element(
+      nest.levels.rbegin(), nest.levels.rend(), [&](const Level& a, const Level& b) {
+        return density(nest.turn, a.counter) < density(nest.turn, b.counter);
+      });
   std::rotate(densest.base() - 1, densest.base(), nest.levels.end());
 
   Expr turns = program.pool.integer(1);
@@ -137,7 +137,8 @@ void Nest::spread(Writer& writer, Body body, Expr first, Expr step) const {
     const Expr index = first + round * step;
     Rewriter rewriter;
     Expr rest = index;
-    for (const Level& level : levels | std::views::drop(1) | std::views::reverse) {
+    for (std::size_t i = levels.size() - 1; i > 0; --i) {
+      const Level& level = levels[i];
       const Expr length = max(level.length, like(step, 1));
       rewriter.replace(level.counter, level.begin + apply(Op::Remainder, {rest, length}));
       rest = floor_divide(rest, length);

@@ -1,7 +1,6 @@
 // Chooses the statements that become kernels, and those that the host keeps.
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 #include "loops/ir/services.h"
@@ -283,7 +282,8 @@ void mark_undoable(Program& program, const Body& body, bool may_fail_later) {
     return (kernel != nullptr && kernel->may_fail) || stmt.is == Is::Call ||
            std::ranges::any_of(stmt.body, may_fail) || std::ranges::any_of(stmt.orelse, may_fail);
   };
-  for (const Stmt& each : body | std::views::reverse) {
+  for (auto place = body.rbegin(); place != body.rend(); ++place) {
+    const Stmt& each = *place;
     const bool fails = may_fail(each);
     mark_undoable(program, each.body, may_fail_later || (fails && each.is_loop()));
     mark_undoable(program, each.orelse, may_fail_later);

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <ranges>
 
 #include "loops/passes/passes.h"
 
@@ -86,7 +85,8 @@ class Sweeper {
 
   bool mark(const Body& body) {
     bool any = false;
-    for (const Stmt& each : body | std::views::reverse) {
+    for (auto place = body.rbegin(); place != body.rend(); ++place) {
+      const Stmt& each = *place;
       const bool in_body = mark(each.body);
       if (!mark(each.orelse) && !in_body && !is_needed(each)) continue;
       any = true;
