@@ -17,18 +17,20 @@ namespace {
 
 enum Word : std::uint8_t { kKind, kSource, kOwner, kFunction, kFirst, kSecond, kCount, kOffset };
 
+constexpr std::int64_t kLeastLent = 1024;
+
 template <class Result, class... Parameters>
-Result call(WordStream& stream, const std::int64_t* words, Parameters... arguments) {
+Result call(BitGenerator& source, const std::int64_t* words, Parameters... arguments) {
   const auto function = std::bit_cast<Result (*)(BitGenerator*, Parameters...)>(words[kFunction]);
-  return function(stream.as_bit_generator(), arguments...);
+  return function(&source, arguments...);
 }
 
 /// The polar method.
-double legacy_gauss(WordStream& stream, std::optional<double>& spare) {
+double legacy_gauss(BitGenerator& source, std::optional<double>& spare) {
   if (spare) return *std::exchange(spare, std::nullopt);
   while (true) {
-    const double x = 2 * stream.next_double() - 1;
-    const double y = 2 * stream.next_double() - 1;
+    const double x = 2 * source.next_double(source.state) - 1;
+    const double y = 2 * source.next_double(source.state) - 1;
     const double square = x * x + y * y;
     if (square >= 1 || square == 0) continue;
     const double factor = std::sqrt(-2 * std::log(square) / square);
@@ -38,33 +40,39 @@ double legacy_gauss(WordStream& stream, std::optional<double>& spare) {
 }
 
 /// The method of Box and Muller.
-double python_gauss(WordStream& stream, std::optional<double>& spare) {
+double python_gauss(BitGenerator& source, std::optional<double>& spare) {
   if (spare) return *std::exchange(spare, std::nullopt);
   // Read twice, so that the compiler does not join the two functions into `sincos`.
-  const volatile double angle = stream.next_double() * (2 * std::numbers::pi);
-  const double radius = std::sqrt(-2 * std::log(1 - stream.next_double()));
+  const volatile double angle = source.next_double(source.state) * (2 * std::numbers::pi);
+  const double radius = std::sqrt(-2 * std::log(1 - source.next_double(source.state)));
   spare = std::sin(angle) * radius;
   return std::cos(angle) * radius;
 }
 
-std::int64_t python_bits(WordStream& stream, std::int64_t count) {
+std::int64_t python_bits(BitGenerator& source, std::int64_t count) {
   if (count == 0) return 0;
-  const std::int64_t low = stream.next_uint32();
+  const std::int64_t low = source.next_uint32(source.state);
   if (count <= 32) return low >> (32 - count);
-  return low | std::int64_t{stream.next_uint32() >> (64 - count)} << 32;
+  return low | std::int64_t{source.next_uint32(source.state) >> (64 - count)} << 32;
 }
 
-std::int64_t python_below(WordStream& stream, std::int64_t n) {
+std::int64_t python_below(BitGenerator& source, std::int64_t n) {
   while (true) {
-    const std::int64_t x = python_bits(stream, std::bit_width(static_cast<std::uint64_t>(n)));
+    const std::int64_t x = python_bits(source, std::bit_width(static_cast<std::uint64_t>(n)));
     if (x < n) return x;
   }
 }
 
-void permute(WordStream& stream, const std::int64_t* words, std::span<std::int64_t> out) {
+void bounded(BitGenerator& source, const std::int64_t* words, std::span<std::int64_t> out) {
+  call<void>(source, words, std::uint64_t{0}, static_cast<std::uint64_t>(words[kFirst]),
+             static_cast<std::intptr_t>(out.size()), words[kSecond] != 0,
+             reinterpret_cast<std::uint64_t*>(out.data()));
+}
+
+void permute(BitGenerator& source, const std::int64_t* words, std::span<std::int64_t> out) {
   std::iota(out.begin(), out.end(), 0);
   for (std::uint64_t i = out.size(); i-- > 1;)
-    std::swap(out[i], out[call<std::uint64_t>(stream, words, i)]);
+    std::swap(out[i], out[call<std::uint64_t>(source, words, i)]);
 }
 
 nb::object legacy_state(nb::handle owner) { return owner.attr("get_state")(false); }
@@ -98,31 +106,30 @@ std::optional<double>& Draws::spare_at(std::int64_t path, bool is_pythons) {
   return spares_.emplace_back(Spare{owner, is_pythons, found, found, found}).now;
 }
 
-std::int64_t Draws::one(WordStream& stream, const std::int64_t* words) {
+std::int64_t Draws::one(BitGenerator& source, const std::int64_t* words) {
   const auto bits = [](double x) { return std::bit_cast<std::int64_t>(x); };
   const auto a = std::bit_cast<double>(words[kFirst]);
   const auto b = std::bit_cast<double>(words[kSecond]);
   switch (static_cast<Draw>(words[kKind])) {
-    case Draw::Unit: return bits(stream.next_double());
-    case Draw::LegacyGauss: return bits(legacy_gauss(stream, spare_at(words[kOwner], false)));
-    case Draw::LegacyExponential: return bits(-std::log(1 - stream.next_double()));
-    case Draw::PythonGauss: return bits(python_gauss(stream, spare_at(words[kOwner], true)));
-    case Draw::PythonBelow: return python_below(stream, words[kFirst]);
-    case Draw::PythonBits: return python_bits(stream, words[kFirst]);
-    case Draw::Real0: return bits(call<double>(stream, words));
-    case Draw::Real1: return bits(call<double>(stream, words, a));
-    case Draw::Real2: return bits(call<double>(stream, words, a, b));
-    case Draw::Whole1: return call<std::int64_t>(stream, words, a);
+    case Draw::Unit: return bits(source.next_double(source.state));
+    case Draw::LegacyGauss: return bits(legacy_gauss(source, spare_at(words[kOwner], false)));
+    case Draw::LegacyExponential: return bits(-std::log(1 - source.next_double(source.state)));
+    case Draw::PythonGauss: return bits(python_gauss(source, spare_at(words[kOwner], true)));
+    case Draw::PythonBelow: return python_below(source, words[kFirst]);
+    case Draw::PythonBits: return python_bits(source, words[kFirst]);
+    case Draw::Real0: return bits(call<double>(source, words));
+    case Draw::Real1: return bits(call<double>(source, words, a));
+    case Draw::Real2: return bits(call<double>(source, words, a, b));
+    case Draw::Whole1: return call<std::int64_t>(source, words, a);
     case Draw::Binomial: {
       // Room for a `binomial_t`, which is a cache that starts as zeros.
       std::array<std::int64_t, 32> cache{};
-      return call<std::int64_t>(stream, words, a, words[kSecond], static_cast<void*>(&cache));
+      return call<std::int64_t>(source, words, a, words[kSecond], static_cast<void*>(&cache));
     }
     case Draw::Bounded: {
-      std::uint64_t result = 0;
-      call<void>(stream, words, std::uint64_t{0}, static_cast<std::uint64_t>(words[kFirst]),
-                 std::intptr_t{1}, words[kSecond] != 0, &result);
-      return static_cast<std::int64_t>(result);
+      std::int64_t result = 0;
+      bounded(source, words, {&result, 1});
+      return result;
     }
     case Draw::Mark:
     case Draw::Permutation: break;
@@ -139,16 +146,24 @@ void Draws::draw(std::int64_t* words) {
   }
   WordStream& stream = stream_at(words[kSource]);
   if (words[kCount] < 0) {
-    words[0] = one(stream, words);
+    words[0] = one(stream.bits(), words);
     return stream.check();
   }
   const std::span out(reinterpret_cast<std::int64_t*>(loops::origin()) + words[kOffset],
                       words[kCount]);
-  if (kind == Draw::Permutation) {
-    permute(stream, words, out);
-  } else {
-    for (std::int64_t& x : out) x = one(stream, words);
-  }
+  // Reading it may take the generator's lock, which a loan holds.
+  if (kind == Draw::LegacyGauss) spare_at(words[kOwner], false);
+  const auto fill = [&](BitGenerator& source) {
+    if (kind == Draw::Permutation) return permute(source, words, out);
+    if (kind == Draw::Unit) {
+      for (std::int64_t& x : out) x = std::bit_cast<std::int64_t>(source.next_double(source.state));
+    } else if (kind == Draw::Bounded) {
+      bounded(source, words, out);
+    } else {
+      for (std::int64_t& x : out) x = one(source, words);
+    }
+  };
+  words[kCount] >= kLeastLent ? stream.lend(fill) : fill(stream.bits());
   stream.check();
 }
 

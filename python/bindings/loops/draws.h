@@ -49,7 +49,7 @@ class Draws {
 
   WordStream& stream_at(std::int64_t path);
   std::optional<double>& spare_at(std::int64_t path, bool is_pythons);
-  std::int64_t one(WordStream& stream, const std::int64_t* words);
+  std::int64_t one(BitGenerator& source, const std::int64_t* words);
 
   const Inputs& inputs_;
   std::list<WordStream> streams_;

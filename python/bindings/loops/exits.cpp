@@ -24,8 +24,8 @@ double real_in(std::int64_t word, DType dtype) {
 nb::object python_number(DType dtype, const std::int64_t* words) {
   if (dtype == DType::Bool) return nb::bool_(words[0] != 0);
   if (dtype == DType::UInt64) return nb::int_(static_cast<std::uint64_t>(words[0]));
-  if (is_integer(dtype)) return nb::int_(words[0]);
-  if (is_float(dtype)) return nb::float_(real_in(words[0], dtype));
+  if (is_integer(dtype)) return checked(PyLong_FromLongLong(words[0]));
+  if (is_float(dtype)) return checked(PyFloat_FromDouble(real_in(words[0], dtype)));
   return checked(PyComplex_FromDoubles(real_in(words[0], dtype), real_in(words[1], dtype)));
 }
 

@@ -12,15 +12,27 @@ namespace {
 
 enum Word : std::uint8_t { kRequest, kPath, kExtra, kDepth, kIndices };
 
+/// With the GIL, a list keeps its items alive until the request ends.
+#ifdef Py_GIL_DISABLED
+using Held = nb::object;
+#else
+using Held = nb::handle;
+#endif
+
 bool is_sequence(nb::handle x) { return PyList_CheckExact(x.ptr()) || PyTuple_CheckExact(x.ptr()); }
 
 /// Null if there is none. `index` becomes its position.
-nb::object item_of(nb::handle sequence, std::int64_t& index) {
+Held item_of(nb::handle sequence, std::int64_t& index) {
   if (!sequence || !is_sequence(sequence)) return {};
   const Py_ssize_t length = Py_SIZE(sequence.ptr());
   if (index < 0) index += length;
   if (index < 0 || index >= length) return {};
-  return checked(Py_TYPE(sequence.ptr())->tp_as_sequence->sq_item(sequence.ptr(), index));
+#ifdef Py_GIL_DISABLED
+  return checked(PySequence_GetItem(sequence.ptr(), index));
+#else
+  return PyList_CheckExact(sequence.ptr()) ? PyList_GET_ITEM(sequence.ptr(), index)
+                                           : PyTuple_GET_ITEM(sequence.ptr(), index);
+#endif
 }
 
 void describe_number(nb::handle x, std::int64_t* words) {
@@ -57,7 +69,7 @@ nb::object try_calling(nb::handle function, nb::handle arguments) {
 }
 
 bool has_rows_of(nb::handle sequence, std::int64_t length) {
-  for (std::int64_t i = 0; const nb::object row = item_of(sequence, i); ++i) {
+  for (std::int64_t i = 0; const Held row = item_of(sequence, i); ++i) {
     if (!is_sequence(row) || Py_SIZE(row.ptr()) != length) return false;
   }
   return true;
@@ -74,11 +86,11 @@ void Objects::serve(loops::Frame& frame) {
   std::int64_t* words = frame.values();
   if (words[kRequest] < static_cast<int>(Request::Length)) return draws_.draw(words);
   frame.run->stop_blocking();
-  nb::object parent;
-  nb::object subject = nb::borrow(inputs_.object(static_cast<int>(words[kPath])));
+  Held parent;
+  Held subject = nb::borrow(inputs_.object(static_cast<int>(words[kPath])));
   const std::int64_t end = kIndices + words[kDepth];
   for (std::int64_t word = kIndices; word < end; ++word) {
-    parent = std::move(subject);
+    parent = subject;
     subject = item_of(parent, words[word]);
   }
   const auto answer = [&](bool holds, std::int64_t x = 0) { words[0] = holds ? x : -1; };

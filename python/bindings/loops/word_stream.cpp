@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "bindings/interop/owner.h"
+#include "core/blocking.h"
 #include "core/error.h"
 
 // Nothing here runs Python's bytecode, so no handler of a signal can come between two steps.
@@ -64,9 +65,15 @@ WordStream::WordStream(nb::handle source)
       PyCapsule_GetPointer(source.attr("capsule").ptr(), "BitGenerator"));
   if (real_ == nullptr) throw nb::python_error();
   is_twister_ = source.type().is(nb::module_::import_("numpy.random").attr("MT19937"));
+  const Locked locked(source, true);
+  open();
+}
+
+void WordStream::open() {
+  taken_ = latest_.position = 0;
+  marked_ = now_ = first_ = {};
   if (is_twister_) return;
   // The half now belongs to this stream alone.
-  const Locked locked(source, true);
   const nb::object found = state();
   marked_ = now_ = first_ = {0, nb::cast<int>(found["has_uint32"]) != 0,
                              nb::cast<std::uint32_t>(found["uinteger"])};
@@ -149,10 +156,30 @@ double WordStream::next_double() noexcept {
   return static_cast<double>(static_cast<std::int64_t>(bits)) * 0x1p-53;
 }
 
+void WordStream::lend(const std::function<void(BitGenerator&)>& work) {
+  if (real_ == nullptr || now_ != marked_) return work(own_);
+  const GilScope gil;
+  if (!gil) throw Error("Python is exiting");
+  const Locked locked(source_, true);
+  close(now_);
+  // There is no going back over another thread's numbers.
+  if (!std::exchange(was_lent_, true) || !are_equal(state(), after_loans_)) before_loans_ = state();
+  {
+    const BlockingRegion without_gil;
+    work(*real_);
+  }
+  after_loans_ = state();
+  open();
+}
+
 void WordStream::finish(bool rewinds) {
   if (error_) return;
-  const Cursor end = rewinds ? marked_ : now_;
   const Locked locked(source_, real_ != nullptr);
+  close(rewinds ? marked_ : now_);
+  if (rewinds && was_lent_ && are_equal(state(), after_loans_)) set_state(before_loans_);
+}
+
+void WordStream::close(const Cursor& end) {
   if (end.position < taken_) {
     const auto skip = [&](std::int64_t count) {
       for (; count > 0; count -= kLongestBlock) take(std::min(count, kLongestBlock));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <functional>
 #include <vector>
 
 #include "bindings/module.h"
@@ -27,17 +28,20 @@ class WordStream {
   WordStream& operator=(const WordStream&) = delete;
 
   nb::handle source() const { return source_; }
-  std::uint32_t next_uint32() noexcept;
-  std::uint64_t next_uint64() noexcept;
-  double next_double() noexcept;
-  /// For NumPy's functions.
-  BitGenerator* as_bit_generator() { return &own_; }
+  BitGenerator& bits() { return own_; }
   /// Throws if there were no more words to be had. The numbers since then mean nothing.
   void check() const {
     if (error_) std::rethrow_exception(error_);
   }
 
-  void mark() { marked_ = now_; }
+  /// Runs work that draws many numbers. If it can, it lends it the real generator, which is
+  /// quicker.
+  void lend(const std::function<void(BitGenerator&)>& work);
+
+  void mark() {
+    marked_ = now_;
+    was_lent_ = false;
+  }
   /// Needs the GIL.
   void finish(bool rewinds);
 
@@ -47,6 +51,8 @@ class WordStream {
     /// A generator of 64 bits keeps the half of a word that it has not given out.
     bool has_half = false;
     std::uint32_t half = 0;
+
+    bool operator==(const Cursor&) const = default;
   };
   struct Snapshot {
     std::int64_t position = 0;
@@ -54,6 +60,14 @@ class WordStream {
   };
 
   std::uint64_t next_word() noexcept;
+  std::uint32_t next_uint32() noexcept;
+  std::uint64_t next_uint64() noexcept;
+  double next_double() noexcept;
+  // These two need the lock.
+  /// Starts to count from the generator's present state.
+  void open();
+  /// Leaves the generator as it would be at this cursor.
+  void close(const Cursor& end);
   void refill();
   void take(std::int64_t count);
   nb::object state() const;
@@ -72,6 +86,9 @@ class WordStream {
   Cursor first_, now_, marked_;
   /// One from no later than the mark, and that of the block.
   Snapshot early_, latest_;
+  /// If it has been lent since the mark: its states at the mark and after the last loan.
+  bool was_lent_ = false;
+  nb::object before_loans_, after_loans_;
   std::exception_ptr error_;
 };
 

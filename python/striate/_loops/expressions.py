@@ -301,18 +301,22 @@ def pick(frame: Frame, items: tuple[Value, ...], position: Number, first: int = 
     )
 
 
-def _subscript(frame: Frame, node: ast.Subscript, *, is_indexed: bool = False) -> Value:
-    """With `is_indexed`, the result is only indexed again."""
+def indexed(frame: Frame, node: ast.expr, *, is_target: bool = False) -> Value:
+    """The value of what stands before a subscript."""
+    if isinstance(node, ast.Subscript):
+        return frame.trace.resolved(_subscript(frame, node, "stored" if is_target else "read"))
+    return evaluate(frame, node)
+
+
+def _subscript(frame: Frame, node: ast.Subscript, use: str = "") -> Value:
+    """If the result is only indexed again, `use` says whether its item is "read" or "stored"."""
     trace = frame.trace
-    if isinstance(node.value, ast.Subscript):
-        whole = trace.resolved(_subscript(frame, node.value, is_indexed=True))
-    else:
-        whole = evaluate(frame, node.value)
+    whole = indexed(frame, node.value, is_target=use == "stored")
     rows = lists.rows_in(whole)
     stays = lists.stays(trace, whole) or (
         rows and not isinstance(node.slice, ast.Constant | ast.Slice)
     )
-    if rows and is_indexed and sum(map(len, rows)) <= MOST_ITEMS and not trace.learnt.changed:
+    if rows and use == "read" and sum(map(len, rows)) <= MOST_ITEMS and not trace.learnt.changed:
         # A small table is read ahead, so that the loop may be parallel.
         table = trace.inputs.opened(whole)
         if isinstance(table, Compound):
@@ -320,7 +324,7 @@ def _subscript(frame: Frame, node: ast.Subscript, *, is_indexed: bool = False) -
     if stays:
         position = frame.tracer.to_index(trace.number(evaluate(frame, node.slice)))
         frame.has_read = True
-        return lists.item(trace, lists.inside(whole, position))
+        return lists.item(trace, lists.inside(whole, position), is_indexed=bool(use))
     if isinstance(whole, Input) and type(whole.sample) is dict:
         name = evaluate(frame, node.slice)
         if type(getattr(name, "sample", name)) is not str:

@@ -98,11 +98,13 @@ def length(trace: Trace, value: Value) -> Number:
     return _ask(trace, Request.length, value)
 
 
-def item(trace: Trace, place: Compound) -> Value:
-    """The number there, or the name of the list there."""
+def item(trace: Trace, place: Compound, *, is_indexed: bool = False) -> Value:
+    """The number there, or the name of the list there. Indexing that checks the whole way."""
     root, indices = _way(place)
     samples = _samples(place)
     if samples and type(samples[0]) in (list, tuple):
+        if is_indexed:
+            return place
         position = _ask(trace, Request.row, place)
         return (
             place

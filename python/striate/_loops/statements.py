@@ -108,7 +108,7 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
 
 
 def _target_array(frame: Frame, target: ast.Subscript) -> Value:
-    array = expressions.evaluate(frame, target.value)
+    array = expressions.indexed(frame, target.value, is_target=True)
     if lists.is_list(array):
         return array
     if not isinstance(array, Tensor):

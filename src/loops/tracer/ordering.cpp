@@ -6,8 +6,9 @@
 namespace striate::loops {
 namespace {
 
-/// Sorting compares each pair, so NumPy is quicker with a longer axis.
-constexpr std::int64_t kMostSorted = 64;
+/// Sorting compares each pair. NumPy is quicker with more pairs, unless the axis is very short.
+constexpr std::int64_t kMostPairs = 2500;
+constexpr std::int64_t kShortAxis = 8;
 
 /// NumPy's order, in which NaNs come last.
 Expr comes_before(Expr a, Expr b) {
@@ -50,9 +51,13 @@ Tensor sorted(Trace& trace, const Tensor& given, std::int64_t axis, Sorting sort
   const int along = normal_axis(axis, x.ndim());
   Pool& pool = trace.pool();
   const Expr length = x.shape[along];
-  if (length->range.low > kMostSorted)
-    fail<Unsupported>("it sorts more than {} elements", kMostSorted);
-  trace.require(at_most(length, pool.integer(kMostSorted)));
+  if (trace.means.has_python) {
+    const Expr most = floor_divide(pool.integer(kMostPairs), max(length, pool.integer(1)));
+    const Expr is_quick =
+        either(at_most(length, pool.integer(kShortAxis)), at_most(size_of(pool, x.shape), most));
+    if (is(is_quick, 0)) throw Unsupported("it sorts a long array");
+    trace.require(is_quick);
+  }
   const bool gives_values = sorting == Sorting::Values;
   const Tensor result = allocate(trace, gives_values ? x.dtype : DType::Int64, x.shape,
                                  gives_values ? order_of(x) : c_order(x.ndim()));

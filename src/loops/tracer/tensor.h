@@ -144,7 +144,7 @@ Tensor scan(Trace& trace, Op op, const Tensor& x, std::int64_t axis);
 /// What a sort gives. The order of equal elements is NumPy's only in a stable sort, so
 /// `DistinctPositions` exits if there are any. In a kernel it is stable.
 enum class Sorting : std::uint8_t { Values, StablePositions, DistinctPositions };
-/// It exits unless the axis is short.
+/// Its time is quadratic, so a region exits unless the array is small.
 Tensor sorted(Trace& trace, const Tensor& x, std::int64_t axis, Sorting sorting);
 /// As `searchsorted`.
 Tensor search(Trace& trace, const Tensor& x, const Tensor& keys, bool after_equals);

@@ -223,6 +223,19 @@ def test_the_state_after_an_error(make):
     agree_with(make, bad_scale, np.zeros(9), raises=ValueError)
 
 
+def draws_many(rng, out):
+    for i in range(12):
+        out[i] = rng.choice(5) + rng.random(2000)[-1]
+        out[i] += rng.normal(size=1025).max() * rng.choice(9, 1501)[-1] + rng.permutation(1100)[0]
+        # From the fourth turn on, Python has to do this statement again.
+        out[i] += rng.choice(7, 1201)[-1] + rng.normal(size=1111)[-1] + rng.random() * 9 ** (6 * i)
+
+
+@pytest.mark.parametrize("make", [generator(), generator("Philox"), legacy])
+def test_long_arrays_between_single_draws(make):
+    agree_with(make, draws_many, np.zeros(12), strict=False)
+
+
 def shuffles(rng, x, out):
     for i in range(len(out)):
         rng.shuffle(x)
