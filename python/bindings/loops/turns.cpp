@@ -97,6 +97,8 @@ struct TurnsObject {
   std::int64_t entry_turns;
   /// Whether the next item stands for a turn that is under way.
   bool resumes;
+  /// Whether the sequence has a list, whose length may change.
+  bool is_live;
 };
 
 // These are set when the module is made, or at the first use of `jit`.
@@ -289,7 +291,7 @@ PyObject* iterate(PyObject* self) {
 PyObject* next(PyObject* self) {
   TurnsObject& turns = turns_of(self);
   if (std::exchange(turns.resumes, false)) return Py_NewRef(Py_None);
-  if (turns.items != nullptr && PyList_CheckExact(turns.items)) turns.length = Py_SIZE(turns.items);
+  if (turns.is_live) turns.length = PyObject_Length(turns.items);
   if (turns.position >= turns.length) return nullptr;
   if (turns.pause == 0) return Py_NewRef(enter.ptr());
   --turns.pause;
@@ -324,11 +326,18 @@ nb::object new_turns(nb::handle loop, nb::handle items) {
   return object;
 }
 
+bool is_live(nb::handle items) {
+  if (PyType_HasFeature(Py_TYPE(items.ptr()), Py_TPFLAGS_HEAPTYPE) == 0 || is_array(items))
+    return PyList_CheckExact(items.ptr());
+  return nb::cast<bool>(nb::getattr(items, "is_live", nb::bool_(false)));
+}
+
 nb::object turns_over(nb::handle loop, nb::handle items) {
   nb::object object = new_turns(loop, items);
   TurnsObject& turns = turns_of(object.ptr());
   const bool can_walk = PyRange_Check(items.ptr()) || nb::cast<bool>(loop.attr("can_walk")(items));
   turns.length = can_walk ? PyObject_Length(items.ptr()) : -1;
+  turns.is_live = turns.length >= 0 && is_live(items);
   if (turns.length >= 0) return object;
   PyErr_Clear();
   turns.iterator = checked(PyObject_GetIter(items.ptr())).release().ptr();
@@ -340,6 +349,7 @@ nb::object resumed_turns(nb::handle loop, nb::handle items, std::int64_t positio
   nb::object object = new_turns(loop, items.is_none() ? nb::handle() : items);
   TurnsObject& turns = turns_of(object.ptr());
   if (!items.is_none()) turns.length = static_cast<std::int64_t>(nb::len(items));
+  turns.is_live = !items.is_none() && is_live(items);
   turns.position = position + 1;
   turns.resumes = true;
   return object;

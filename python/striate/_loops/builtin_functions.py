@@ -11,7 +11,7 @@ import numpy as np
 
 from . import expressions, iteration, lists
 from .frame import Context, Frame
-from .resuming import Grid, Promised, Zipped
+from .resuming import Grid, Listed, Promised, Zipped
 from .values import Compound, Number, Tensor, Unsupported, Value, describe
 
 
@@ -55,6 +55,9 @@ def _is_display(value: Value) -> bool:
 def _items(frame: Frame, x: Value) -> Value:
     is_own = isinstance(x, Compound) and x.kind is list
     frame.trace.list_copies += is_own or isinstance(getattr(x, "sample", None), list)
+    if lists.stays(frame.trace, x, iteration.MOST_UNROLLED):
+        frame.trace.list_copies += 1
+        return Compound(Listed, (x, frame.tracer.constant(0)))
     return frame.trace.kept(frame.trace.inputs.opened(x))
 
 

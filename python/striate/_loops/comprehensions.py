@@ -12,7 +12,6 @@ from .joins import Form, Meeting
 from .values import Compound, Unsupported, Value
 
 _FOLDS = (sum, min, max, any, all)
-_MOST_UNROLLED = 16
 _MOST_TRACES = 8
 _TOTAL = ".total"
 
@@ -31,14 +30,14 @@ def _bind(frame: Frame, target: ast.expr, value: Value) -> None:
 
 def _known_items(frame: Frame, items: Value) -> tuple[Value, ...] | None:
     """Those of a short sequence."""
-    if lists.stays(frame.trace, items, _MOST_UNROLLED):
+    if lists.stays(frame.trace, items, iteration.MOST_UNROLLED):
         return None
     items = frame.trace.inputs.opened(items)
     if isinstance(items, Compound) and issubclass(items.kind, tuple | list):
         return items.items
     walk = iteration.walk_of(frame.trace, items, from_zero=True)
     count = walk.end.known
-    if count is None or count > _MOST_UNROLLED:
+    if count is None or count > iteration.MOST_UNROLLED:
         return None
     return tuple(walk.item(frame.tracer.constant(i)) for i in range(count))
 
@@ -97,8 +96,7 @@ class _Fold:
     def _loop(self, items: Value, turn: Callable[[Value, Value], Value], first: Value) -> Value:
         self._require_open_length()
         frame, trace, tracer = self._frame, self._frame.trace, self._frame.tracer
-        is_list = lists.stays(trace, items, _MOST_UNROLLED)
-        if is_list:
+        if lists.stays(trace, items, iteration.MOST_UNROLLED):
             walk = iteration.list_walk(trace, items, ast.Name(""))
         else:
             walk = iteration.walk_of(trace, trace.inputs.opened(items))
@@ -108,7 +106,7 @@ class _Fold:
             form.enter(trace, top, entry, first)
             item = walk.item(tracer.begin_for(walk.begin, walk.end, False))
             tracer.poll()
-            total = turn(lists.item(trace, item) if is_list else item, form.read(trace))
+            total = turn(lists.taken(trace, item), form.read(trace))
             if not form.widen(trace, top, total, again=True):
                 form.assign(trace, tracer.placeholder(), total)
                 tracer.end()

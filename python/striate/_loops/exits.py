@@ -9,7 +9,17 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from .resuming import Grid, ListItem, Promised, Resume, Zipped, after_storing, finish_call, item_of
+from .resuming import (
+    Grid,
+    Listed,
+    ListItem,
+    Promised,
+    Resume,
+    Zipped,
+    after_storing,
+    finish_call,
+    item_of,
+)
 from .values import ABSENT, Compound, Either, Input, Method, Number, Tensor, Value
 
 if TYPE_CHECKING:
@@ -23,12 +33,14 @@ _MAKERS = {
     Promised: "Promised(range({}))",
     Zipped: "Zipped({})",
     Grid: "Grid({})",
+    Listed: "Listed({})",
     ListItem: "item_of({})",
 }
 _NAMES = {
     "Promised": Promised,
     "Zipped": Zipped,
     "Grid": Grid,
+    "Listed": Listed,
     "item_of": item_of,
     "Resume": Resume,
     "after_storing": after_storing,

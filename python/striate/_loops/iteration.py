@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .loop import Loop
 
 _MOST_TRACES = 32
-_MOST_UNROLLED = 16
+MOST_UNROLLED = 16
 # The variable that counts the turns of a `while`.
 _TURNS = ".turns"
 
@@ -75,6 +75,14 @@ def walk_of(trace: Trace, items: Value, *, from_zero: bool = False) -> Walk:
     zero = tracer.constant(0)
     if isinstance(items, Tensor) and items.ndim:
         return Walk(zero, items.shape[0], lambda i: tracer.item_at(items, i))
+    if isinstance(items, Compound) and items.kind is Listed:
+        rest = list_walk(trace, items, ast.Name(""))
+        one = tracer.constant(1)
+        return Walk(
+            zero,
+            count_of(trace, rest.begin, rest.end, one),
+            lambda i: rest.item(tracer.stepped(rest.begin, one, i)),
+        )
     if isinstance(items, Compound) and items.kind is Grid:
         turns, *axes = (walk_of(trace, part, from_zero=True) for part in items.items)
         return Walk(zero, turns.end, lambda i: _grid_item(trace, axes, turns.item(i)))
@@ -97,6 +105,15 @@ def _has_choice(value: Value) -> bool:
     return isinstance(value, Either) or (
         isinstance(value, Compound) and any(map(_has_choice, value.items))
     )
+
+
+def _unpacks_list(trace: Trace, target: ast.expr, value: Value) -> bool:
+    """That takes checks."""
+    if not isinstance(target, ast.Tuple | ast.List):
+        return False
+    value = trace.inputs.opened(value)
+    pairs = zip(target.elts, value.items if isinstance(value, Compound) else (), strict=False)
+    return lists.is_list(value) or any(_unpacks_list(trace, *pair) for pair in pairs)
 
 
 class _Loop:
@@ -123,6 +140,8 @@ class _Loop:
             raise Unsupported("the target of its loop is not a name")
         if not isinstance(node.target, ast.Name) and _has_choice(item):
             raise Unsupported("it unpacks an item whose type depends on the path to it")
+        if _unpacks_list(frame.trace, node.target, item):
+            raise Unsupported("it unpacks the items of a list")
         statements.assign(frame, node.target, item)
 
     def _body(self, position: Value, *, polls: bool) -> Meeting:
@@ -138,10 +157,10 @@ class _Loop:
             tracer.poll()
         if isinstance(node, ast.While):
             self._test(node)
-        elif polls and self._is_over_list:
+        elif polls:
             # An exit here gives Python the items themselves.
             for name in sorted(frame.structure.assigned_in(node.target)):
-                frame.values[name] = lists.item(frame.trace, frame.values[name])
+                frame.values[name] = lists.taken(frame.trace, frame.values[name])
         turn.end.open()
         if statements.block(frame, node.body):
             turn.end.arrive(frame.values)
@@ -160,9 +179,9 @@ class _Loop:
                 tracer.end()
 
     def unroll(self, items: tuple[Value, ...]) -> bool:
-        if len(items) > _MOST_UNROLLED:
+        if len(items) > MOST_UNROLLED:
             raise Unsupported(
-                f"it iterates over more than {_MOST_UNROLLED} items of a tuple or a list"
+                f"it iterates over more than {MOST_UNROLLED} items of a tuple or a list"
             )
         frame = self._frame
         for position, item in enumerate(items):
@@ -278,7 +297,7 @@ def inner_loop(frame: Frame, node: LoopNode) -> bool:
     items = (
         trace.kept(expressions.evaluate(frame, node.iter)) if isinstance(node, ast.For) else None
     )
-    opened = items if lists.stays(trace, items, _MOST_UNROLLED) else trace.inputs.opened(items)
+    opened = items if lists.stays(trace, items, MOST_UNROLLED) else trace.inputs.opened(items)
     is_named = (
         isinstance(items, Compound)
         and items.kind is list

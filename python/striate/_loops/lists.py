@@ -122,6 +122,15 @@ def item(trace: Trace, place: Compound, *, is_indexed: bool = False) -> Value:
     return trace.tracer.number_in(root.path, indices, expected)
 
 
+def taken(trace: Trace, value: Value) -> Value:
+    """The item of a turn, with what lies at each place in a list."""
+    if not isinstance(value, Compound):
+        return value
+    if value.kind is ListItem:
+        return item(trace, value)
+    return Compound(value.kind, tuple(taken(trace, each) for each in value.items))
+
+
 def items(trace: Trace, value: Value, count: int | None) -> tuple[Value, ...]:
     """All of them. Unless it is given, their count is taken to stay what it is."""
     if count is None:

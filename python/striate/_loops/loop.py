@@ -10,7 +10,7 @@ from numpy._core import _ufunc_config
 
 from .. import _core
 from .notes import Notes
-from .resuming import Listed, can_walk
+from .resuming import Listed, can_walk, has_numbers
 from .structure import LoopNode
 
 if TYPE_CHECKING:
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 # NumPy replaces this variable's value whenever its handling of floating-point errors is set.
 _error_state = vars(_ufunc_config)["_extobj_contextvar"]
 _core.watch_error_state(_error_state, contextvars.Context().run(_error_state.get))
-
-_WALKED_ITEMS = (int, float, complex, np.number, np.bool_, list, tuple)
 
 
 class Loop(_core.Loop):
@@ -32,9 +30,7 @@ class Loop(_core.Loop):
         self.kept: list[Any] = []
 
     def can_walk(self, items: Any) -> bool:
-        if can_walk(items) or (
-            type(items) is list and items and issubclass(type(items[0]), _WALKED_ITEMS)
-        ):
+        if can_walk(items) or has_numbers(items):
             return True
         if observer := _core.loop_observer.get():
             observer(self, f"it iterates over a {type(items).__name__}")

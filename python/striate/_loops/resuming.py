@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from .loop import Loop
     from .outline import Outline
 
+_WALKED_ITEMS = (int, float, complex, np.number, np.bool_, list, tuple)
+
 
 class Promised:
     """The range of a `prange`."""
@@ -45,6 +47,10 @@ class Zipped:
 
     def __init__(self, *parts: Any) -> None:
         self.parts = parts
+
+    @property
+    def is_live(self) -> bool:
+        return any(map(_is_live, self.parts))
 
     def __len__(self) -> int:
         return min(map(len, self.parts))
@@ -85,9 +91,22 @@ class Listed:
     """The turns that are left of a loop over a list."""
 
     __slots__ = ("items", "start")
+    # Its length may change from turn to turn.
+    is_live = True
 
     def __init__(self, items: list[Any], start: int) -> None:
         self.items, self.start = items, start
+
+    def __len__(self) -> int:
+        return max(len(self.items) - self.start, 0)
+
+    def __iter__(self) -> Iterator[Any]:
+        return itertools.islice(self.items, self.start, None)
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, slice):
+            return Listed(self.items, self.start + key.start)
+        return self.items[self.start + key]
 
 
 class ListItem:
@@ -98,30 +117,45 @@ def item_of(items: Any, *indices: int) -> Any:
     return functools.reduce(operator.getitem, indices, items)
 
 
+def _is_live(items: Any) -> bool:
+    return type(items) in (Listed, Zipped) and items.is_live
+
+
+def has_numbers(items: Any) -> bool:
+    """Whether it is a list that seems to have numbers, or rows of them."""
+    return type(items) is list and bool(items) and issubclass(type(items[0]), _WALKED_ITEMS)
+
+
+def _as_sequence(items: Any) -> Any:
+    return Listed(items, 0) if has_numbers(items) else items
+
+
 def can_walk(items: Any) -> bool:
-    """Whether it has a fixed length, and compiled code can take its items."""
+    """Whether it is a sequence whose items compiled code can take."""
     kind = type(items)
-    return kind in (range, Promised, Zipped, Grid) or (
+    return kind in (range, Promised, Zipped, Grid, Listed) or (
         kind in (np.ndarray, _core.ndarray) and items.ndim > 0
     )
 
 
 def _zip(*parts: Any, **options: Any) -> Any:
-    can = parts and all(map(can_walk, parts)) and options.keys() <= {"strict"}
-    if can and not (options.get("strict") and len(set(map(len, parts))) > 1):
-        return Zipped(*parts)
-    return zip(*parts, **options)  # noqa: B905
+    sequences = [*map(_as_sequence, parts)]
+    can = parts and all(map(can_walk, sequences)) and options.keys() <= {"strict"}
+    if can and options.get("strict"):
+        can = len(set(map(len, parts))) == 1 and not any(map(_is_live, sequences))
+    return Zipped(*sequences) if can else zip(*parts, **options)  # noqa: B905
 
 
 def _enumerate(iterable: Any, start: Any = 0) -> Any:
-    if not can_walk(iterable):
+    items = _as_sequence(iterable)
+    if not can_walk(items):
         return enumerate(iterable, start)
     first = operator.index(start)
-    return Zipped(range(first, first + len(iterable)), iterable)
+    return Zipped(range(first, first + (2**62 if _is_live(items) else len(items))), items)
 
 
 def _reversed(items: Any, /) -> Any:
-    return items[::-1] if can_walk(items) and type(items) is not Grid else reversed(items)
+    return items[::-1] if can_walk(items) and type(items) not in (Grid, Zipped) else reversed(items)
 
 
 def _product(*parts: Any, **options: Any) -> Any:

@@ -116,6 +116,43 @@ def test_tuples_in_lists_are_unpacked():
     agree(relaxes, edges, [0] * 30, raises=ValueError)
 
 
+def pairs(a, b, x):
+    total = 0
+    for i, item in enumerate(a, 1):
+        b[i % len(b)] += item
+        for j, (p, q) in enumerate(zip(b, x)):  # noqa: B905
+            total += j * p - q
+    return total + sum(p * 2 > q for p, q in zip(a, b, strict=False)), i, item
+
+
+def test_zip_and_enumerate():
+    compiles(pairs, list(range(80)), [0.5] * 70, floats(75))
+    agree(pairs, [1] * 70 + [2**70, 3] * 9, [1] * 70, floats(75))
+    agree(pairs, [1] * 70 + [None], [1] * 70, floats(75), raises=TypeError)
+
+
+def counts_while_it_grows(items, other):
+    for i, (item, _) in enumerate(zip(items, other, strict=False)):
+        if item % 9 == 0:
+            items.insert(i + 1, 1)
+        other[-1] += item * i
+        other[min(i + 1, len(other) - 1)] += 1
+
+
+def unpacks_rows(rows, out):
+    for _ in range(2):
+        for i, (a, b) in enumerate(rows):
+            out[i] += a - b
+        for a, b in (rows[0], rows[-1]):
+            out[0] += a * b
+
+
+def test_enumerate_follows_a_changing_list():
+    agree(counts_while_it_grows, list(range(100)), [0] * 105)
+    agree(unpacks_rows, [[1, 2]] * 70 + [[2**70, 1]], [0] * 71)
+    agree(unpacks_rows, [[1, 2]] * 70 + [[1]], [0] * 71, raises=ValueError)
+
+
 def grows_meanwhile(items):
     for item in items:
         if item % 7 == 0 and item < 500:
