@@ -98,11 +98,13 @@ def length(trace: Trace, value: Value) -> Number:
     return _ask(trace, Request.length, value)
 
 
-def item(trace: Trace, place: Compound) -> Value:
-    """The number there, or the name of the list there."""
+def item(trace: Trace, place: Compound, *, is_indexed: bool = False) -> Value:
+    """The number there, or the name of the list there. Indexing that checks the whole way."""
     root, indices = _way(place)
     samples = _samples(place)
     if samples and type(samples[0]) in (list, tuple):
+        if is_indexed:
+            return place
         position = _ask(trace, Request.row, place)
         return (
             place
@@ -118,6 +120,15 @@ def item(trace: Trace, place: Compound) -> Value:
     trace.inputs.note_items(root)
     expected: list[Any] = sorted(types or map(type_of, (0, 0.0)), key=str)
     return trace.tracer.number_in(root.path, indices, expected)
+
+
+def taken(trace: Trace, value: Value) -> Value:
+    """The item of a turn, with what lies at each place in a list."""
+    if not isinstance(value, Compound):
+        return value
+    if value.kind is ListItem:
+        return item(trace, value)
+    return Compound(value.kind, tuple(taken(trace, each) for each in value.items))
 
 
 def items(trace: Trace, value: Value, count: int | None) -> tuple[Value, ...]:
