@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "striate/dims.h"
+#include "striate/error.h"
 #include "striate/op.h"
 #include "striate/scalar.h"
 
@@ -77,6 +78,12 @@ enum class Shuffle : std::uint8_t { From, Up, Down, Xor };
 
 /// Items in a sub-group, on every device; the last of a group may have fewer.
 inline constexpr int kSubGroupSize = 32;
+
+/// What a wait throws after `Tracer::raise`.
+struct Raised : Error {
+  Raised(const std::string& message, int kind) : Error(message), kind(kind) {}
+  int kind;
+};
 
 struct State;
 
@@ -161,6 +168,11 @@ class Tracer {
   /// accesses through it are skipped.
   View index(View view, std::span<const Subscript> subscripts);
   View permute(View view, const Dims& axes);
+  /// The same elements in another shape, in C order. The axes from `first` on are replaced by
+  /// `extents`. It is a fault if they are not contiguous, or have another size.
+  View reshape(View view, int first, std::span<const Number> extents);
+  /// Whether it is a part of one argument, local array or private array, and may have gaps.
+  bool may_have_gaps(View view) const;
   /// Whether it is a small result of array arithmetic, which is best indexed by constants.
   bool is_small_temporary(View view) const;
   /// Compiles in the extents of `view` that are short at this launch.
@@ -184,8 +196,13 @@ class Tracer {
   Number position(Position which, int axis);
   /// The item's number in its group, in C order; sub-groups are runs of those numbers.
   Number local_linear_id();
-  void barrier();
-  void grid_barrier();
+  /// Waits for the team. On the CPU it is a fault if an item skips a group's barrier that others
+  /// reach, and then comes to another.
+  void barrier(Team team = Team::Group);
+  /// Where `meets_at_counter` holds, it needs an int64 element that is 0 at the launch.
+  void grid_barrier(std::optional<View> counter = {});
+  /// Whether the device has no grid barrier of its own, but its groups can wait for each other.
+  bool meets_at_counter() const;
   /// Reduces or scans `x` over a group or a sub-group. `op` is Add, Multiply, Minimum, Maximum, or
   /// a bitwise or logical and, or, xor. Items that have returned, or that a condition leaves out,
   /// count as the identity.
@@ -205,6 +222,8 @@ class Tracer {
   /// Asserts `condition`. If it fails the item goes on, and a wait for the launch throws
   /// AssertionError.
   void check(Number condition, const std::string& message);
+  /// Ends the item, also from inside a helper. A wait for the launch throws `Raised`.
+  void raise(int kind, const std::string& message);
 
   /// Sets the result of a `TracedFunction`. Call it once all blocks are closed.
   void set_result(Number value);

@@ -7,6 +7,7 @@
 #include "runtime/errors/checks.h"
 #include "striate/error.h"
 #include "striate/files.h"
+#include "striate/tracer.h"
 
 namespace striate::python {
 namespace {
@@ -23,6 +24,13 @@ void raise(nb::handle type, const std::exception& error) {
   PyErr_Format(type.ptr(), "%s", error.what());
 }
 
+/// The kernel language keeps the class that each kind stands for, and raises it.
+void raise_from_kernel(const trace::Raised& error) {
+  const nb::object language = nb::steal(PyImport_ImportModule("striate._language.raising"));
+  if (language)
+    Py_XDECREF(PyObject_CallMethod(language.ptr(), "throw", "iy", error.kind, error.what()));
+}
+
 nb::handle new_runtime_error(const char* name, const char* doc) {
   return checked(PyErr_NewExceptionWithDoc(name, doc, PyExc_RuntimeError, nullptr)).release();
 }
@@ -37,6 +45,8 @@ void set_python_error(const std::exception_ptr& error) noexcept {
   } catch (const Interrupted& caught) {
     const nb::handle raised = static_cast<PyObject*>(caught.cause.get());
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
+  } catch (const trace::Raised& caught) {
+    raise_from_kernel(caught);
   } catch (const AxisError& caught) {
     raise(axis_error, caught);
   } catch (const LinAlgError& caught) {

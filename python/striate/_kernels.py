@@ -12,6 +12,8 @@ from typing import Any, NamedTuple, NoReturn, ParamSpec, TypeVar, overload
 from . import _core, _elements
 from ._core import Event, Queue
 from ._language import (
+    Again,
+    Captures,
     Constant,
     Dependencies,
     Group,
@@ -83,7 +85,7 @@ class Kernel(_core.Specialiser):
         require_function("kernel", function)
         super().__init__(
             function.__name__,
-            functools.partial(_trace, function),
+            functools.partial(_trace, function, None),
             list(constant_parameters(function).values())[1:],
             bool(masked),
             bool(fastmath),
@@ -103,6 +105,14 @@ class Kernel(_core.Specialiser):
         """Compiles as `launch` would, and runs nothing."""
         return KernelInfo(*self._inspect(range, *args, group=group, queue=queue))
 
+    def _capturing(self, method: str) -> Callable[..., Any]:
+        """The bindings call this once a trace needs hidden arguments. It replaces both methods."""
+        kernel = _Capturing(vars(self)["__wrapped__"], self._options)
+        methods = {name: functools.partial(kernel.run, name) for name in ("launch", "_inspect")}
+        for name, run in methods.items():
+            vars(self).setdefault(name, run)
+        return vars(self)[method]  # type: ignore[no-any-return]
+
     def __call__(self, *args: Any, **keywords: Any) -> NoReturn:
         name = vars(self)["__name__"]
         raise TypeError(f"{name} is a kernel, which needs a range: use {name}.launch(range, ...)")
@@ -114,6 +124,37 @@ class Kernel(_core.Specialiser):
         from ._language.shipping import reduce_wrapper
 
         return reduce_wrapper(self, vars(self)["__wrapped__"], self._options)
+
+
+class _Capturing:
+    """Launches a kernel that has hidden arguments."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, bool]) -> None:
+        self._function, self._options = function, options
+        self._state = self._start([])
+
+    def _start(self, found: list[tuple[str, Any]]) -> tuple[Captures, _core.Specialiser]:
+        function, captures = self._function, Captures()
+        captures.found += found
+        constants = [False, *list(constant_parameters(function).values())[1:]]
+        trace = functools.partial(_trace, function, captures)
+        options = map(bool, self._options.values())
+        return captures, _core.Specialiser(function.__name__, trace, constants, *options)
+
+    def run(self, method: str, range: ShapeLike, /, *args: Any, **keywords: Any) -> Any:
+        device = next((x.device for x in args if isinstance(x, _core.ndarray)), None)
+        is_first = True
+        while True:
+            captures, kernel = self._state
+            hidden = captures.arguments(range, device, lambda array: array)
+            try:
+                return getattr(kernel, method)(range, hidden, *args, **keywords)
+            except Again:
+                # A name that now means another array must not keep the old one alive.
+                names = [name for name, _ in captures.found]
+                if is_first and names[-1] in names[:-1]:
+                    self._state = self._start(captures.found[-1:])
+                    is_first = False
 
 
 @overload
@@ -211,12 +252,17 @@ def constant_parameters(function: Callable[..., Any]) -> dict[str, bool]:
 
 def _trace(
     function: Callable[..., Any],
+    captures: Captures | None,
     tracer: _core.Tracer,
     signature: list[tuple[str, Any]],
 ) -> Dependencies:
     """Traces a kernel for the signature that `_core` made of a call's arguments."""
+    return trace_kernel(tracer, function, parameters_of(signature), captures)
+
+
+def parameters_of(signature: list[tuple[str, Any]]) -> list[Parameter]:
     tokens, indices = iter(signature), itertools.count()
-    return trace_kernel(tracer, function, [_parameter(token, tokens, indices) for token in tokens])
+    return [_parameter(token, tokens, indices) for token in tokens]
 
 
 def _parameter(
@@ -226,7 +272,8 @@ def _parameter(
     if kind == "plain":
         return Plain(next(indices))
     if kind == "tuple":
-        return Group(tuple(_parameter(next(rest), rest, indices) for _ in range(value)))
+        named, count = (tuple, value) if isinstance(value, int) else (value, len(value._fields))
+        return Group(tuple(_parameter(next(rest), rest, indices) for _ in range(count)), named)
     if kind == "compound":
         return _elements.describe(value, indices)
     try:

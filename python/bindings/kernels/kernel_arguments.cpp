@@ -113,7 +113,9 @@ void KernelArguments::add_plain(Argument value) {
 }
 
 void KernelArguments::add_tuple(nb::handle tuple) {
-  signature_.push_back({Token::Kind::Tuple, nb::int_(Py_SIZE(tuple.ptr()))});
+  const bool is_named = !PyTuple_CheckExact(tuple.ptr()) && nb::hasattr(tuple, "_fields");
+  signature_.push_back({Token::Kind::Tuple, is_named ? nb::borrow(tuple.type())
+                                                     : nb::object(nb::int_(Py_SIZE(tuple.ptr())))});
   for (PyObject* item : items_of(tuple)) add(item);
 }
 

@@ -58,7 +58,19 @@ PyObject* call(PyObject* object, PyObject* const* arguments, Py_ssize_t count, P
 
     const auto entry = self.kernel(passed.signature());
     const auto& kernel = std::get<TracedKernel>(entry->traced);
-    return result_object((kernel.*method)(range, passed.values(), options)).release().ptr();
+    try {
+      return result_object((kernel.*method)(range, passed.values(), options)).release().ptr();
+    } catch (const nb::python_error& error) {
+      if (!error.matches(nb::module_::import_("striate._language").attr("Again")) ||
+          !nb::hasattr(object, "_capturing")) {
+        throw;
+      }
+    }
+    // The trace has found that the kernel needs hidden arguments, which Python adds.
+    constexpr bool launches = std::is_same_v<decltype(method), decltype(&TracedKernel::launch)>;
+    const nb::object other =
+        nb::handle(object).attr("_capturing")(launches ? "launch" : "_inspect");
+    return PyObject_Vectorcall(other.ptr(), arguments, count, keywords);
   });
 }
 

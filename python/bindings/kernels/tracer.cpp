@@ -152,6 +152,13 @@ void bind_arrays(nb::class_<Borrowed>& type) {
       .def("index", index_view)
       .def("permute", [](Borrowed& self, int view,
                          const Dims& axes) { return self->permute({view}, axes).id; })
+      .def("reshape",
+           [](Borrowed& self, int view, int first, const std::vector<int>& ids) {
+             std::vector<Number> extents;
+             for (const int id : ids) extents.push_back({id});
+             return self->reshape({view}, first, extents).id;
+           })
+      .def("may_have_gaps", [](Borrowed& self, int view) { return self->may_have_gaps({view}); })
       .def("is_small_temporary",
            [](Borrowed& self, int view) { return self->is_small_temporary({view}); })
       .def("fix_short_extents",
@@ -189,8 +196,13 @@ void bind_items(nb::class_<Borrowed>& type) {
              return self->position(parse<trace::Position>(kPositions, which), axis).id;
            })
       .def("local_linear_id", [](Borrowed& self) { return self->local_linear_id().id; })
-      .def("barrier", [](Borrowed& self) { self->barrier(); })
+      .def("barrier",
+           [](Borrowed& self, std::string_view team) {
+             self->barrier(parse<trace::Team>(kTeams, team));
+           })
+      .def("meets_at_counter", [](Borrowed& self) { return self->meets_at_counter(); })
       .def("grid_barrier", [](Borrowed& self) { self->grid_barrier(); })
+      .def("meet_at", [](Borrowed& self, int counter) { self->grid_barrier(View{counter}); })
       .def("collective",
            [](Borrowed& self, std::string_view kind, std::string_view team, std::string_view op,
               int x) {
@@ -243,6 +255,8 @@ void bind_tracer(nb::module_& module) {
       .def("fail", [](Borrowed& self, const nb::str& message) { self->fail(to_text(message)); })
       .def("argument", launch_argument)
       .def("print", print_pieces)
+      .def("raise_", [](Borrowed& self, int kind,
+                        const nb::str& message) { self->raise(kind, to_text(message)); })
       .def("check", [](Borrowed& self, int condition, const nb::str& message) {
         self->check({condition}, to_text(message));
       });

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .._core import Tracer
+from .captures import Again, Captures
 from .dependencies import ABSENT, Dependencies
 from .names import (
     Constant,
@@ -26,7 +27,9 @@ from .parameters import Call, Group, Packed, Parameter, Plain, Records, Results,
 
 __all__ = [
     "ABSENT",
+    "Again",
     "Call",
+    "Captures",
     "Constant",
     "Dependencies",
     "Group",
@@ -54,12 +57,18 @@ __all__ = [
 
 
 def trace_kernel(
-    tracer: Tracer, function: Callable[..., Any], parameters: Sequence[Parameter]
+    tracer: Tracer,
+    function: Callable[..., Any],
+    parameters: Sequence[Parameter],
+    captures: Captures | None,
 ) -> Dependencies:
-    """Traces a kernel. `parameters` are the positional arguments that follow its item."""
+    """Traces a kernel. `parameters` are the positional arguments that follow its item.
+
+    With `captures`, a tuple of the hidden arguments comes before those.
+    """
     from .entry import run_kernel
 
-    return run_kernel(tracer, function, parameters)
+    return run_kernel(tracer, function, parameters, captures)
 
 
 def trace_vectorized(

@@ -17,6 +17,7 @@ from .numbers import (
     dtype_of,
     handle,
     narrowed,
+    settled,
     static_integer,
     type_of,
 )
@@ -114,7 +115,8 @@ class Array(Loadable):
         """Whether the source has this array's first axis, rather than being broadcast along it."""
         if source.ndim > self.ndim:
             self.trace.fail(f"cannot assign {describe(source)} to {describe(self)}")
-        if source.root is self.root and (source.shifted or self.shifted):
+        is_view = any(isinstance(x, PackedArray) and x.is_view for x in (self, source))
+        if is_view or (source.root is self.root and (source.shifted or self.shifted)):
             self.trace.fail("these views of one array may overlap: copy the elements in a loop")
         if source.ndim == self.ndim:
             self._check_length(source.extent(0))
@@ -170,7 +172,7 @@ class NumberArray(Array):
         return self.trace.number(self.trace.tracer.load(self.view))
 
     def store(self, value: Value) -> None:
-        self.trace.tracer.store(self.view, handle(self.trace, value))
+        self.trace.tracer.store(self.view, handle(self.trace, settled(self.trace, value)))
 
     def assign(self, value: Value) -> None:
         is_whole = isinstance(value, NumberArray) or (is_number(value) and self.dtype != np.float16)
@@ -207,33 +209,39 @@ def part_of(array: Array, index: Value) -> Array | Selection:
 
 
 class PackedArray(Array):
-    """Unaligned numbers, which are moved a byte at a time."""
+    """Numbers that lie along the last axis of another array, as unaligned ones do in bytes."""
 
-    def __init__(self, raw: NumberArray, dtype: np.dtype[Any]) -> None:
+    def __init__(self, raw: NumberArray, dtype: np.dtype[Any], *, is_view: bool = False) -> None:
         super().__init__(raw.trace, raw.ndim - 1)
+        # Whether the kernel also has these elements under another dtype.
+        self.is_view = is_view
         self.raw = raw
         self.dtype = dtype
         self._part = np.finfo(dtype).dtype if dtype.kind == "c" else dtype
         self._bits = np.dtype(f"u{self._part.itemsize}")
+        self._unit = np.dtype(f"u{raw.dtype.itemsize}")
 
     def extent(self, axis: int) -> Value:
         return self.raw.extent(axis)
 
     def transformed(self, transform: Callable[[int], int], ndim: int) -> Array:
-        return PackedArray(NumberArray(self.trace, transform(self.raw.view)), self.dtype)
+        return PackedArray(
+            NumberArray(self.trace, transform(self.raw.view)), self.dtype, is_view=self.is_view
+        )
 
-    def _bytes(self, part: int) -> list[Array]:
-        """The bytes of the real or the imaginary part, least significant first."""
-        size = self._part.itemsize
+    def _units(self, part: int) -> list[Array]:
+        """The pieces of the real or the imaginary part, least significant first."""
+        size = self._part.itemsize // self._unit.itemsize
         places = [self.raw.select(part * size + offset) for offset in range(size)]
         return places if sys.byteorder == "little" else places[::-1]
 
     def _load_part(self, part: int) -> int:
         trace = self.trace
         bits = self._bits.type(0)
-        for position, place in enumerate(self._bytes(part)):
-            byte = cast(trace, place.value(), self._bits)
-            shifted = apply(trace, "bitwise_left_shift", byte, 8 * position)
+        for position, place in enumerate(self._units(part)):
+            unit = trace.number(trace.tracer.bitcast(handle(trace, place.value()), self._unit))
+            offset = 8 * self._unit.itemsize * position
+            shifted = apply(trace, "bitwise_left_shift", cast(trace, unit, self._bits), offset)
             bits = apply(trace, "bitwise_or", bits, shifted)
         return trace.tracer.bitcast(handle(trace, bits), self._part)
 
@@ -245,13 +253,15 @@ class PackedArray(Array):
 
     def store(self, value: Value) -> None:
         trace, tracer = self.trace, self.trace.tracer
-        parts = [handle(trace, cast(trace, value, self.dtype))]
+        parts = [handle(trace, cast(trace, settled(trace, value), self.dtype))]
         if self.dtype.kind == "c":
             parts = [tracer.part(parts[0], False), tracer.part(parts[0], True)]
         for part, number in enumerate(parts):
             bits = trace.number(tracer.bitcast(number, self._bits))
-            for position, place in enumerate(self._bytes(part)):
-                place.store(apply(trace, "bitwise_right_shift", bits, 8 * position))
+            for position, place in enumerate(self._units(part)):
+                rest = apply(trace, "bitwise_right_shift", bits, 8 * self._unit.itemsize * position)
+                unit = handle(trace, cast(trace, rest, self._unit))
+                place.store(trace.number(tracer.bitcast(unit, self.raw.dtype)))
 
 
 class RecordArray(Array):

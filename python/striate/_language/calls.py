@@ -19,6 +19,7 @@ from . import (
     library,
     operators,
     parallel,
+    raising,
     scalars,
     sequences,
     statements,
@@ -47,18 +48,22 @@ def call(trace: Trace, function: Value, arguments: list[Value], keywords: dict[s
     if isinstance(function, Closure):
         return call_closure(trace, function, arguments, keywords)
     if isinstance(function, Method):
-        return _call_builtin(trace, function.function, [function.receiver, *arguments], keywords)
+        return call_builtin(trace, function.function, [function.receiver, *arguments], keywords)
     if isinstance(function, functools.partial):
         bound = adopt(trace, function.keywords, "keywords")
         arguments = [*adopt(trace, function.args, "args"), *arguments]
         return call(trace, function.func, arguments, bound | keywords)
     if isinstance(function, MethodType):
         return call(trace, function.__func__, [function.__self__, *arguments], keywords)
+    if trace.dialect:
+        result = trace.dialect.call(trace, function, arguments, keywords)
+        if result is not NotImplemented:
+            return result
     if any(map(is_row, (*arguments, *keywords.values()))) and takes_arrays(function):
         return _call_on_arrays(trace, function, arguments, keywords)
     if type(function).__hash__ is not None:
         if function in _BUILTINS:
-            return _call_builtin(trace, _BUILTINS[function], arguments, keywords)
+            return call_builtin(trace, _BUILTINS[function], arguments, keywords)
         if is_static((*arguments, *keywords.values())) and _is_foldable(function):
             return trace.fold(function, *arguments, **keywords)
         if function in operators.SYNTAX and not keywords:
@@ -100,7 +105,7 @@ def _call_math_or_replacement(
     trace: Trace, function: Value, arguments: list[Value], keywords: dict[str, Any]
 ) -> Value:
     if function in scalars.MATH:
-        return _call_builtin(trace, scalars.MATH[function], arguments, keywords)
+        return call_builtin(trace, scalars.MATH[function], arguments, keywords)
     closure = closure_of(trace, library.REPLACEMENTS[function])
     return call_closure(trace, closure, arguments, keywords)
 
@@ -131,6 +136,9 @@ def _call_object(
         return cast(trace, arguments[0], function)
     if isinstance(function, type) and issubclass(function, tuple) and hasattr(function, "_make"):
         return trace.fold(function, *arguments, **keywords)
+    if raising.is_exception_class(function) and not keywords:
+        fixed = (x if is_static(x) else text.message(trace, x) for x in arguments)
+        return raising.Planned(function, tuple(fixed))
     if not callable(function):
         trace.fail(f"cannot call {describe(function)}")
     if isinstance(function, Helper):
@@ -187,7 +195,7 @@ def is_users(function: FunctionType) -> bool:
     return (function.__module__ or "").partition(".")[0] not in ("numpy", "striate")
 
 
-def _call_builtin(
+def call_builtin(
     trace: Trace, function: Callable[..., Value], arguments: list[Value], keywords: dict[str, Any]
 ) -> Value:
     try:
@@ -211,7 +219,7 @@ def names_dtype(value: Value) -> bool:
 
 def conform(trace: Trace, value: Value, annotation: Value, name: str) -> Value:
     """Applies an annotation that names a dtype: checks an array, and converts a number."""
-    if value is None or not names_dtype(annotation):
+    if value is None or trace.dialect or not names_dtype(annotation):
         return value
     dtype = to_dtype(trace, annotation)
     if isinstance(value, Array):

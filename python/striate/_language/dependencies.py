@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 ABSENT: Any = object()
 
 
@@ -46,5 +48,8 @@ def _contents(value: Any) -> Any:
         return dict, _contents(list(value.items()))
     if isinstance(value, list | tuple | set):
         return type(value), [_contents(element) for element in value]
+    if hasattr(value, "shape") and not isinstance(value, np.generic):
+        # An array is a hidden argument, whose elements may change.
+        return id(value)
     # Equality would confuse 1 with 1.0 and 0.0 with -0.0, and no NaN equals itself.
     return type(value), repr(value) if hasattr(value, "imag") else value

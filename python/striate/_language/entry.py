@@ -2,29 +2,45 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 from .._core import Tracer
 from . import calls, statements
 from .arrays import Array, NumberArray, PackedArray, RecordArray, UnionArray
+from .captures import Captures
 from .dependencies import Dependencies
 from .frame import Closure, Frame, adopt
 from .names import Helper
 from .parallel import ITEM
 from .parameters import Group, Packed, Parameter, Plain, Records, Static
-from .values import Trace, Value
+from .values import Trace, Value, like_tuple
 
 
-def run_kernel(tracer: Tracer, function: Any, parameters: Sequence[Parameter]) -> Dependencies:
+def run_kernel(
+    tracer: Tracer, function: Any, parameters: Sequence[Parameter], captures: Captures | None
+) -> Dependencies:
     trace = Trace(tracer, is_kernel=True)
-    closure = _kernel_closure(trace, function)
-    arguments = [ITEM, *_arguments(trace, closure, parameters)]
+    if captures is None:
+        allow_captures(trace, Captures(), Group(()))
+    else:
+        allow_captures(trace, captures, parameters[0])
+        parameters = parameters[1:]
+    closure = kernel_closure(trace, function)
+    arguments = [ITEM, *argument_values(trace, closure, parameters, 1)]
     statements.run_function(Frame(trace, closure, calls.bind(trace, closure, arguments, {}), None))
     return trace.dependencies
 
 
-def _kernel_closure(trace: Trace, function: Any) -> Closure:
+def allow_captures(trace: Trace, captures: Captures, hidden: Parameter) -> None:
+    assert isinstance(hidden, Group)
+    pairs = zip(hidden.parameters, captures.found, strict=False)
+    passed = [parameter_value(trace, parameter, name) for parameter, (name, _) in pairs]
+    trace.capture = functools.partial(captures.find, passed)
+
+
+def kernel_closure(trace: Trace, function: Any) -> Closure:
     closure = calls.closure_of(
         trace, function.function if isinstance(function, Helper) else function
     )
@@ -32,22 +48,26 @@ def _kernel_closure(trace: Trace, function: Any) -> Closure:
     return closure
 
 
-def _arguments(trace: Trace, closure: Closure, parameters: Sequence[Parameter]) -> list[Value]:
+def argument_values(
+    trace: Trace, closure: Closure, parameters: Sequence[Parameter], first: int
+) -> list[Value]:
+    """The values of the function's parameters from position `first` on."""
     signature = closure.definition.node.args
-    names = [argument.arg for argument in (*signature.posonlyargs, *signature.args)][1:]
+    names = [argument.arg for argument in (*signature.posonlyargs, *signature.args)][first:]
     rest = signature.vararg.arg if signature.vararg else "arguments"
     names += [f"{rest}[{index}]" for index in range(len(parameters) - len(names))]
-    return [_parameter_value(trace, *pair) for pair in zip(parameters, names, strict=False)]
+    return [parameter_value(trace, *pair) for pair in zip(parameters, names, strict=False)]
 
 
-def _parameter_value(trace: Trace, parameter: Parameter, name: str) -> Value:
+def parameter_value(trace: Trace, parameter: Parameter, name: str) -> Value:
     if isinstance(parameter, Static):
         return adopt(trace, parameter.value, name)
     if isinstance(parameter, Group):
-        return tuple(
-            _parameter_value(trace, each, f"{name}[{index}]")
+        elements = [
+            parameter_value(trace, each, f"{name}[{index}]")
             for index, each in enumerate(parameter.parameters)
-        )
+        ]
+        return like_tuple(parameter.kind, elements)
     if isinstance(parameter, Plain):
         is_array, argument = trace.tracer.argument(parameter.index)
         if not is_array:
@@ -55,17 +75,17 @@ def _parameter_value(trace: Trace, parameter: Parameter, name: str) -> Value:
         trace.tracer.name(argument, name)
         return NumberArray(trace, argument)
     if isinstance(parameter, Packed):
-        return PackedArray(_parameter_value(trace, Plain(parameter.index), name), parameter.dtype)
+        return PackedArray(parameter_value(trace, Plain(parameter.index), name), parameter.dtype)
     if isinstance(parameter, Records):
         fields: dict[str, Array] = {
-            field: _parameter_value(trace, each, f"{name}.{field}")
+            field: parameter_value(trace, each, f"{name}.{field}")
             for field, each in parameter.fields.items()
         }
         fewest = min(field.ndim for field in fields.values())
         return RecordArray(trace, fields, fewest if parameter.ndim is None else parameter.ndim)
     trace.has_optionals = True
     alternatives = {
-        dtype: None if payload is None else _parameter_value(trace, payload, name)
+        dtype: None if payload is None else parameter_value(trace, payload, name)
         for dtype, payload in parameter.alternatives
     }
-    return UnionArray(_parameter_value(trace, parameter.tag, name), alternatives)
+    return UnionArray(parameter_value(trace, parameter.tag, name), alternatives)

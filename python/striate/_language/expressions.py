@@ -13,11 +13,11 @@ from . import calls, operators, statements, text
 from .arrays import Array, is_row
 from .frame import Frame, available
 from .joins import Join, Slot
-from .numbers import Condition, apply, both, dtype_of, either, narrowed, negate, truth
+from .numbers import Condition, apply, both, dtype_of, either, narrowed, negate, settled, truth
 from .parallel import ITEM, POSITIONS
 from .sequences import unpack
 from .syntax import assigned_names
-from .values import Method, Narrowing, Number, Value, is_number, is_static
+from .values import Method, Narrowing, Number, Value, Variant, is_number, is_static
 
 _Evaluator: TypeAlias = Callable[[Frame, ast.expr], Value]
 
@@ -29,7 +29,6 @@ _UNSUPPORTED = {
     **dict.fromkeys(("Yield", "YieldFrom"), "`yield`"),
     **dict.fromkeys(("Try", "TryStar"), "`try`"),
     **dict.fromkeys(("Import", "ImportFrom"), "`import`: import outside the kernel"),
-    "Raise": "`raise`: use `assert`",
     "Match": "`match`: use `if`",
     "Delete": "`del`",
     "ClassDef": "`class`",
@@ -212,6 +211,13 @@ def _is_pure(frame: Frame, node: ast.AST) -> bool:
     negates = isinstance(node, ast.UnaryOp) and not isinstance(node.operand, ast.Constant)
     if frame.trace.status is not None and (negates or isinstance(node, ast.BinOp | ast.Call)):
         return False
+    if isinstance(node, ast.Name) and isinstance(frame.names.get(node.id), Variant):
+        # It may hold None.
+        return False
+    if frame.trace.dialect and isinstance(
+        getattr(node, "op", None), ast.Div | ast.FloorDiv | ast.Mod
+    ):
+        return False
     if isinstance(node, ast.BinOp | ast.UnaryOp | ast.Compare):
         # The shapes of arrays may not match.
         names = [child.id for child in ast.iter_child_nodes(node) if isinstance(child, ast.Name)]
@@ -255,7 +261,7 @@ def _choose(
         values = [_assuming(frame, *pair) for pair in zip(narrowings, arms, strict=True)]
         frame.locate(node)
         if all(map(is_number, values)):
-            return apply(trace, "where", test, *values)
+            return apply(trace, "where", test, *(settled(trace, x) for x in values))
         arms = (lambda: values[0], lambda: values[1])
     slot = Slot(trace, trace.key(node))
     # Only `:=` assigns in an expression.

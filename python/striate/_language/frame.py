@@ -70,7 +70,8 @@ class Frame:
 
     @property
     def is_users(self) -> bool:
-        return self.closure.function.__globals__.get("__package__") not in ("striate", __package__)
+        package = self.closure.function.__globals__.get("__package__") or ""
+        return package.partition(".")[0] != "striate"
 
     def locate(self, node: ast.AST) -> None:
         """Points later errors at the node, if it is in the user's code rather than striate's."""
@@ -108,7 +109,10 @@ class Frame:
             self.trace.fail(f"'{name}' has no value here: assign it first, and before any loop")
         if self.closure.parent:
             return self.closure.parent.lookup(name)
-        return adopt(self.trace, self._outer(name), name)
+        value = self._outer(name)
+        if self.trace.dialect:
+            value = self.trace.dialect.outer((self.closure.function, name), value)
+        return adopt(self.trace, value, name)
 
     def _outer(self, name: str) -> Value:
         function: Any = self.closure.function
@@ -139,7 +143,11 @@ def available(trace: Trace, value: Value, name: str | None = None) -> Value:
 
 def adopt(trace: Trace, value: Value, name: str) -> Value:
     """Makes a static value of an object from outside the kernel. A list becomes a tuple."""
+    if trace.dialect:
+        value = trace.dialect.adopt(trace, value, name)
     is_array = isinstance(value, np.ndarray | _core.ndarray | _core.Memory | memoryview)
+    if is_array and trace.capture:
+        return trace.capture(value, name)
     if is_array or (isinstance(value, MutableSequence) and not isinstance(value, list)):
         trace.fail(f"'{name}' is an array from outside the kernel: pass it as an argument")
     if isinstance(value, list | dict | set):
@@ -153,12 +161,16 @@ def adopt(trace: Trace, value: Value, name: str) -> Value:
 
 def static_attribute(trace: Trace, owner: Value, name: str) -> Value:
     value = trace.fold(getattr, owner, name)
-    if isinstance(owner, ModuleType) and name in vars(owner):
+    if trace.dialect and not isinstance(owner, _IMMUTABLE):
+        value = trace.dialect.outer((id(owner), name), (owner, value))[1]
+    elif isinstance(owner, ModuleType) and name in vars(owner):
         trace.dependencies.watch(vars(owner), name, value)
     elif not isinstance(owner, _IMMUTABLE):
         # A property or a method gives a new object each time, so it cannot be watched by identity.
         if getattr(owner, name) is value:
             trace.dependencies.watch(owner, name, value)
+        elif isinstance(value, np.ndarray | _core.ndarray):
+            trace.fail(f"'{name}' is a new array each time that it is read: pass it as an argument")
         else:
             trace.dependencies.snapshot(lambda: getattr(owner, name))
     return adopt(trace, value, name)

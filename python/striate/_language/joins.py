@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 
 from .arrays import NumberArray
-from .numbers import apply, dtype_of, for_device, handle, is_python, is_unsigned, narrowed
+from .numbers import apply, dtype_of, for_device, handle, is_python, is_unsigned, narrowed, settled
 from .values import (
     STATIC_NUMBERS,
     Method,
@@ -67,6 +67,8 @@ class Slot:
 
     def get(self) -> Value:
         """The value after the paths have met."""
+        if not self._arrivals:
+            return Unavailable("is never made, since every path raises")
         first = self._arrivals[0]
         if all(_same(first, other) for other in self._arrivals) and self._is_visible(first):
             return first
@@ -132,6 +134,7 @@ class Slot:
 
     def _assign(self, part: Hashable, value: Value) -> None:
         trace = self._trace
+        value = settled(trace, value)
         if is_python(trace, value):
             dtype = dtype_of(trace, value)
             held = np.dtype(np.uint64) if is_unsigned(trace, value) else for_device(trace, dtype)

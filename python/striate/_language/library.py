@@ -71,7 +71,13 @@ def polar(z: Any) -> Any:
 
 
 def rect(r: Any, phi: Any) -> Any:
-    return complex(r * math.cos(phi), r * math.sin(phi))
+    # As in Python, an angle of 0 or a radius of 0 decides, whatever the other is.
+    real, imaginary = r * math.cos(phi), r * math.sin(phi)
+    if phi == 0:
+        imaginary = phi * math.copysign(1, r)
+    if not math.isfinite(phi) and (r == 0 or math.isinf(r)):
+        real, imaginary = abs(r), (abs(r) if r == 0 else imaginary)
+    return complex(real, imaginary)
 
 
 def power(base: Any, exp: Any) -> Any:

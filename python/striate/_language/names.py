@@ -101,6 +101,10 @@ class SubGroup(Team):
         """The `x` of the item `local_id ^ mask`, or its own if there is none."""
         raise _outside_kernel_error("shuffle_xor")
 
+    def barrier(self) -> None:
+        """Waits for the sub-group's other items, and makes their writes visible."""
+        raise _outside_kernel_error("barrier")
+
     def ballot(self, condition: Any) -> np.uint32:
         """A bit for each item in which the condition holds."""
         raise _outside_kernel_error("ballot")

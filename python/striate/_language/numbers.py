@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .raising import raise_if
 from .values import (
     STATIC_NUMBERS,
     Fault,
@@ -56,7 +57,10 @@ def as_number(trace: Trace, value: Value) -> Value:
     value = narrowed(trace, value)
     if isinstance(value, Variant):
         if None in value.options:
-            trace.fail("this union may hold None: test it with `is None` or `isinstance` first")
+            if float not in value.options or trace.python_float or not trace.is_kernel:
+                trace.fail("this union may hold None: test it with `is None` or `isinstance` first")
+            raise_if(trace, value.options[None].holds, TypeError, "expected a number, not None")
+            return value.options[float].value
         return _select_option(trace, value, lambda option: option.value)
     if not is_number(value):
         remedy = ": index it down to one element" if isinstance(value, Loadable) else ""
@@ -89,6 +93,16 @@ def _handle(trace: Trace, value: Value) -> int:
         value = next(kind(value) for kind in kinds if isinstance(value, kind))
     constant: int = trace.fold(trace.tracer.constant, value)
     return constant
+
+
+def settled(trace: Trace, value: Value) -> Value:
+    """In a dialect, a weak number becomes one of 64 bits. All else stays as it is."""
+    if trace.dialect is None or not is_number(value) or isinstance(value, np.generic):
+        return value
+    if isinstance(value, Number):
+        is_weak = trace.tracer.weak(value.handle)
+        return cast(trace, value, dtype_of(trace, value)) if is_weak else value
+    return cast(trace, value, np.uint64 if is_unsigned(trace, value) else dtype_of(trace, value))
 
 
 def apply(trace: Trace, op: str, *operands: Value) -> Number:

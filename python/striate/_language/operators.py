@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import ast
+import enum
 import functools
 import operator
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
-from . import parallel, scalars, strict
+from . import parallel, scalars, strict, views
 from .arrays import Array, NumberArray, PackedArray, RecordArray, is_row, part_of
 from .frame import static_attribute
 from .numbers import (
@@ -26,7 +28,7 @@ from .numbers import (
     type_of,
 )
 from .sequences import pick, size
-from .values import Method, Number, Trace, Traced, Value, Variant, describe, is_static
+from .values import Method, Number, Trace, Traced, Value, Variant, describe, is_number, is_static
 
 _OPERATORS: dict[type[ast.AST], tuple[str, Callable[..., Any]]] = {
     ast.Add: ("add", operator.add),
@@ -55,9 +57,12 @@ _OPERATORS: dict[type[ast.AST], tuple[str, Callable[..., Any]]] = {
 SYNTAX = {function: kind for kind, (_, function) in _OPERATORS.items()} | {
     operator.matmul: ast.MatMult
 }
+_MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
 
 
 def operate(trace: Trace, kind: type[ast.AST], *operands: Value) -> Value:
+    if (result := _overloaded(trace, kind, operands)) is not NotImplemented:
+        return result
     if any(map(is_row, operands)):
         from . import rows
 
@@ -65,6 +70,8 @@ def operate(trace: Trace, kind: type[ast.AST], *operands: Value) -> Value:
     if kind not in _OPERATORS:
         trace.fail("`@` takes arrays")
     op, static = _OPERATORS[kind]
+    if trace.dialect and all(is_number(x) or isinstance(x, Traced) for x in operands):
+        return trace.dialect.operate(trace, op, operands)
     tuples = [x for x in operands if isinstance(x, tuple)]
     rearranges = tuples and not any(isinstance(x, Traced) for x in operands)
     if is_static(operands) or (rearranges and kind in (ast.Add, ast.Mult)):
@@ -75,6 +82,24 @@ def operate(trace: Trace, kind: type[ast.AST], *operands: Value) -> Value:
     if trace.python_float:
         operands = _as_python_takes(trace, kind, operands)
     return strict.operate(trace, op, *operands)
+
+
+def _overloaded(trace: Trace, kind: type[ast.AST], operands: tuple[Value, ...]) -> Value:
+    """Calls a named tuple's own method for an operator. NotImplemented if there is none."""
+    if not any(isinstance(x, tuple) for x in operands):
+        return NotImplemented
+    from .calls import call
+
+    name = (_OPERATORS[kind][1] if kind in _OPERATORS else operator.matmul).__name__.rstrip("_")
+    attempts = [(name, operands), (_MIRRORED.get(name, "r" + name), operands[::-1])]
+    for stem, arguments in attempts[: len(operands)]:
+        method = getattr(type(arguments[0]), f"__{stem}__", None)
+        is_own = isinstance(arguments[0], tuple) and isinstance(method, FunctionType)
+        if is_own and (result := call(trace, method, list(arguments), {})) is not NotImplemented:
+            return result
+    if kind is ast.NotEq and (equal := _overloaded(trace, ast.Eq, operands)) is not NotImplemented:
+        return negate(trace, truth(trace, equal))
+    return NotImplemented
 
 
 def _as_python_takes(
@@ -136,12 +161,16 @@ def subscript(trace: Trace, owner: Value, index: Value) -> Value:
         trace.fail(f"cannot index {describe(owner)}")
     if isinstance(owner, tuple) and isinstance(index, Traced):
         return pick(trace, owner, as_number(trace, index))
-    if not isinstance(owner, tuple | dict | str | bytes | range):
+    if not isinstance(owner, tuple | dict | str | bytes | range | enum.EnumType):
         trace.fail(f"cannot index {describe(owner)}: pass an array as an argument")
     return trace.fold(operator.getitem, owner, index)
 
 
 def attribute(trace: Trace, owner: Value, name: str) -> Value:
+    if isinstance(owner, tuple) and isinstance(found := getattr(type(owner), name, None), property):
+        from .calls import call
+
+        return call(trace, found.fget, [owner], {})
     if isinstance(owner, parallel.Handle):
         return parallel.attribute(trace, owner, name)
     if isinstance(owner, Array):
@@ -169,6 +198,13 @@ def _array_attribute(trace: Trace, array: Array, name: str) -> Value:
         return array.field(name).read()
     if isinstance(array, NumberArray | PackedArray) and name in ("dtype", "itemsize"):
         return array.dtype if name == "dtype" else array.dtype.itemsize
+    if isinstance(array, NumberArray) and name == "view":
+        return Method(views.view, array)
+    is_strided = isinstance(array, NumberArray) and (
+        trace.dialect or trace.tracer.may_have_gaps(array.view)
+    )
+    if is_strided and name in ("reshape", "ravel"):
+        return Method(getattr(views, name), array)
     from . import rows
 
     if isinstance(array, NumberArray) and name in ("real", "imag"):

@@ -14,6 +14,7 @@ import numpy as np
 from .. import _core
 from . import names
 from .arrays import NumberArray
+from .captures import COUNTER
 from .numbers import apply, as_number, dtype_of, handle, static_integer, to_dtype, truth
 from .sequences import pick
 from .values import Method, Number, Trace, Value, describe
@@ -70,9 +71,17 @@ def _local_linear_id(trace: Trace, item: Handle) -> Number:
     return trace.number(trace.tracer.local_linear_id())
 
 
-def _barrier(kind: str, trace: Trace, item: Handle) -> None:
+def _barrier(team: str, trace: Trace, item: Handle) -> None:
     trace.union_epoch += 1
-    getattr(trace.tracer, kind)()
+    trace.tracer.barrier(team)
+
+
+def _grid_barrier(trace: Trace, item: Handle) -> None:
+    trace.union_epoch += 1
+    if trace.capture and trace.tracer.meets_at_counter():
+        trace.tracer.meet_at(trace.capture(COUNTER, "the grid's counter").view)
+    else:
+        trace.tracer.grid_barrier()
 
 
 def _collective(kind: str, trace: Trace, team: Handle, x: Value, op: Value = "add") -> Number:
@@ -107,8 +116,8 @@ _METHODS: dict[str, dict[str, Callable[..., Value]]] = {
         **{which: functools.partial(position, which) for which in POSITIONS},
         "global_linear_id": _global_linear_id,
         "local_linear_id": _local_linear_id,
-        "barrier": functools.partial(_barrier, "barrier"),
-        "grid_barrier": functools.partial(_barrier, "grid_barrier"),
+        "barrier": functools.partial(_barrier, "group"),
+        "grid_barrier": _grid_barrier,
     },
     "group": _TEAM_METHODS,
     "sub_group": {
@@ -118,6 +127,7 @@ _METHODS: dict[str, dict[str, Callable[..., Value]]] = {
         "shuffle_down": lambda trace, _, x, distance: _shuffle("shuffle_down", trace, x, distance),
         "shuffle_xor": lambda trace, _, x, mask: _shuffle("shuffle_xor", trace, x, mask),
         "ballot": _ballot,
+        "barrier": functools.partial(_barrier, "sub_group"),
     },
 }
 _PROPERTIES: dict[str, dict[str, Callable[[Trace], Value]]] = {

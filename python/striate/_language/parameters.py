@@ -23,9 +23,10 @@ class Static(NamedTuple):
 
 
 class Group(NamedTuple):
-    """A tuple of parameters."""
+    """A tuple of parameters, and its class if it is a named tuple."""
 
     parameters: tuple[Parameter, ...]
+    kind: type = tuple
 
 
 class Packed(NamedTuple):

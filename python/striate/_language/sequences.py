@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .arrays import Array
-from .numbers import apply, as_number, cast, compute, static_integer
+from .numbers import apply, as_number, cast, compute, settled, static_integer
 from .strict import check_range
 from .values import Number, Sequence, Trace, Value, describe, is_number, is_static, like_tuple
 
@@ -50,7 +50,7 @@ def pick(trace: Trace, elements: tuple[Value, ...], index: Value) -> Value:
             return like_tuple(a, [choose(condition, *pair) for pair in zip(a, b, strict=True)])
         if not (is_number(a) and is_number(b)):
             trace.fail("this tuple needs a constant index: loop over the tuple itself instead")
-        return apply(trace, "where", condition, a, b)
+        return apply(trace, "where", condition, settled(trace, a), settled(trace, b))
 
     result = elements[0]
     for position, element in enumerate(elements[1:], 1):

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from . import calls, expressions, loops, operators, text
+from . import calls, expressions, loops, operators, raising, text
 from .arrays import Array, NumberArray, RecordArray, Selection, is_row, part_of
 from .frame import Frame
 from .joins import Join
@@ -233,6 +233,15 @@ def _assert(frame: Frame, node: ast.Assert) -> bool:
     return True
 
 
+def _raise(frame: Frame, node: ast.Raise) -> bool:
+    if node.exc is None or node.cause is not None:
+        frame.fail(node, "`raise` needs one exception in a kernel")
+    exception = expressions.evaluate(frame, node.exc)
+    frame.locate(node)
+    raising.raise_(frame.trace, exception)
+    return False
+
+
 def _expression(frame: Frame, node: ast.Expr) -> bool:
     expressions.evaluate(frame, node.value)
     return True
@@ -257,6 +266,7 @@ _EXECUTORS: dict[type[ast.stmt], Callable[[Frame, Any], bool]] = {
     ast.Continue: loops.jump,
     ast.Return: _return,
     ast.Assert: _assert,
+    ast.Raise: _raise,
     ast.FunctionDef: _definition,
     ast.Pass: lambda frame, node: True,
     Directive: lambda frame, node: node.run(frame, node),

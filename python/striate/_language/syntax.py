@@ -46,7 +46,7 @@ def jumps_out(block: list[ast.stmt]) -> bool:
     last = block[-1] if block else None
     if isinstance(last, ast.If):
         return jumps_out(last.body) and jumps_out(last.orelse)
-    return isinstance(last, ast.Return | ast.Break | ast.Continue)
+    return isinstance(last, ast.Return | ast.Break | ast.Continue | ast.Raise)
 
 
 def has_jump(block: list[ast.stmt], kinds: tuple[type[ast.stmt], ...]) -> bool:

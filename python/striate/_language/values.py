@@ -16,6 +16,7 @@ import numpy as np
 
 from .._core import ArrayTracer, Tracer
 from .dependencies import Dependencies
+from .dialect import Dialect
 
 Value: TypeAlias = Any
 # Which alternatives of a union, named by its origin, are still possible.
@@ -48,6 +49,9 @@ class Trace:
         # The dtype of Python's float in a vectorized function, where Python's numbers follow
         # Python's rules rather than NumPy's. It is None in a kernel.
         self.python_float = python_float
+        self.dialect: Dialect | None = None
+        # In a kernel: gives the value of a hidden argument, from its object and a name.
+        self.capture: Callable[[Any, str], Value] | None = None
         # Whether the function can fail or print as it runs, which only a kernel can report.
         self.needs_reports = False
         # The variable that has a vectorized function's first `Fault`, or 0. None ignores faults.

@@ -13,6 +13,7 @@
 #include "runtime/queue/scopes.h"
 #include "striate/creation.h"
 #include "striate/launch.h"
+#include "striate/tracer.h"
 
 namespace striate::trace {
 namespace {
@@ -115,6 +116,8 @@ std::exception_ptr read_fault(std::uint64_t kernel, const std::int64_t* slot) {
   if (sender->kind == Sender::Kind::Assertion)
     return std::make_exception_ptr(AssertionError(message));
   if (sender->kind == Sender::Kind::Value) return std::make_exception_ptr(ValueError(message));
+  if (sender->kind == Sender::Kind::Raised)
+    return std::make_exception_ptr(Raised(message, sender->axis));
   if (sender->kind == Sender::Kind::IndexArray) return std::make_exception_ptr(IndexError(message));
   Words numbers = std::span(words).subspan(kFaultNumbers);
   const auto index = static_cast<std::int64_t>(take_number(numbers));

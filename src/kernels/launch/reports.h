@@ -12,13 +12,14 @@ namespace striate::trace {
 
 /// A place in a kernel that can send a fault or a line of text to the host.
 struct Sender {
-  enum class Kind : std::uint8_t { Index, IndexArray, Assertion, Value, Print };
+  enum class Kind : std::uint8_t { Index, IndexArray, Assertion, Value, Raised, Print };
   Kind kind;
   /// The kernel and the line.
   std::string place;
   /// The array's name, or the message.
   std::string text = {};
   /// For an index: the axis, and how many extents of the array follow the index and its bound.
+  /// For `Raised`, `axis` is its kind.
   int axis = 0;
   int ndim = 0;
   std::vector<std::variant<std::string, DType>> pieces = {};

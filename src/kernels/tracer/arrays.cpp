@@ -329,6 +329,61 @@ View Tracer::permute(View view, const Dims& axes) {
   return state_->cut(view, std::move(cuts), std::move(extents));
 }
 
+bool Tracer::may_have_gaps(View view) const {
+  const ViewInfo& info = (*state_)[view];
+  if (info.places.size() != 1 || state_->memories[info.places[0].memory].site != 0) return false;
+  return info.extents.size() != 1 || constant_of(info.places[0].strides[0]) != 1;
+}
+
+View Tracer::reshape(View view, int first, std::span<const Number> extents) {
+  State& state = *state_;
+  const ViewInfo base = state.placed(view);
+  ViewInfo result{base.dtype, base.places, {base.extents.begin(), base.extents.begin() + first}};
+  result.name = "a reshaped view of " + state.views[base.root].name;
+  for (const Number extent : extents) result.extents.push_back(as_index(state, extent));
+
+  Value fits = state.truth(constant(true));
+  for (Place& place : result.places) {
+    if (Memory& memory = state.memories[place.memory]; !memory.cells.empty()) {
+      state.facts.indexed.insert(memory.site);
+      state.retrace();
+    }
+    Number size = constant(1);
+    Value dense = state.truth(constant(true));
+    for (int axis = ndim(view) - 1; axis >= first; --axis) {
+      dense = dense & (state.truth(state.apply(Op::Equal, base.extents[axis], constant(1))) |
+                       (place.strides[axis] == in_type_of(state, place.offset, size)));
+      size = state.apply(Op::Multiply, size, base.extents[axis]);
+    }
+    dense = dense | state.truth(state.apply(Op::Equal, size, constant(0)));
+    // In floats, a product that would wrap is seen to be too large.
+    Number step = constant(1);
+    Number rough = cast(step, DType::Float32);
+    place.strides.resize(result.extents.size());
+    for (auto axis = std::ssize(result.extents) - 1; axis >= first; --axis) {
+      place.strides[axis] = in_type_of(state, place.offset, step);
+      step = state.apply(Op::Multiply, step, result.extents[axis]);
+      rough = state.apply(Op::Multiply, rough, cast(result.extents[axis], DType::Float32));
+      fits = fits & state.truth(state.apply(Op::GreaterEqual, result.extents[axis], constant(0)));
+    }
+    fits = fits & state.truth(state.apply(Op::Less, rough, constant(0x1p62))) &
+           state.truth(state.apply(Op::Equal, step, size)) &
+           (place.chosen.present() ? dense | ~place.chosen : dense);
+  }
+  state.report(both(base.valid, ~fits),
+               {Sender::Kind::Value, state.place(),
+                "a kernel can reshape or view only a contiguous array, and must keep its size"});
+  state.abandon_loops(~fits);
+  result.valid = both(base.valid, fits);
+  // After a fault, no loop may run over a length that is made up.
+  for (auto axis = std::ssize(result.extents) - 1; axis >= first; --axis) {
+    if (known(result.extents[axis])) continue;
+    const Number test = state.add(ir::Number{DType::Bool, fits}, true);
+    result.extents[axis] = apply(Op::Where, std::array{test, result.extents[axis], constant(0)});
+  }
+  return state.add(std::move(result));
+}
+
 Number Tracer::load(View element) {
   State& state = *state_;
   const ViewInfo& info = element_of(state, element);

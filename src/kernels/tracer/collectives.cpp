@@ -126,18 +126,67 @@ ir::Number identity_of(State& state, Op op, DType dtype) {
   }
 }
 
+/// On a GPU an item that skips a barrier counts as arrived only if it then ends. One that goes on
+/// to another barrier would meet the wrong one.
+void check_attendance(State& state) {
+  if (!state.setting.target.items_as_lanes && !state.setting.target.checks_races) return;
+  const Value mask = state.scopes.back().mask;
+  if (mask.present()) state.facts.learn(state.facts.skips_barriers);
+  if (!state.skipped.present()) return;
+  const Value skipped = state.builder.read(state.skipped);
+  state.report(skipped, {Sender::Kind::Value, state.place(),
+                         "an item has come to this barrier after it skipped one that others of its "
+                         "group reached"});
+  if (!mask.present()) return;
+  const Number anyone = state.tracer.collective(Collective::Reduce, Team::Group, Op::LogicalOr,
+                                                state.tracer.constant(true));
+  state.builder.assign(state.skipped, skipped | (state.truth(anyone) & ~mask));
+}
+
+/// One item of each group adds to the counter, and spins until all groups have.
+void meet_at(State& state, View counter) {
+  Tracer& tracer = state.tracer;
+  // An item that has returned, or is masked off, still stands for its group.
+  const Value mask = std::exchange(state.scopes.back().mask, {});
+  const Value alive = std::exchange(state.alive, {});
+  const Number one = tracer.constant(1);
+  Number groups = one;
+  for (int axis = 0; axis < tracer.rank(); ++axis)
+    groups = state.apply(Op::Multiply, groups, tracer.position(Position::GroupCount, axis));
+  state.builder.barrier();
+  tracer.begin_if(state.apply(Op::Less, tracer.local_linear_id(), one));
+  const Number ticket = tracer.atomic(Atomic::Add, counter, one, {}, MemoryOrder::AcqRel);
+  const Number round = state.apply(Op::FloorDivide, ticket, groups);
+  const Number goal = state.apply(Op::Multiply, state.apply(Op::Add, round, one), groups);
+  tracer.begin_loop();
+  const Number arrived = tracer.atomic(Atomic::Load, counter, one, {}, MemoryOrder::Acquire);
+  tracer.loop_while(state.apply(Op::Less, arrived, goal));
+  tracer.end_loop();
+  tracer.end_if();
+  state.builder.barrier();
+  state.alive = alive;
+  state.scopes.back().mask = mask;
+}
+
 }  // namespace
 
-void Tracer::barrier() {
-  state_->converge("a barrier", false);
+void Tracer::barrier(Team team) {
+  state_->converge("a barrier");
+  if (team == Team::Group) check_attendance(*state_);
   state_->builder.barrier();
-  if (!state_->attended.present()) return;
+  // Under a mask, a vote would miss the items that are alive elsewhere.
+  if (!state_->attended.present() || state_->scopes.back().mask.present()) return;
   const Number anyone = collective(Collective::Reduce, Team::Group, Op::LogicalOr, constant(true));
   state_->builder.assign(state_->attended, state_->truth(anyone));
 }
 
-void Tracer::grid_barrier() {
-  state_->converge("a grid barrier", false);
+bool Tracer::meets_at_counter() const {
+  return state_->setting.target.forward_progress == device::ForwardProgress::ByTurns;
+}
+
+void Tracer::grid_barrier(std::optional<View> counter) {
+  state_->converge("a grid barrier");
+  if (counter && meets_at_counter()) return meet_at(*state_, *counter);
   if (!state_->setting.device.has("grid_barrier")) {
     fail(fmt::format("{} has no grid barrier; split the kernel in two launches",
                      state_->setting.device.name));
@@ -148,7 +197,7 @@ void Tracer::grid_barrier() {
 
 Number Tracer::collective(Collective kind, Team team, Op op, Number x) {
   State& state = *state_;
-  state.converge("a collective", true);
+  state.converge("a collective");
   // As in `sum`, booleans are counted.
   if (op == Op::Add && dtype(x) == DType::Bool) x = cast(x, DType::Int64, true);
   const Number sample = state.apply(op, x, x);
@@ -160,7 +209,7 @@ Number Tracer::collective(Collective kind, Team team, Op op, Number x) {
 
 Number Tracer::shuffle(Shuffle kind, Number x, Number where) {
   State& state = *state_;
-  state.converge("a shuffle", true);
+  state.converge("a shuffle");
   if (!is_integer(dtype(where)))
     fail(fmt::format("a position must be an integer, not {}", striate::name(dtype(where))));
   Group group(state);
@@ -176,7 +225,7 @@ Number Tracer::shuffle(Shuffle kind, Number x, Number where) {
 
 Number Tracer::ballot(Number condition) {
   State& state = *state_;
-  state.converge("a vote", true);
+  state.converge("a vote");
   const Value bit = convert(state.truth(condition), DType::UInt32)
                     << convert(Group(state).member(), DType::UInt32);
   return collective(Collective::Reduce, Team::SubGroup, Op::BitwiseOr,

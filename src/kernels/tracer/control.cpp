@@ -1,6 +1,8 @@
 // Control flow. The IR has only plain ifs and loops, so `break`, `continue` and `return` set flags,
 // and guards skip what follows. In a kernel whose items cooperate, a `return` by some of them
-// instead clears their `alive`, which masks their effects but lets them reach the barriers.
+// instead clears their `alive`, which masks their effects but lets them reach the barriers. For the
+// same reason an if, a loop or a guard that differs between items and holds a barrier is
+// *predicated*: the whole group goes through it, under a mask.
 
 #include "core/error.h"
 #include "kernels/tracer/state.h"
@@ -45,14 +47,38 @@ Scope pop(State& state, Kind kind) {
   }
 }
 
+/// Adds what a condition says of values. Under a mask, uniform control flow runs even if that
+/// condition holds for no item.
+void assume(State& state, Scope& scope, const std::vector<Relation>& relations) {
+  for (const Relation& relation : relations) {
+    if ((scope.opened && !scope.active.present()) || varies({&state.builder, relation.subject}))
+      scope.relations.push_back(relation);
+  }
+}
+
 /// Leaves the innermost loop where the condition holds.
 void exit_loop(State& state, Value condition) {
-  if (varies(condition)) state.facts.learn(facts_of(state, state.scopes.back()).diverges);
+  Scope& loop = state.scopes.back();
+  if (varies(condition) && loop.active.present()) {
+    loop.mask = loop.mask & ~condition;
+    return state.builder.assign(loop.active, loop.mask);
+  }
+  if (varies(condition)) state.facts.learn(facts_of(state, loop).diverges);
   state.builder.exit_if(condition);
 }
 
+/// The test at the top of a loop. A predicated one ends when no item is left in it.
+void test_loop(State& state, Value holds) {
+  exit_loop(state, ~holds);
+  if (!state.scopes.back().active.present()) return;
+  const Number anyone = state.tracer.collective(Collective::Reduce, Team::Group, Op::LogicalOr,
+                                                state.tracer.constant(true));
+  state.builder.exit_if(~state.truth(anyone));
+}
+
 /// Makes the rest of the current block run only if none of these flags is set.
-void guard(State& state, const std::vector<Value>& flags, std::vector<Relation> relations = {}) {
+void guard(State& state, const std::vector<Value>& flags,
+           const std::vector<Relation>& relations = {}) {
   if (flags.empty()) return;
   Value going;
   for (const Value flag : flags) going = both(going, ~state.builder.read(flag));
@@ -60,16 +86,18 @@ void guard(State& state, const std::vector<Value>& flags, std::vector<Relation> 
   Scope& around = state.scopes.back();
   const auto continues = [&](Value flag) { return flag.id == around.continued.id; };
   if (around.kind == Kind::Loop && std::none_of(flags.begin(), flags.end(), continues)) {
-    around.relations.insert(around.relations.end(), relations.begin(), relations.end());
+    assume(state, around, relations);
     return exit_loop(state, ~going);
   }
-  state.builder.begin_if(going);
+  const bool opened = !varies(going) || !facts_of(state, around).guards_predicated;
+  if (opened) state.builder.begin_if(going);
   // A guard takes no construct number of its own: guards appear as traces learn, and would shift
   // the later numbers.
   Scope& scope = push(state, Kind::Guard, around.construct);
-  scope.opened = true;
+  scope.opened = opened;
   scope.diverges = varies(going);
-  scope.relations = std::move(relations);
+  if (!opened) scope.mask = both(scope.mask, going);
+  assume(state, scope, relations);
 }
 
 void add_exit(std::vector<Value>& exits, Value flag) {
@@ -138,17 +166,13 @@ void open_branch(State& state, Number condition, int construct, bool is_else) {
   scope.condition = condition;
   scope.is_else = is_else;
   scope.diverges = varies(holds);
-  scope.relations = relations;
   scope.opened = !facts_of(state, scope).predicated;
   if (scope.opened) {
     state.builder.begin_if(holds);
   } else {
     scope.mask = both(scope.mask, holds);
-    // Uniform control flow runs here even if the condition holds for no item.
-    std::erase_if(scope.relations, [&](const Relation& relation) {
-      return !varies({&state.builder, relation.subject});
-    });
   }
+  assume(state, scope, relations);
 }
 
 /// A variable that a loop assigns has a new value on each turn.
@@ -158,29 +182,29 @@ void forget_values(State& state) {
   }
 }
 
-void begin_turn(State& state, Value left) {
+void begin_turn(State& state, Value left, Value active = {}) {
   ++state.epoch;
   forget_values(state);
-  const Value returned = state.scopes[innermost(state, Kind::Body)].left;
   Scope& scope = push(state, Kind::Loop);
   state.begin_types(scope);
   scope.first_memory = static_cast<int>(state.memories.size());
   const Facts::OfConstruct fact = facts_of(state, scope);
   scope.opened = true;
-  scope.diverges = fact.diverges;
+  scope.diverges = fact.diverges || active.present();
+  scope.active = active;
+  if (active.present()) scope.mask = state.builder.read(active);
   scope.left = left;
   scope.continued = new_flag(state, fact.is_continued, fact.continuing_varies);
   Value going = left.present() ? ~state.builder.read(left) : Value{};
-  if (fact.has_return && returned.present()) going = both(going, ~state.builder.read(returned));
+  // A `raise` leaves the kernel's body from inside a helper's.
+  for (const std::size_t body : {innermost(state, Kind::Body), std::size_t{0}}) {
+    const Value returned = state.scopes[body].left;
+    if (fact.has_return && returned.present()) going = both(going, ~state.builder.read(returned));
+    if (body == 0 || !state.facts.raises_in_helpers) break;
+  }
   // Items that are masked off must not keep a loop going, on values that mean nothing.
   if (fact.diverges) going = both(going, state.mask());
   if (going.present()) exit_loop(state, ~going);
-}
-
-/// Whether only some of the group's items get here, even counting those that are masked off.
-bool is_split(const State& state) {
-  return std::any_of(state.scopes.begin(), state.scopes.end(),
-                     [](const Scope& scope) { return scope.diverges && scope.opened; });
 }
 
 /// Ends a loop that the group runs together once all its items are masked off, since the loop's own
@@ -242,6 +266,7 @@ void State::open_kernel(Value in_range) {
   }
   if (facts.loses_items && setting.target.checks_races)
     attended = builder.variable(builder.constant(DType::Bool, 1), false);
+  if (facts.skips_barriers) skipped = new_flag(*this, true, true);
   tracer.begin_call();
   scopes.back().opened = skips;
 }
@@ -253,21 +278,39 @@ void State::close_kernel() {
   if (!facts.changed) check_parted_arrays();
 }
 
-void State::converge(std::string_view what, bool may_predicate) {
+void State::converge(std::string_view what) {
   require_kernel(what);
   ++epoch;
   facts.learn(facts.cooperative);
   for (Scope& scope : scopes) {
     scope.holds_barrier = scope.kind == Kind::Loop;
-    if (!scope.diverges) continue;
-    if (!may_predicate || scope.kind != Kind::If) {
-      fail(fmt::format(
-          "{} must be reached by all the items of a group, but here it depends on a condition that "
-          "may differ between them",
-          what));
+    if (!scope.splits()) continue;
+    Facts::OfConstruct& fact = facts_of(*this, scope);
+    if (scope.kind == Kind::If) {
+      facts.learn(fact.predicated);
+      continue;
     }
-    facts.learn(facts_of(*this, scope).predicated);
+    // Masking these is slow, and what this trace has learned may yet make them uniform.
+    if (!facts.changed)
+      facts.learn(scope.kind == Kind::Loop ? fact.predicated : fact.guards_predicated);
+    fail(fmt::format("{} cannot be reached by all the items of a group", what));
   }
+}
+
+void State::leave(std::size_t target) {
+  if (target != innermost(*this, Kind::Body)) facts.learn(facts.raises_in_helpers);
+  // A predicated if separates the items, even in a trace that has yet to find that its condition
+  // varies.
+  const bool parts = diverges() || scopes.back().mask.present();
+  if (target > 0 || !facts.cooperative || !parts) return jump(*this, target, false);
+  depart(*this, scopes[target].at_end);
+  facts.learn(facts.loses_items);
+  for (const Scope& scope : scopes) {
+    if (scope.kind == Kind::Loop) facts.learn(facts_of(*this, scope).has_return);
+  }
+  if (!alive.present()) return;
+  const Value mask = scopes.back().mask;
+  builder.assign(alive, mask.present() ? ~mask & builder.read(alive) : alive.like(0));
 }
 
 void State::abandon_loops(Value bad) {
@@ -279,7 +322,9 @@ void State::abandon_loops(Value bad) {
     Facts::OfConstruct& fact = facts_of(*this, loop);
     facts.learn(fact.is_left);
     if (loop.diverges) facts.learn(fact.leaving_varies);
-    if (loop.left.present()) builder.assign(loop.left, builder.read(loop.left) | bad);
+    if (!loop.left.present()) continue;
+    const Value mask = loop.active.present() ? scopes.back().mask : Value{};
+    builder.assign(loop.left, builder.read(loop.left) | both(bad, mask));
   }
 }
 
@@ -325,18 +370,20 @@ void Tracer::begin_loop() {
   const Facts::OfConstruct fact = state.facts.constructs[state.construct_count];
   const Value left = new_flag(state, fact.is_left, fact.leaving_varies);
   const bool may_be_deserted =
-      !fact.diverges &&
+      !fact.diverges && !fact.predicated &&
       ((state.facts.loses_items && state.alive.present()) || state.scopes.back().mask.present());
-  const Value turns = may_be_deserted && !is_split(state)
+  const Value turns = may_be_deserted && std::ranges::none_of(state.scopes, &Scope::splits)
                           ? builder.variable(builder.constant(DType::UInt32, 0), false)
                           : Value{};
   const Value watch = state.facts.watched.contains(state.construct_count)
                           ? builder.variable(builder.constant(DType::UInt32, 0))
                           : Value{};
+  const Value entering = both(builder.constant(DType::Bool, 1), state.scopes.back().mask);
+  const Value active = fact.predicated ? builder.variable(entering, true) : Value{};
   builder.begin_loop();
   const auto instruction = static_cast<ir::Id>(builder.kernel().instructions.size() - 1);
   state.open_ended_loops[instruction] = state.construct_count;
-  begin_turn(state, left);
+  begin_turn(state, left, active);
   if (watch.present()) state.watch_loop(watch);
   if (turns.present()) {
     call_roll(state, turns);
@@ -349,9 +396,9 @@ void Tracer::begin_loop() {
 void Tracer::loop_while(Number condition) {
   State& state = *state_;
   ensure(state.scopes.back().kind == Kind::Loop, "a loop's condition comes first");
-  exit_loop(state, ~state.truth(condition));
+  test_loop(state, state.truth(condition));
   Scope& loop = state.scopes.back();
-  loop.relations = state[condition].if_true;
+  assume(state, loop, state[condition].if_true);
   const std::optional<Scalar> literal = known(condition);
   if (!literal || literal->real() == 0) loop.at_end.join(state.types);
 }
@@ -385,7 +432,7 @@ Number Tracer::begin_range(Number start, Number stop, Number step) {
   // A step that can carry the counter out of int64 would bring it back inside the range.
   const bool leaps = !is_small(stride, kMost / 2 + 1);
   const bool counted = direction > 0 && !leaps && std::none_of(ends.begin(), ends.end(), varies) &&
-                       !fact.is_left && !fact.has_return && !fact.diverges;
+                       !fact.is_left && !fact.has_return && !fact.diverges && !fact.predicated;
   if (counted) {
     const Value counter = builder.begin_for(ends[0], ends[1], ends[2]);
     begin_turn(state, {});
@@ -402,9 +449,9 @@ Number Tracer::begin_range(Number start, Number stop, Number step) {
   const Value counter = builder.read(next);
   const Value rising = counter < ends[1];
   const Value falling = counter > ends[1];
-  exit_loop(state, ~(direction > 0   ? rising
-                     : direction < 0 ? falling
-                                     : ((ends[2] > 0) & rising) | ((ends[2] < 0) & falling)));
+  test_loop(state, direction > 0   ? rising
+                   : direction < 0 ? falling
+                                   : ((ends[2] > 0) & rising) | ((ends[2] < 0) & falling));
   const Value after = counter + ends[2];
   const Value wraps = (after < counter) != (ends[2] < 0);
   builder.assign(next, leaps ? select(wraps, ends[1], after) : after);
@@ -437,24 +484,9 @@ void Tracer::end_call() {
   scope.at_end.join(state_->types);
   state_->types.resume(std::move(scope.at_end));
   state_->open_blocks[block] = true;
+  guard(*state_, scope.exits);
 }
 
-void Tracer::return_() {
-  State& state = *state_;
-  const std::size_t target = innermost(state, Kind::Body);
-  // A predicated if separates the items, even in a trace that has yet to find that its condition
-  // varies.
-  const bool parts = state.diverges() || state.scopes.back().mask.present();
-  if (target > 0 || !state.facts.cooperative || !parts) return jump(state, target, false);
-  depart(state, state.scopes[target].at_end);
-  state.facts.learn(state.facts.loses_items);
-  for (const Scope& scope : state.scopes) {
-    if (scope.kind == Kind::Loop) state.facts.learn(facts_of(state, scope).has_return);
-  }
-  if (!state.alive.present()) return;
-  const Value mask = state.scopes.back().mask;
-  state.builder.assign(
-      state.alive, mask.present() ? ~mask & state.builder.read(state.alive) : state.alive.like(0));
-}
+void Tracer::return_() { state_->leave(innermost(*state_, Kind::Body)); }
 
 }  // namespace striate::trace

@@ -120,6 +120,7 @@ Limits State::limits(Number x) const {
   const NumberInfo& info = (*this)[x];
   const DType dtype = info.value.dtype;
   if (info.literal) return info.limits;
+  if (info.wide) return limits(*info.wide);
   if (dtype != DType::Int64) {
     if (is_inexact(dtype) || dtype == DType::UInt64) return {};
     const std::int64_t values = dtype == DType::Bool ? 2 : std::int64_t{1} << 8 * itemsize(dtype);

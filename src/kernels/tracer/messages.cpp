@@ -111,6 +111,14 @@ void Tracer::check(Number condition, const std::string& message) {
                                          message.empty() ? "assertion failed" : message});
 }
 
+void Tracer::raise(int kind, const std::string& message) {
+  State& state = *state_;
+  state.require_kernel("raise");
+  state.report(state.builder.constant(DType::Bool, 1),
+               {Sender::Kind::Raised, state.place(), message, kind});
+  state.leave(0);
+}
+
 void Tracer::print(std::span<const std::variant<std::string, Number>> pieces) {
   State& state = *state_;
   ir::Builder& builder = state.builder;

@@ -181,6 +181,7 @@ const NumberInfo& State::operator[](Number x) const {
 
 ir::Number State::converted(Number x, DType dtype) {
   const NumberInfo& info = (*this)[x];
+  if (info.wide && dtype == DType::Int64) return (*this)[*info.wide].value;
   if (!info.literal) {
     // Conversions from 32 bits are the quick ones.
     const bool small =
@@ -220,6 +221,7 @@ std::optional<Scalar> Tracer::known(Number x) const { return (*state_)[x].litera
 
 std::int64_t Tracer::require_constant(Number x) {
   const NumberInfo& info = (*state_)[x];
+  if (info.wide) return require_constant(*info.wide);
   if (is_int64_literal(info)) return static_cast<std::int64_t>(info.literal->bits());
   bool learned = false;
   for (const int word : info.words.value_or(std::vector<int>()))
@@ -287,13 +289,17 @@ Number Tracer::cast(Number x, DType dtype, bool weak) {
   State& state = *state_;
   NumberInfo info = state[x];
   if (info.value.dtype == dtype && info.weak == weak) return x;
+  if (info.wide && dtype == DType::Int64) return cast(*info.wide, dtype, weak);
   if (is_int64_literal(info) && is_integer(dtype) && info.literal->fits(dtype)) {
     const Scalar value = static_cast<std::int64_t>(info.literal->bits());
     return constant(weak && dtype == DType::Int64 ? value : value.with_dtype(dtype));
   }
   if (info.value.dtype != dtype || (info.literal && is_integer(dtype))) {
     const Limits limits = dtype == DType::Int64 ? state.limits(x) : Limits();
+    const bool is_exact = info.value.dtype == DType::Int64 && dtype == DType::Int32 &&
+                          !info.literal && state.limits(x).fits_32_bits();
     info = {.value = state.converted(x, dtype), .limits = limits};
+    if (is_exact) info.wide = x;
   }
   if (info.literal)
     info.literal = weak ? std::nullopt : std::optional(info.literal->with_dtype(dtype));

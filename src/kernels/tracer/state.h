@@ -48,6 +48,8 @@ struct NumberInfo {
   std::optional<std::vector<int>> words = {};
   std::vector<Relation> if_true = {};
   std::vector<Relation> if_false = {};
+  /// For a narrower integer: an int64 that it equals, of which more is known.
+  std::optional<Number> wide = {};
   /// The block that it was made in.
   int block = 0;
 };
@@ -166,8 +168,11 @@ struct Facts {
     bool has_return = false;
     /// For a loop: whether items make different numbers of turns.
     bool diverges = false;
-    /// For an if: whether all items go through it, under a mask, for the sake of a collective.
+    /// For an if or a loop: whether all items go through it, under a mask, for the sake of a
+    /// barrier or a collective.
     bool predicated = false;
+    /// The same, for the guards in it.
+    bool guards_predicated = false;
   };
 
   std::unordered_map<std::uint64_t, OfVariable> variables;
@@ -191,6 +196,9 @@ struct Facts {
   bool cooperative = false;
   /// Whether some items stop while others go on to barriers.
   bool loses_items = false;
+  /// Whether some items may skip a barrier, on a device that checks what they do next.
+  bool skips_barriers = false;
+  bool raises_in_helpers = false;
   bool changed = false;
 
   void learn(bool& fact) { changed |= !std::exchange(fact, true); }
@@ -210,8 +218,10 @@ struct Scope {
   /// Whether it has a block in the IR.
   bool opened = false;
   bool diverges = false;
-  /// For a predicated if: its condition, combined with the masks of the enclosing scopes.
+  /// If it is predicated: its condition, combined with the masks of the enclosing scopes.
   Value mask = {};
+  /// For a predicated loop: a variable that says whether this item is still in it.
+  Value active = {};
   std::vector<Relation> relations = {};
 
   /// Flag variables: whether the scope has been left, and whether this turn of a loop has been
@@ -240,6 +250,9 @@ struct Scope {
   /// go back to a loop's top.
   Types at_end = {};
   Types at_repeat = {};
+
+  /// Whether only some items run its code, even counting those that are masked off.
+  bool splits() const { return diverges && opened && !active.present(); }
 };
 
 /// An if with no else, which nothing has followed yet.
@@ -321,6 +334,8 @@ struct State {
   /// In the checked mode: a variable that says whether any item of the group was alive at the last
   /// barrier.
   Value attended;
+  /// With `Facts::skips_barriers`: a variable that says whether this item has skipped one.
+  Value skipped;
   int reports = -1;
   int fault_slot = -1;
   /// The first word: see `Signature`.
@@ -376,8 +391,10 @@ struct State {
   bool diverges(std::size_t from = 0) const;
   void open_kernel(Value in_range);
   void close_kernel();
-  /// Requires that all the items of the group get here.
-  void converge(std::string_view what, bool may_predicate);
+  /// Brings all the items of the group here, under a mask if need be.
+  void converge(std::string_view what);
+  /// Leaves the scope at `target`, which is a helper's body or the kernel's.
+  void leave(std::size_t target);
   /// Where `bad` holds, makes this the last turn of the enclosing `while` loops. They may be
   /// waiting for a value that a skipped access never gives.
   void abandon_loops(Value bad);

@@ -19,17 +19,19 @@ constexpr int kMostTraces = 200;
 constexpr int kMostRetraces = 2000;
 
 /// Counts the facts that keep items together where earlier traces let them diverge: that the items
-/// cooperate, so that a return only masks them, and that an if is predicated.
+/// cooperate, so that a return only masks them, and that a construct is predicated.
 std::ptrdiff_t count_convergences(const Facts& facts) {
-  return std::ranges::count_if(facts.constructs,
-                               [](const auto& entry) { return entry.second.predicated; }) +
-         (facts.cooperative ? 1 : 0);
+  std::ptrdiff_t count = facts.cooperative ? 1 : 0;
+  for (const auto& [number, construct] : facts.constructs)
+    count += (construct.predicated ? 1 : 0) + (construct.guards_predicated ? 1 : 0);
+  return count;
 }
 
 void forget_divergence(Facts& facts) {
   for (auto& [key, variable] : facts.variables) variable.varying = false;
   for (auto& [number, construct] : facts.constructs)
-    construct = {.predicated = construct.predicated};
+    construct = {.predicated = construct.predicated,
+                 .guards_predicated = construct.guards_predicated};
 }
 
 /// Counts the *premises*: the facts that decide which numbers are constants, and so which branches

@@ -21,7 +21,7 @@ Limits widened(const Limits& known, const Limits& added) {
 std::size_t first_scope_that_matters(const State& state, const VariableInfo& info, bool escapes) {
   for (std::size_t at = 0; !escapes && at < state.scopes.size(); ++at) {
     const Scope& scope = state.scopes[at];
-    if (scope.diverges && scope.opened) break;
+    if (scope.splits()) break;
     if (scope.block == info.home) return at + 1;
   }
   return 0;

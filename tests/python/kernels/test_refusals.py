@@ -1,5 +1,6 @@
 """What kernels refuse, and how they say so."""
 
+import collections
 import inspect
 
 import numpy as np
@@ -10,7 +11,7 @@ import striate as st
 
 one_device = pytest.mark.devices("cpu-interpreter")
 
-TABLE = np.arange(4)
+QUEUE = collections.deque(range(4))
 
 
 def forever(n):
@@ -22,7 +23,7 @@ REFUSED = [
     ("y = [1, 2]", "[1, 2]", "a list is not supported"),
     ("y = {k: k for k in range(3)}", "{k: k for k in range(3)}", "comprehension"),
     ("try:\n    pass\nfinally:\n    pass", "try:", "`try` is not supported"),
-    ("raise ValueError", "raise ValueError", "use `assert`"),
+    ("raise 3", "raise 3", "an exception's class"),
     ("return i", "return i", "cannot return a value"),
     ("x[i] = missing", "missing", "name 'missing' is not defined"),
     ("x[i] = y\ny = 1", "y", "'y' has no value here"),
@@ -41,7 +42,7 @@ REFUSED = [
     ("y = np.zeros(i * i)\ny[0] = 1", "np.zeros(i * i)", "needs a temporary array"),
     ("y = x > 0\nfor k in range(i):\n    y = y + x", "range(i)", "of bool and then a 1-d array"),
     ("for k in range(i):\n    y = x + k\nx[i] = y[0]", "y", "a value before that loop"),
-    ("x[i] = TABLE[i]", "TABLE", "pass it as an argument"),
+    ("x[i] = QUEUE[i]", "QUEUE", "pass it as an argument"),
     ("x[i] = item.global_id(1)", "item.global_id(1)", "axis 1 is out of bounds for a 1-d range"),
     ("x[i] = forever(i, 2)", "forever(i, 2)", "forever takes 1 arguments, but got 2"),
     ("st.atomic.add(x, i)", "st.atomic.add(x, i)", "missing a required argument: 'value'"),
@@ -51,9 +52,6 @@ REFUSED = [
     ("a, b = i, i, i", "a, b", "cannot unpack 3 values into 2"),
     ("y = x\nif i:\n    y = 1\nx[i] = y", "y", "on one path and a number on another"),
     ("y = 1\nfor k in range(i):\n    y = (y, k)", "range(i)", "one kind of value before"),
-    ("y = i if i else None\nx[i] = y + 1", "y + 1", "may hold None"),
-    ("if i < 2:\n    item.barrier()", "item.barrier()", "must be reached by all"),
-    ("for k in range(i):\n    item.barrier()", "item.barrier()", "must be reached by all"),
 ]
 
 
@@ -91,7 +89,7 @@ def test_an_error_in_a_helper_names_its_callers(device):
 
 
 @one_device
-@pytest.mark.parametrize("statement", ["x[0] = {}", "x[0] = x[0.5]", "raise ValueError"])
+@pytest.mark.parametrize("statement", ["x[0] = {}", "x[0] = x[0.5]", "raise 3"])
 def test_without_source_an_error_has_its_line(device, statement):
     namespace = {}
     exec(f"def bad(item, x):\n    x[0] = 1\n    {statement}", namespace)

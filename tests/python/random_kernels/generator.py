@@ -170,6 +170,8 @@ class _Generator:
             forms += 2 * [self._jump]
         if self.cooperates and (place.together or place.collects):
             forms += 2 * [self._collective]
+        if self.cooperates and not place.together:
+            forms += 2 * [self._meeting]
         if self.has_tile and place.together:
             forms += 3 * [self._exchange]
         if self.locks:
@@ -355,6 +357,10 @@ class _Generator:
         return Statement(
             f"{variable.text} = item.{team}.{kind}({value}, {rng.choice(COMBINERS)!r})"
         )
+
+    def _meeting(self, place):
+        """It changes no result, but every branch and loop around it must then run under a mask."""
+        return Statement("item.sub_group.barrier()")
 
     def _exchange(self, place):
         rng, expressions = self.rng, self.expressions

@@ -68,6 +68,8 @@ class _AsGenerator(ast.NodeTransformer):
     def visit_Call(self, node):
         self.generic_visit(node)
         name = ast.unparse(node.func)
+        if name == "item.sub_group.barrier":
+            return ast.Constant(None)
         if name.startswith(("item.barrier", "item.group.", "item.sub_group.")):
             request = [ast.Constant(node.lineno), ast.Constant(name), *node.args]
             return ast.Yield(ast.Tuple(request, ast.Load()))

@@ -314,6 +314,8 @@ class StackMachine:
             message = None if self._stack[-1] is _ASSERTION else self._stack.pop()
             self._stack.pop()
             self._body.append(self.at(ast.Assert(self.at(ast.Constant(False)), message)))
+        elif name == "RAISE_VARARGS" and count == 1:
+            self._body.append(self.at(ast.Raise(self._pop(1)[0], None)))
         elif name in ("RETURN_VALUE", "RETURN_CONST"):
             constant = self.at(ast.Constant(instruction.argval))
             value = constant if name == "RETURN_CONST" else self._pop(1)[0]
