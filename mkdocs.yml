@@ -31,6 +31,7 @@ nav:
       - devices.md
       - loops.md
       - kernels.md
+      - numba.md
       - sharing.md
       - ecosystem.md
       - scale-out.md

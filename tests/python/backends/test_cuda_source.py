@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 from functions import BINARY, REDUCTIONS, UNARY, on_numpy
-from kernels import test_rows
+from kernels import test_parting, test_rows, test_views
 from kernels.test_settling import branch_on_short_truth
+from numba_kernels import test_launches
 from support import COMPLEXES, DTYPES, as_tuple
 from workloads import ONE_KERNEL, REDUCTION_SHAPES, inputs
 
 import striate as st
+from striate import cuda
 
 pytestmark = [pytest.mark.devices("cpu-simt"), pytest.mark.usefixtures("nvrtc", "device")]
 
@@ -143,6 +145,36 @@ def test_kernel_with_rows(monkeypatch, length):
     arguments = map(st.asarray, test_rows.arguments_of(length))
     info = all_of_them.inspect(test_rows.ITEMS, tuple(test_rows.PROGRAMS), *arguments)
     assert_sources_compile([info.source])
+
+
+def test_kernels_whose_items_part(monkeypatch):
+    monkeypatch.setenv("STRIATE_CHECK", "1")
+    x = st.zeros(64, st.int64)
+    infos = [
+        st.kernel(test_parting.sum_of_the_first.__wrapped__).inspect(64, x, 3, group=64),
+        st.kernel(test_parting.with_break).inspect(64, x, x),
+        st.kernel(test_views.regroup.__wrapped__).inspect(2, x.reshape(2, 4, 8), 2, x),
+    ]
+    assert_sources_compile([info.source for info in infos])
+
+
+def test_kernels_in_numbas_spelling(monkeypatch):
+    monkeypatch.setenv("STRIATE_CHECK", "1")
+
+    @cuda.jit(debug=True)
+    def mixed(x, counts, states):
+        i = cuda.grid(1)
+        cuda.atomic.nanmax(x, 0, round(x[i] ** i / x[0], i))
+        cuda.atomic.inc(counts, cuda.brev(counts[i]), cuda.ffs(i))
+        x[i] = cuda.random.xoroshiro128p_normal_float32(states, i)
+
+    states = np.zeros(8, cuda.random.xoroshiro128p_dtype)
+    infos = [
+        mixed.inspect(1, 8, np.zeros(8, "f4"), np.zeros(8, "u4"), states),
+        cuda.jit(test_launches.warps).inspect(1, 64, np.zeros((64, 6), int)),
+        cuda.jit(test_launches.reverse).inspect(1, 8, np.zeros(8, "f4"), sharedmem=32),
+    ]
+    assert_sources_compile([info.source for info in infos])
 
 
 def test_only_the_extreme_of_a_negation_is_left_unoptimised():
