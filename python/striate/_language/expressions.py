@@ -180,6 +180,7 @@ def _call(frame: Frame, node: ast.Call) -> Value:
             frame.fail(keyword.value, "`**` needs a dict")
         keywords |= {keyword.arg: value} if keyword.arg else value
     frame.locate(node)
+    frame.trace.call = node
     depth = len(frame.trace.callers)
     try:
         return calls.call(frame.trace, function, arguments, keywords)

@@ -60,6 +60,8 @@ class Trace:
         self.dependencies = Dependencies()
         self.blocks = [object()]
         self.callers: list[tuple[object, ...]] = []
+        # The node of the call that began last.
+        self.call: object = None
         self.narrowed: dict[Hashable, frozenset[Hashable]] = {}
         # Whether a name may hold None on one path and a number on another, and so needs a tag.
         self.has_optionals = False

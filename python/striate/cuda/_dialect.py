@@ -89,6 +89,8 @@ class Numba:
     def __init__(self, needs: Needs, shared_bytes: int, *, debug: bool) -> None:
         self.shared_bytes = shared_bytes
         self.dynamic: NumberArray | None = None
+        # The static shared arrays, by the call in the source, its shape and its dtype.
+        self.static: dict[Hashable, Value] = {}
         self._needs, self._debug = needs, debug
         # The types of the arguments, and the globals for those.
         self.key: Hashable = None

@@ -25,6 +25,13 @@ def _allocate(trace: Trace, allocator: Any, shape: tuple[Value, ...], dtype: Val
     return RecordArray(trace, fields, len(shape))
 
 
+def _for_whole_kernel(trace: Trace, array: Value) -> Value:
+    array.block = trace.blocks[0]
+    for field in array.fields.values() if isinstance(array, RecordArray) else ():
+        _for_whole_kernel(trace, field)
+    return array
+
+
 def _as_shape(shape: Value) -> tuple[Value, ...]:
     return shape if isinstance(shape, tuple) else (shape,)
 
@@ -35,11 +42,19 @@ class shared:
     @Intrinsic
     @staticmethod
     def array(trace: Trace, shape: Value, dtype: Value, alignment: Value = None) -> Value:
-        """A new array. With a shape of 0 it is the dynamic shared memory of the launch."""
+        """One array for this place in the source. With a shape of 0 it is the dynamic shared memory."""
         extents = _as_shape(shape)
         if len(extents) == 1 and is_static(extents) and extents[0] == 0:
             return dialect_of(trace).shared_memory(trace, trace.fold(np.dtype, dtype))
-        return _allocate(trace, names.local_array, extents, dtype)
+        if not is_static(extents):
+            return _allocate(trace, names.local_array, extents, dtype)
+        # All calls of a device function find the same array.
+        arrays, key = dialect_of(trace).static, (trace.call, extents, trace.fold(np.dtype, dtype))
+        if key not in arrays:
+            arrays[key] = _for_whole_kernel(
+                trace, _allocate(trace, names.local_array, extents, dtype)
+            )
+        return arrays[key]
 
 
 class local:

@@ -113,6 +113,26 @@ def test_shared_and_local_arrays():
         assert x.tolist() == [7 - i + 7 + size for i in range(8)]
 
 
+def test_calls_of_a_device_function_share_its_shared_arrays():
+    @cuda.jit(device=True)
+    def exchange(value, stores):
+        kept, other = cuda.shared.array(4, int32), cuda.shared.array(4, int32)
+        if stores:
+            kept[cuda.threadIdx.x], other[cuda.threadIdx.x] = value, 100
+        cuda.syncthreads()
+        return kept[3 - cuda.threadIdx.x] + other[0]
+
+    @cuda.jit
+    def reflect(x):
+        if x.size > 1:
+            exchange(x[cuda.threadIdx.x], True)
+        x[cuda.threadIdx.x] = exchange(0, False)
+
+    x = np.arange(4, dtype="i4")
+    reflect[1, 4](x)
+    assert x.tolist() == [103, 102, 101, 100]
+
+
 def test_dynamic_shared_arrays_are_one_memory():
     @cuda.jit
     def mix(out):
