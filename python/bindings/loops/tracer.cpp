@@ -348,7 +348,7 @@ void bind_arrays(Class& type) {
   def(
       type, "reduce",
       +[](Trace& trace, nb::handle fold, const Tensor& x,
-          std::optional<std::vector<std::int64_t>> axes, bool keepdims) {
+          const std::optional<std::vector<std::int64_t>>& axes, bool keepdims) {
         using enum loops::Fold;
         static constexpr std::pair<std::string_view, loops::Fold> kFolds[] = {
             {"sum", Sum}, {"prod", Prod}, {"min", Min},       {"max", Max},      {"mean", Mean},

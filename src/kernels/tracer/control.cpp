@@ -358,7 +358,7 @@ void Tracer::end_if() {
   std::vector<Relation> relations;
   if (!state.alive.present() && then_jumped != else_jumped)
     relations = then_jumped ? condition.if_false : condition.if_true;
-  guard(state, scope.exits, std::move(relations));
+  guard(state, scope.exits, relations);
   scope.at_end.join(state.types);
   if (!scope.is_else) state.ended_if = {scope.condition, std::move(scope.at_start), state.types};
   state.types.resume(std::move(scope.at_end));

@@ -74,8 +74,8 @@ Tensor from_items(Trace& trace, const std::vector<Value>& items, std::optional<D
       trace.require(equal(own[axis], shape[axis]), Failure::Shapes);
   }
   shape.insert(shape.begin(), trace.pool().integer(std::ssize(rows)));
-  const Tensor result = allocate(trace, dtype ? *dtype : dtype_of_items(rows), shape,
-                                 c_order(static_cast<int>(shape.size())));
+  Tensor result = allocate(trace, dtype ? *dtype : dtype_of_items(rows), shape,
+                           c_order(static_cast<int>(shape.size())));
   for (std::int64_t i = 0; i < std::ssize(rows); ++i)
     assign(trace, row_of(result, trace.pool().integer(i)), rows[i]);
   return result;
@@ -100,7 +100,7 @@ Tensor concatenate(Trace& trace, const std::vector<Tensor>& parts, std::int64_t 
     }
     shape[along] = shape[along] + piece.shape[along];
   }
-  const Tensor result = allocate(trace, dtype, shape, order_of(all, ndim));
+  Tensor result = allocate(trace, dtype, shape, order_of(all, ndim));
   Tensor window = result;
   for (const Tensor& piece : pieces) {
     window.shape[along] = piece.shape[along];

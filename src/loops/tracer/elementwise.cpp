@@ -24,7 +24,7 @@ std::vector<const Tensor*> tensors_in(const std::vector<Value>& values) {
 /// Elements that are masked alike can be combined where they lie. Any others are copied out.
 std::shared_ptr<const Tensor> share_mask(Trace& trace, std::vector<Value>& operands) {
   const std::vector<const Tensor*> tensors = tensors_in(operands);
-  const std::shared_ptr<const Tensor> mask = tensors[0]->mask;
+  std::shared_ptr<const Tensor> mask = tensors[0]->mask;
   const auto has_it = [&](const Tensor* x) { return x->mask && same_mask(trace, *x->mask, *mask); };
   if (mask && std::ranges::all_of(tensors, has_it)) return mask;
   for (Value& operand : operands) {
@@ -91,7 +91,7 @@ void store_all(Trace& trace, const Tensor& view, const Tensor& value, const Tens
 }
 
 Tensor copy_of(Trace& trace, const Tensor& x) {
-  const Tensor copy = allocate(trace, x.dtype, x.shape, order_of(x));
+  Tensor copy = allocate(trace, x.dtype, x.shape, order_of(x));
   store_all(trace, copy, x, nullptr);
   return copy;
 }

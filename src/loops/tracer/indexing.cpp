@@ -62,7 +62,7 @@ Tensor checked_positions(Trace& trace, const Tensor& given, Expr extent) {
   if (!is_integer(given.dtype) || given.dtype == DType::UInt64)
     fail<Unsupported>("it indexes with an array of {}", name(given.dtype));
   const auto indices = std::make_shared<const Tensor>(stored(trace, given));
-  const Tensor positions =
+  Tensor positions =
       formula(DType::Int64, indices->shape, order_of(*indices), 1, [=, &trace](const Exprs& at) {
         return build(Kind::Wrap, DType::Int64,
                      {cast(evaluate(trace, *indices, at), DType::Int64), extent});

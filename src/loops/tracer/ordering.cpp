@@ -31,7 +31,7 @@ Tensor scan(Trace& trace, Op op, const Tensor& given, std::int64_t axis) {
   const Tensor x = dense(trace, given);
   const int along = normal_axis(axis, x.ndim());
   const DType dtype = total_type(x.dtype);
-  const Tensor result = allocate(trace, dtype, x.shape, order_of(x));
+  Tensor result = allocate(trace, dtype, x.shape, order_of(x));
   for_each_line(trace, x, along, [&](const Exprs& line) {
     const int total = trace.writer().declare(trace.pool().constant(0, dtype));
     const auto add_term = [&](const Exprs& at) {
@@ -59,8 +59,8 @@ Tensor sorted(Trace& trace, const Tensor& given, std::int64_t axis, Sorting sort
     trace.require(is_quick);
   }
   const bool gives_values = sorting == Sorting::Values;
-  const Tensor result = allocate(trace, gives_values ? x.dtype : DType::Int64, x.shape,
-                                 gives_values ? order_of(x) : c_order(x.ndim()));
+  Tensor result = allocate(trace, gives_values ? x.dtype : DType::Int64, x.shape,
+                           gives_values ? order_of(x) : c_order(x.ndim()));
   const auto place = [&](const Exprs& at) {
     const Expr own = evaluate(trace, x, at);
     const auto count = [&](const std::function<Expr(Expr other, Expr position)>& test) {
@@ -96,7 +96,7 @@ Tensor search(Trace& trace, const Tensor& given, const Tensor& wanted, bool afte
   const DType dtype = promote(x.dtype, keys.dtype);
   const Interval positions{0, x.shape[0]->range.high};
   const std::vector<int> order = c_order(keys.ndim());
-  const Tensor result = allocate(trace, DType::Int64, keys.shape, order);
+  Tensor result = allocate(trace, DType::Int64, keys.shape, order);
   // Each step halves what is left, so their number is that of the length's bits.
   Expr steps = pool.integer(0);
   for (std::int64_t power = 1; power <= positions.high && power > 0; power *= 2)

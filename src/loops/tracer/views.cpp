@@ -277,7 +277,7 @@ Tensor reshaped(Trace& trace, const Tensor& x, Exprs shape) {
 }
 
 Tensor part_of(Trace& trace, const Tensor& x, bool imaginary) {
-  const Tensor view = stored(trace, x);
+  Tensor view = stored(trace, x);
   if (!is_complex(view.dtype)) {
     if (imaginary) throw Unsupported("it takes the imaginary part of a real array");
     return view;
