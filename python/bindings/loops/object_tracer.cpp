@@ -47,8 +47,7 @@ Value draw(LoopTracer& self, const std::vector<Number>& given, DType dtype,
   };
   if (!extents) return Number(one(), true);
   const Exprs shape = words_of(*extents);
-  const Tensor array =
-      allocate(trace, dtype, shape, loops::c_order(static_cast<int>(shape.size())));
+  Tensor array = allocate(trace, dtype, shape, loops::c_order(static_cast<int>(shape.size())));
   const Expr count = size_of(trace.pool(), shape);
   // A short vector may then lie in registers.
   if (!only_fills && shape.size() == 1 && known(count).value_or(INT64_MAX) <= kMostSingleDraws) {
