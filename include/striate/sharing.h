@@ -32,6 +32,10 @@ struct ForeignMemory {
 /// other. Throws BufferError if the address or a stride does not suit the dtype.
 Array wrap(ForeignMemory memory);
 
+/// An array over foreign memory that nothing else will touch again. It is as private and as lazy as
+/// one of striate's own.
+Array adopt(ForeignMemory memory);
+
 /// An array over foreign memory, as `wrap` gives, except that the caller promises not to touch the
 /// memory until `end`, so operations on the array stay lazy and fuse.
 class Borrow {

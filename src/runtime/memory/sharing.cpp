@@ -79,7 +79,9 @@ bool used_by_streams(const Storage& storage) {
   return storage.device->backend().target().foreign_streams && storage.kind != MemoryKind::Host;
 }
 
-Array import(ForeignMemory memory, bool borrow) {
+enum class Terms : std::uint8_t { Shared, Borrowed, Adopted };
+
+Array import(ForeignMemory memory, Terms terms) {
   DeviceState& device = memory.device.state();
   const device::Target target = device.backend().target();
   // A device that is the processor itself takes the host's addresses.
@@ -102,14 +104,11 @@ Array import(ForeignMemory memory, bool borrow) {
   storage->padding = region.begin() - base;
   storage->owner = memory.owner ? std::move(memory.owner) : std::make_shared<bool>();
   storage->foreign_work = used_by_streams(*storage);
-  runtime::note_exposure(*storage);
+  if (terms != Terms::Adopted) runtime::note_exposure(*storage);
 
   runtime::end_borrows_over(*storage);
-  if (borrow) {
-    runtime::note_borrowed(storage);
-  } else {
-    storage->exports = 1;
-  }
+  if (terms == Terms::Borrowed) runtime::note_borrowed(storage);
+  if (terms == Terms::Shared) storage->exports = 1;
   return {std::move(storage), std::move(layout), memory.dtype, region.offset - base, writeable};
 }
 
@@ -148,9 +147,10 @@ void runtime::end_borrows_over(const Storage& storage) {
   for (const auto& alias : borrowed_aliases(storage)) end_borrow(*alias);
 }
 
-Array wrap(ForeignMemory memory) { return import(std::move(memory), false); }
+Array wrap(ForeignMemory memory) { return import(std::move(memory), Terms::Shared); }
+Array adopt(ForeignMemory memory) { return import(std::move(memory), Terms::Adopted); }
 
-Borrow::Borrow(ForeignMemory memory) : array_(import(std::move(memory), true)) {}
+Borrow::Borrow(ForeignMemory memory) : array_(import(std::move(memory), Terms::Borrowed)) {}
 
 Borrow::~Borrow() {
   if (!waits_) return;

@@ -120,7 +120,7 @@ void Recording::clear() {
 Recording::Dropped Recording::dropped() const {
   Dropped total;
   for (const std::shared_ptr<Storage>& storage : storages) {
-    if (!storage->block || storage.use_count() > 1) continue;
+    if (!(storage->block || storage->owner) || storage.use_count() > 1) continue;
     ++total.count;
     total.bytes += storage->bytes;
   }
