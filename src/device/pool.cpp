@@ -28,6 +28,9 @@ std::vector<Pool*>& all_pools() {
 
 /// A pool may always keep this much.
 constexpr std::int64_t kSmallCache = 32 << 20;
+/// On the host, a request of this size or more may get a cached block of up to twice its size.
+constexpr std::int64_t kLargeBlock = 128 << 10;
+constexpr int kClassesInDoubling = 8;
 
 struct SizeClass {
   int index;
@@ -116,6 +119,13 @@ Block Pool::allocate(std::int64_t bytes, const Channel* user) {
     oldest.reached();
     lock.lock();
     allocation = take_cached(index, user);
+  }
+  // Fresh pages cost the host more than filling them does, and arrays that shrink in a loop would
+  // need new ones at every turn. A limit counts capacity, which must then not be wasted.
+  if (on_host_ && !limit_ && bytes >= kLargeBlock) {
+    const int last = std::min<int>(index + kClassesInDoubling, kSizeClasses - 1);
+    for (int larger = index + 1; allocation == nullptr && larger <= last; ++larger)
+      allocation = take_cached(larger, user);
   }
   if (allocation == nullptr) {
     if (evictions_[index] > 0) {

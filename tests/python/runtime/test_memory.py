@@ -260,3 +260,12 @@ def test_cupy_allocator(pool):
         baseline()
         st.trim()
         assert used() == before
+
+
+@pytest.mark.devices("cpu-interpreter")
+def test_arrays_that_shrink_reuse_their_blocks(device):
+    gc.collect()
+    st.trim()
+    for size in range(4 * MEBIBYTE, 2 * MEBIBYTE, -MEBIBYTE // 4):
+        st.wait(st.ones(size, st.uint8))
+    assert st.stats().bytes_cached == 4 * MEBIBYTE
