@@ -18,12 +18,21 @@ if(NOT EXISTS "${dlpack_include_dir}/dlpack/dlpack.h")
                       "  ${Python_EXECUTABLE} -m pip install apache-tvm-ffi")
 endif()
 
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -c "import numpy; print(numpy.get_include())"
+  OUTPUT_VARIABLE numpy_include_dir
+  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+
 file(GLOB_RECURSE bindings CONFIGURE_DEPENDS bindings/*.cpp)
 # A domain of its own keeps this module's exception translator and settings from other extensions.
 nanobind_add_module(_core FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN striate
                     ${bindings})
 target_include_directories(_core PRIVATE .)
 target_include_directories(_core SYSTEM PRIVATE ${dlpack_include_dir})
+file(GLOB numpy_users CONFIGURE_DEPENDS bindings/accelerate/*.cpp)
+# Each call in an accelerated script passes through several of these, so they are optimised together.
+set_source_files_properties(
+  ${numpy_users} PROPERTIES COMPILE_OPTIONS "-isystem${numpy_include_dir};-flto;-fno-plt")
 target_compile_definitions(_core PRIVATE STRIATE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE striate_options $<LINK_LIBRARY:WHOLE_ARCHIVE,striate>)
 target_link_options(_core PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map

@@ -38,6 +38,7 @@ NB_MODULE(_core, module) {
   bind_tracer(module);
   bind_kernels(module);
   bind_loops(module);
+  bind_accelerate(module);
   bind_random(module);
   bind_linalg(module);
   bind_fft(module);

@@ -31,6 +31,7 @@ void bind_views(nb::module_& module);
 void bind_insight(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_loops(nb::module_& module);
+void bind_accelerate(nb::module_& parent);
 void bind_random(nb::module_& parent);
 void bind_linalg(nb::module_& parent);
 void bind_fft(nb::module_& parent);

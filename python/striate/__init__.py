@@ -7,6 +7,7 @@ an `Event` or several to run after. The host does not wait for those.
 import typing as _typing
 
 from . import _core, _methods, _threads  # noqa: F401 (they complete ndarray, and threadpoolctl)
+from . import accelerate as accelerate
 from . import emath as emath
 from . import fft as fft
 from . import lib as lib
@@ -78,9 +79,24 @@ __version__ = _core.version
 __array_api_version__ = "2025.12"
 __array_namespace_info__ = _Info
 
+
+def load_ipython_extension(shell: _typing.Any) -> None:
+    """What `%load_ext striate` calls."""
+    from .accelerate._ipython import load
+
+    load(shell)
+
+
+def unload_ipython_extension(shell: _typing.Any) -> None:
+    """What `%unload_ext striate` calls."""
+    from .accelerate._ipython import unload
+
+    unload(shell)
+
+
 if _typing.TYPE_CHECKING:
     # The ufuncs come from the C++ table of operations, so a type checker cannot list them.
     def __getattr__(name: str) -> _core.ufunc: ...
 else:
     globals().update(_UFUNCS)
-    __all__ = sorted(name for name in globals() if not name.startswith("_"))
+    __all__ = sorted(name for name in globals() if name[0] != "_" and "ipython" not in name)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from types import FunctionType, MethodType
 from typing import Any, NamedTuple, SupportsIndex, overload
 
-from ._core import KernelError
+from ._core import KernelError, accelerate
 from ._tables import as_text
 
 __all__ = ["Jit", "JitReport", "LoopReport", "jit", "prange"]
@@ -64,6 +64,12 @@ class JitReport(NamedTuple):
         return f"{table}\n{self.exits} exits to Python"
 
 
+def _entry(function: FunctionType) -> Callable[..., Any]:
+    from ._loops.outline import callee_of
+
+    return accelerate.leaving_jit(callee_of(function))
+
+
 class Jit(functools.partial[Any]):
     """A function whose loops are compiled. `jit` makes one."""
 
@@ -72,7 +78,7 @@ class Jit(functools.partial[Any]):
     _options: dict[str, bool]
 
     def __new__(cls, function: FunctionType, *, strict: bool = False) -> Jit:  # noqa: PYI034
-        from ._loops.outline import callee_of, outline_of
+        from ._loops.outline import outline_of
 
         if not inspect.isfunction(function):
             raise TypeError(f"jit: expected a Python function, not {type(function).__name__}")
@@ -81,9 +87,9 @@ class Jit(functools.partial[Any]):
 
             if isinstance(why := outline_of(function), str):
                 raise KernelError(f"jit: {function.__name__} cannot be compiled: {why}")
-            self = super().__new__(cls, observed, insist, callee_of(function))
+            self = super().__new__(cls, observed, insist, _entry(function))
         else:
-            self = super().__new__(cls, callee_of(function))
+            self = super().__new__(cls, _entry(function))
         functools.update_wrapper(self, function)
         self.py_func = function
         self._options = {"strict": strict}
@@ -102,12 +108,12 @@ class Jit(functools.partial[Any]):
 
     def explain(self, /, *args: Any, **kwargs: Any) -> JitReport:
         """Calls the function, with all its effects, and says how each loop ran and why."""
-        from ._loops.outline import callee_of, outline_of
+        from ._loops.outline import outline_of
         from ._loops.report import Recorder, observed
 
         outline = outline_of(self.py_func)
         recorder = Recorder([] if isinstance(outline, str) else list(outline.loops.values()))
-        observed(recorder, callee_of(self.py_func), *args, **kwargs)
+        observed(recorder, _entry(self.py_func), *args, **kwargs)
         if not isinstance(outline, str):
             return recorder.report()
         code = self.py_func.__code__

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "bindings/accelerate/large_array.h"
 #include "bindings/arguments.h"
 #include "bindings/array/array_object.h"
 #include "bindings/array/dtypes.h"
@@ -338,7 +339,7 @@ void Inputs::describe_array(InputArray& array) {
 }
 
 void Inputs::describe(const Path& path) {
-  const nb::handle object = objects_.emplace_back(follow(path));
+  const nb::handle object = objects_.emplace_back(accelerate::on_host(follow(path)));
   PyTypeObject* type = Py_TYPE(object.ptr());
   note(reinterpret_cast<std::int64_t>(type));
   if (path.pinned && !path.pinned.is(object)) matches_ = false;

@@ -49,6 +49,7 @@ from .._types import (
     ShapeLike,
 )
 from .._unions import Union
+from . import accelerate as accelerate
 from . import fft as fft
 from . import linalg as linalg
 from . import random as random

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any, TypeAlias
 
+from ..accelerate._marks import plain_code
 from .liveness import Liveness
 from .syntax import assigned_names, makes_none
 
@@ -63,7 +64,7 @@ class Definition:
 
 def definition_of(function: FunctionType) -> Definition:
     """The function's tree. Raises SyntaxError if it has no source and cannot be decompiled."""
-    code = function.__code__
+    code = plain_code(function.__code__)
     linecache.lazycache(code.co_filename, function.__globals__)
     # Code objects compare equal across files.
     return _definition_of(code, code.co_filename, vars(function).get(RECEIVED, ()))

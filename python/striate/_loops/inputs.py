@@ -46,10 +46,12 @@ class Inputs:
     def __init__(self, tracer: _core.LoopTracer) -> None:
         self._tracer = tracer
         self._known: dict[tuple[Any, ...], Value] = {}
-        # The libraries whose arrays the region reads or makes.
+        # The libraries whose arrays the region makes. It makes striate's if it reads any.
         self.libraries: set[str] = set()
         # The lists that the region changes. None stands for those inside others.
         self.changed: list[Route | None] = []
+        self.reads_numpys = False
+        self.leaves_cpu = False
 
     def _read(
         self, step: Step, parent: Input | None, key: Any, detail: Detail = Detail.size
@@ -58,8 +60,10 @@ class Inputs:
         known = (step, parent_path, id(key) if step is Step.constant else key)
         if known not in self._known:
             path, sample, value, refusal = self._tracer.read(step, parent_path, key, detail)
-            if value is not None and isinstance(sample, np.ndarray | _core.ndarray):
-                self.libraries.add("numpy" if isinstance(sample, np.ndarray) else "striate")
+            self.reads_numpys |= value is not None and isinstance(sample, np.ndarray)
+            if value is not None and isinstance(sample, _core.ndarray):
+                self.libraries.add("striate")
+                self.leaves_cpu |= sample.device.backend != "cpu"
             if sample is ABSENT:
                 self._tracer.pin(path)
             is_fixed = sample is None or sample is ABSENT

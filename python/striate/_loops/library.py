@@ -92,6 +92,7 @@ def _run_from(
         frame.tracer.make_striate_arrays()
         if not has_array:
             frame.tracer.use_default_device()
+            frame.trace.inputs.leaves_cpu |= striate.Device().backend != "cpu"
     result = run(frame, name, handler, arguments, keywords)
     if (
         library == "numpy"

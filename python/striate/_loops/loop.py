@@ -5,10 +5,8 @@ from __future__ import annotations
 import contextvars
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy._core import _ufunc_config
-
 from .. import _core
+from ..accelerate._setup import error_state, reports_float_errors
 from .notes import Notes
 from .resuming import Listed, can_walk, has_numbers
 from .structure import LoopNode
@@ -16,9 +14,7 @@ from .structure import LoopNode
 if TYPE_CHECKING:
     from .outline import Outline
 
-# NumPy replaces this variable's value whenever its handling of floating-point errors is set.
-_error_state = vars(_ufunc_config)["_extobj_contextvar"]
-_core.watch_error_state(_error_state, contextvars.Context().run(_error_state.get))
+_core.watch_error_state(error_state, contextvars.Context().run(error_state.get))
 
 
 class Loop(_core.Loop):
@@ -38,9 +34,7 @@ class Loop(_core.Loop):
 
     rest_of = Listed
 
-    @staticmethod
-    def reports_float_errors() -> bool:
-        return bool(set(np.geterr().values()) - {"ignore", "warn"})
+    reports_float_errors = staticmethod(reports_float_errors)
 
     def trace(self, tracer: _core.LoopTracer) -> Notes:
         from .walker import trace_region

@@ -189,7 +189,7 @@ def sequence(function: Any) -> Any:
 class Resume:
     """What one frame needs, beyond its variables, to go on from the statement of an exit."""
 
-    __slots__ = ("_done", "_loops", "calls", "error")
+    __slots__ = ("_loops", "calls", "done", "error")
 
     def __init__(
         self,
@@ -197,7 +197,7 @@ class Resume:
         loops: dict[int, tuple[Loop, Any, int]],
         calls: dict[int, Callable[[], Any]],
     ) -> None:
-        self._done = done
+        self.done = done
         self._loops = loops
         # The calls of that statement that have been begun. Each of these finishes one.
         self.calls = calls
@@ -209,7 +209,7 @@ class Resume:
                 raise self.error
             finally:
                 self.error = None
-        turns.advance(self._done)
+        turns.advance(self.done)
         return self.calls
 
     def turns(self, number: int) -> Any:
@@ -234,7 +234,7 @@ def after_storing(state: tuple[Any, ...], *stores: tuple[Any, str, bool, Any]) -
 
 
 def finish_call(outline: Outline, function: FunctionType, state: tuple[Any, ...]) -> Any:
-    return outline.bind(function, resumed=True)(None, state)
+    return _core.accelerate.leaving_jit(outline.bind(function, resumed=True))(None, state)
 
 
 class _Interface:

@@ -13,7 +13,7 @@ import textwrap
 from typing import Any
 
 from .._language.syntax import inner_blocks
-from .structure import BROKE, RETURNED, SCOPES, LoopNode, Structure
+from .structure import BROKE, FINISHED, RETURNED, SCOPES, LoopNode, Structure
 
 
 def _glue(place: ast.AST, text: str, **parts: Any) -> list[ast.stmt]:
@@ -79,6 +79,31 @@ class Rewriter:
         ]
         function: ast.FunctionDef = result
         return function
+
+    def turn(self, loop: LoopNode, variables: list[str], cells: list[str]) -> ast.FunctionDef:
+        """A function that finishes one turn of a loop, for a frame that has not been rewritten.
+
+        It takes a dict of the variables, and leaves them there. "_jit_how" is then `FINISHED` if
+        the loop goes on, `BROKE` after a `break`, and absent after a `return`.
+        """
+        structure = self._structure
+        names = sorted(structure.declared - structure.cells)
+        text = "\n    ".join(
+            [
+                "def function(_jit_values, _jit_at, _jit_resume):",
+                *(f"global {name}" for name in names),
+                *(f"nonlocal {name}" for name in cells),
+                *(f"if {x!r} in _jit_values: {x} = _jit_values.pop({x!r})" for x in variables),
+                "_jit_calls = _jit_resume.calls",
+                "try:",
+                "    for _jit_item in (None,): TURN",
+                f"    else: _jit_how = {FINISHED}; return",
+                f"    _jit_how = {BROKE}",
+                "finally: _jit_values.update(_jit_locals())",
+            ]
+        )
+        function: Any = _glue(loop, text, TURN=self._block(loop.body, True))[0]
+        return function  # type: ignore[no-any-return]
 
     def _block(self, block: list[ast.stmt], guarded: bool) -> list[ast.stmt]:
         return [each for node in block for each in self._statement(node, guarded)]

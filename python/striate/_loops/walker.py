@@ -19,6 +19,13 @@ if TYPE_CHECKING:
 _MOST_TRACES = 8
 
 
+def compiles(name: str) -> bool:
+    """Whether a loop can have NumPy's function of this name, unless that is a ufunc."""
+    from . import array_functions, derived_functions
+
+    return name in array_functions.FUNCTIONS or name in derived_functions.FUNCTIONS
+
+
 def trace_region(tracer: _core.LoopTracer, loop: Loop) -> Notes:
     learnt = Learnt()
     for count in range(_MOST_TRACES):
@@ -50,7 +57,9 @@ def _trace_once(trace: Trace, loop: Loop) -> None:
         trace.tracer.checkpoint([([DECLINED], None)], None)
         region_loop(frame, loop)
         if len(trace.inputs.libraries) > 1:
-            raise Unsupported("it mixes NumPy's arrays with striate's")
+            raise Unsupported("it makes NumPy's arrays, and also uses striate's")
+        if trace.inputs.reads_numpys and trace.inputs.leaves_cpu:
+            raise Unsupported("it mixes NumPy's arrays with those of a device")
     except Unreachable as error:
         trace.notes.decline(error.handover)
     except Unsupported as error:
