@@ -5,9 +5,13 @@ A library with forms of its own needs a `load` such as `program.function("numba_
 pickled for the process that times it, so both must be defined at the top level of a module.
 """
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
+
+import numpy as np
 
 from benchmarks.libraries import CuPy, Library, NumPy, Striate
 from benchmarks.npbench.checkout import Program
@@ -28,6 +32,30 @@ class StriateWithoutJit(Striate):
     label = f"{Striate.label} without jit"
 
 
+class Accelerated(Striate):
+    """As under `python -m striate`."""
+
+    def make_default(self) -> None:
+        script = f"{__package__}.script"
+        self.module.accelerate.install(script, device=self.device)
+        self.script = import_module(script)
+
+    def upload(self, array: Any) -> Any:
+        return self.script.Copy(array).value
+
+    def download(self, array: Any) -> Any:
+        return np.array(array)
+
+
+def untouched(program: Program, library: Any) -> Callable[..., Any]:
+    library.module.accelerate.install(program.folder)
+    sys.path.append(str(program.folder))
+    sys.dont_write_bytecode = True
+    module = import_module(f"{program.description['module_name']}_numpy")
+    function = getattr(module, program.description["func_name"])
+    return lambda *arguments: library.script.Call(function, *arguments).value
+
+
 @dataclass(frozen=True)
 class Contender:
     library: type[Library]
@@ -36,5 +64,6 @@ class Contender:
 
 STRIATE = Contender(Striate)
 WITH_JIT = Contender(Striate, with_jit)
+UNCHANGED = Contender(Accelerated, untouched)
 WITHOUT_JIT = Contender(StriateWithoutJit)
 PEERS = {"cupy": Contender(CuPy), "numpy": Contender(NumPy)}

@@ -35,6 +35,7 @@ class Settings:
     time_limit_seconds: float
     keep_cache: bool
     jit: bool
+    unchanged: bool
 
 
 @dataclass

@@ -17,7 +17,7 @@ from benchmarks import command_line, report
 from benchmarks.libraries import Striate
 from benchmarks.measurement import Row
 from benchmarks.npbench.checkout import PRESETS, program_names
-from benchmarks.npbench.contenders import PEERS, STRIATE, WITH_JIT, WITHOUT_JIT
+from benchmarks.npbench.contenders import PEERS, STRIATE, UNCHANGED, WITH_JIT, WITHOUT_JIT
 from benchmarks.npbench.measurement import ENOUGH_SECONDS, ProgramRow, Settings, measure
 
 # striate was tuned on these, so the others say more about a program that it has not seen.
@@ -84,7 +84,13 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         help="for all of one library's calls of one program; default: %(default)s",
     )
     add("--keep-cache", action="store_true", help="use the usual kernel caches, not empty ones")
-    add("--jit", action="store_true", help="put st.jit on each program's entry function")
+    way = parser.add_mutually_exclusive_group().add_argument
+    way("--jit", action="store_true", help="put st.jit on each program's entry function")
+    way(
+        "--unchanged",
+        action="store_true",
+        help="run the untouched files, as python -m striate does",
+    )
     add("--also-plain", action="store_true", help="with --jit, also time striate without it")
 
     options = parser.parse_args(arguments)
@@ -118,6 +124,7 @@ def notes(settings: Settings) -> list[str]:
         f"{settings.repeats} calls, or of as many as fill {ENOUGH_SECONDS} s, after warming up for "
         f"{settings.warm_up_seconds:g} s.",
         *(["- striate has st.jit on each entry function."] if settings.jit else []),
+        *(["- striate runs the untouched files."] if settings.unchanged else []),
         "- In brackets: how many times as fast striate is.",
         f"- First call: striate's, in a new process with {cache}.",
     ]
@@ -173,12 +180,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         time_limit_seconds=options.time_limit,
         keep_cache=options.keep_cache,
         jit=options.jit,
+        unchanged=options.unchanged,
     )
     chosen = {PEERS[name].library: PEERS[name] for name in options.peers}
     if options.also_plain:
         chosen = {WITHOUT_JIT.library: WITHOUT_JIT} | chosen
     peers = command_line.load(list(chosen), device)
-    contenders = [WITH_JIT if options.jit else STRIATE, *(chosen[type(peer)] for peer in peers)]
+    ours = WITH_JIT if options.jit else UNCHANGED if options.unchanged else STRIATE
+    contenders = [ours, *(chosen[type(peer)] for peer in peers)]
     labels = [peer.label for peer in peers]
     machine = report.environment(Striate(device), peers)
     head = report.table_head(["Program", Striate.label, "First call", *labels])

@@ -107,6 +107,18 @@ def test_jit_is_timed_beside_plain_striate(checkout, run, capsys):
     assert "All programs, against striate without jit: geometric mean" in capsys.readouterr().out
 
 
+def test_untouched_files_get_large_arrays(checkout, run):
+    body = "if len(x) > 2**14 and 'striate' in repr(type(*[x])): counts[0] += 1\nreturn x * alpha"
+    sizes = {"S": {"N": 2**14, "Nt": 3}, "M": {"N": 2**15, "Nt": 3}}
+    program = write_program(checkout, "scaled", body)
+    described = {"benchmark": program.description | {"parameters": sizes}}
+    (checkout / "bench_info/scaled.json").write_text(json.dumps(described))
+    status, rows = run("--unchanged", "--peers", "numpy")
+    assert (status, failures(rows)) == (0, {"scaled": {}})
+    status, rows = run("--unchanged", "--preset", "M", "--peers", "numpy")
+    assert (status, list(failures(rows)["scaled"])) == (1, ["striate"])
+
+
 def test_only_the_contender_with_jit_wraps_the_entry_function(checkout):
     program = write_program(checkout, "wrapped", "pass")
     wrapped, plain = (

@@ -1,0 +1,1 @@
+"""Public NumPy programs, run by plain Python and by `python -m striate`."""
