@@ -23,6 +23,7 @@ nav:
   - Getting started: repository/README.md
   - Coming from other libraries: coming-from.md
   - Guide:
+      - scripts.md
       - arrays.md
       - functions.md
       - linalg.md
