@@ -42,7 +42,7 @@ class shared:
     @Intrinsic
     @staticmethod
     def array(trace: Trace, shape: Value, dtype: Value, alignment: Value = None) -> Value:
-        """One array for this place in the source. With a shape of 0 it is the dynamic shared memory."""
+        """One array for this place in the source. A shape of 0 means the dynamic memory."""
         extents = _as_shape(shape)
         if len(extents) == 1 and is_static(extents) and extents[0] == 0:
             return dialect_of(trace).shared_memory(trace, trace.fold(np.dtype, dtype))
