@@ -130,7 +130,8 @@ class OwnCall {
   };
 
   nb::object note(nb::handle given, nb::object inner, Large* root, bool is_written) {
-    return operands_.emplace_back(nb::borrow(given), std::move(inner), root, is_written).inner;
+    return operands_.emplace_back(Operand{nb::borrow(given), std::move(inner), root, is_written})
+        .inner;
   }
 
   std::int64_t largest_operand() const {

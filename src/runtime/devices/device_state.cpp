@@ -239,6 +239,11 @@ void DeviceState::finish_writes(Storage& storage) {
       if (storage.failure || !backend_.is_host()) queue->channel().start();
     }
     writer = storage.uses.writer();
+    // The write's own event ends one task later, and must be done when this returns.
+    if (const EventState* event = storage.event.state().get(); event != nullptr && event->end) {
+      const device::Mark end = mark_of(storage.event);
+      if (end.channel == writer.channel && end.tick == writer.tick + 1) writer = end;
+    }
   }
   writer.wait();
   collect_retired();

@@ -353,10 +353,11 @@ def test_library_that_cannot_be_loaded_is_not_called_missing(mock_cuda, run, lib
 
 
 def compile_loops():
-    from loops.device_programs import CASES, library_products, until_it_converges
+    from loops.device_programs import CASES, large_masks, library_products, until_it_converges
 
-    # The mock's kernels do nothing, so the first might never end. The other needs cuBLAS.
-    for program in CASES.keys() - {until_it_converges, library_products}:
+    # The mock's kernels do nothing, so these might read wild counts, or never end. The last
+    # needs cuBLAS.
+    for program in CASES.keys() - {large_masks, until_it_converges, library_products}:
         arguments = [st.asarray(x, device="cuda") if np.ndim(x) else x for x in CASES[program][0]()]
         with st.profile() as profile:
             st.jit(program)(*arguments)

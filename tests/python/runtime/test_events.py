@@ -62,6 +62,16 @@ def test_wait_takes_arrays_memory_and_events(device):
         st.wait([x])
 
 
+@pytest.mark.devices("cpu-interpreter")
+def test_event_of_a_write_is_done_once_it_has_been_waited_for(device):
+    queue, memory = st.Queue(), st.Memory(1 << 16)
+    for _ in range(400):
+        with pending_event() as gate:
+            queue.memset(memory, 1, depends=gate)
+        st.wait(memory)
+        assert memory.event.done
+
+
 def test_wait_with_no_arguments_finishes_every_queue(device):
     with pending_event() as gate:
         events = [st.arange(3, queue=st.Queue(), depends=gate).event for _ in range(3)]
