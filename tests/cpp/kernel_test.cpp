@@ -423,15 +423,26 @@ TEST_P(Kernels, RefuseMisuseAtTheFirstLaunch) {
   const int line = Site::current().line;
   const auto shifts_a_float = [](Item item) { item.global_id(0) * 0.5 << 1; };
   EXPECT_PRED_FORMAT2(IsSubstring, std::to_string(line + 1), refusal(shifts_a_float));
-  EXPECT_PRED_FORMAT2(IsSubstring, "barrier", refusal([](Item item) {
-                        if_(item.local_id(0) < 3, [&] { item.barrier(); });
-                      }));
   EXPECT_PRED_FORMAT2(IsSubstring, "only a helper", refusal([](Item) { return_(1); }));
 
   std::optional<Val> kept;
   kernel([&](Item item) { kept.emplace(item.global_id(0)); }).launch({1}).wait();
   EXPECT_PRED_FORMAT2(IsSubstring, "another run", refusal([&](Item) { *kept + 1; }));
   EXPECT_THROW(*kept + 1, KernelError);
+}
+
+TEST_P(Kernels, RaiseOnTheCpuIfAnItemSkipsOneBarrierAndReachesTheNext) {
+  const auto parting = [](int staying) {
+    kernel([staying](Item item) {
+      if_(item.local_id(0) < staying, [&] { item.barrier(); });
+      item.barrier();
+    })
+        .launch({64}, {.group = Shape{64}})
+        .wait();
+  };
+  EXPECT_NO_THROW(parting(64));
+  if (device.info().backend != "cpu") return;
+  EXPECT_PRED_FORMAT2(IsSubstring, "skipped one", message_of<ValueError>([&] { parting(3); }));
 }
 
 constexpr const char* kCuda = R"(
