@@ -181,6 +181,36 @@ class Executable {
   std::uint64_t serial_ = ++count_;
 };
 
+/// The memory that each group of a launch touches. The groups take `grain` elements each, in order,
+/// from `rows` rows of `row_length`.
+struct Footprint {
+  /// Row `r` stays within the bytes from `low + r * step` up to `high + r * step` of its buffer.
+  struct Access {
+    int buffer;
+    bool writes;
+    std::int64_t low;
+    std::int64_t high;
+    /// Never negative.
+    std::int64_t step;
+  };
+  std::int64_t rows;
+  std::int64_t row_length;
+  std::int64_t grain;
+  /// About how much the whole launch reads and writes.
+  std::int64_t bytes;
+  std::vector<Access> accesses = {};
+
+  std::int64_t groups() const { return (rows * row_length + grain - 1) / grain; }
+};
+
+struct KernelLaunch {
+  Executable* kernel;
+  std::int64_t groups;
+  std::span<const Pointer> buffers;
+  std::span<const std::uint64_t> words;
+  const Footprint* footprint;
+};
+
 using Deadline = std::chrono::steady_clock::time_point;
 
 /// The point at which a stream has done the work before it. Thread-safe, and outlives its stream.
@@ -211,6 +241,9 @@ class Stream {
 
   virtual void launch(Executable& kernel, std::int64_t groups, std::span<const Pointer> buffers,
                       std::span<const std::uint64_t> words) = 0;
+  /// For a device whose target is not `simt`: has the effect of the launches in turn, but may
+  /// interleave their groups. The footprints must last until the work is done.
+  virtual void launch_in_bands(std::span<const KernelLaunch> /*launches*/) {}
   /// For a kernel from `build_source`.
   virtual void launch_source(Executable& /*kernel*/, const Grid& /*grid*/,
                              std::span<const Parameter> /*parameters*/) {}

@@ -1,5 +1,6 @@
 #include "fusion/grouping.h"
 
+#include "fusion/banding.h"
 #include "fusion/specialise.h"
 
 namespace striate::fusion {
@@ -24,6 +25,8 @@ constexpr std::string_view kNeedsResult =
 constexpr std::string_view kTooLarge = "one kernel would have too many operations or arguments";
 constexpr std::string_view kUnrelated = "it shares no array with the earlier kernel";
 constexpr std::string_view kSparesMemory = "fusing further would keep too many arrays in memory";
+constexpr std::string_view kOtherEnd =
+    "it works on the other end of a large array, and one kernel for both could not run in bands";
 
 struct Member {
   int node;
@@ -125,6 +128,23 @@ class Grouper {
            });
   }
 
+  enum Ends : std::uint8_t { kStart = 1, kEnd = 2, kBothEnds = kStart | kEnd };
+
+  /// The ends of large storages to which some of these keep, as a stencil's boundaries do.
+  int ends_of(std::span<const Touch> touches) const {
+    int ends = 0;
+    for (const Touch& touch : touches) {
+      const View& view = tape_.views[touch.view];
+      const std::int64_t bytes = tape_.storages[view.storage].bytes;
+      if (bytes < kLeastBandedBytes / 4) continue;
+      const Layout& layout = tape_.layout(touch.view);
+      const std::int64_t margin = bytes / 16;
+      if (view.offset + layout.high() * itemsize(view.dtype) < margin) ends |= kStart;
+      if (view.offset + layout.low() * itemsize(view.dtype) > bytes - margin) ends |= kEnd;
+    }
+    return ends;
+  }
+
   /// Tries to add a statement to a group. On failure, returns the reason and leaves the group as it
   /// was.
   std::string_view join(OpenGroup& open, const Statement& statement, const Strategy& strategy) {
@@ -142,6 +162,9 @@ class Grouper {
         (loops != take(nest.loops, outer) || strategy != open.group.strategy)) {
       return kOtherAxes;
     }
+    if (const int own = target_.simt ? 0 : ends_of(statement.touches);
+        own != 0 && (own ^ ends_of(open.touches)) == kBothEnds)
+      return kOtherEnd;
 
     const Checkpoint before(open);
     if (reduces(statement.nest)) {

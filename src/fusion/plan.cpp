@@ -3,6 +3,7 @@
 
 #include "fusion/plan.h"
 
+#include "fusion/banding.h"
 #include "fusion/dependence.h"
 #include "fusion/grouping.h"
 #include "fusion/placement.h"
@@ -40,7 +41,11 @@ Plan make_plan(const Tape& tape, const device::Target& target) {
     if (add_cuts(cuts, draft, tape)) continue;
 
     // Let temporaries share memory.
-    return {assign_blocks(draft), std::move(draft.launches)};
+    Plan plan{assign_blocks(draft), std::move(draft.launches)};
+
+    // Let launches over the same large arrays share one trip to memory.
+    if (!target.simt) choose_bands(plan, tape);
+    return plan;
   }
 }
 

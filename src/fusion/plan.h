@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -30,6 +31,11 @@ struct Launch {
   std::int64_t bytes = 0;
   /// During a profile, where in the program the kernel's last node was recorded.
   int origin = 0;
+  /// Present if the launch could run in bands. Its grain is the one to use there.
+  std::optional<device::Footprint> footprint;
+  /// Whether it does, and whether it is the last of its run.
+  bool in_bands = false;
+  bool ends_bands = false;
 };
 
 /// The memory that running a tape needs.

@@ -76,7 +76,8 @@ struct Schedule {
   std::int32_t tile_axis = -1;
   /// On a CPU: bit `i` says whether buffer `i` is `ir::Buffer::streamed`.
   std::uint32_t streamed = 0;
-  /// On a GPU: adjacent elements that an item takes together, and how many such packs.
+  /// On a GPU: adjacent elements that an item takes together, and how many such packs. On a CPU
+  /// `unroll` is how many rows are summed at once.
   std::int32_t pack = 1;
   std::int32_t unroll = 1;
   std::int32_t team = 1;

@@ -21,6 +21,19 @@ constexpr int kMostUnrolledCost = 512;
 constexpr int kMostTransposed = 4;
 /// An output of this size has left a CPU's caches before anything reads it.
 constexpr double kStreamedBytes = 32 << 20;
+/// A launch runs in bands only if it waits for memory, and has rows enough to share out.
+constexpr int kMostBandedCostPerByte = 16;
+constexpr int kLeastBandedRows = 32;
+/// A banded launch's group takes whole rows, about so many bytes of each array.
+constexpr std::int64_t kBandedGroupBytes = 8 << 10;
+/// A CPU sums so many rows at once, from streams of at least so many elements. Each row has its own
+/// copy of the expression, so that must be short.
+constexpr int kSummedRows = 4;
+constexpr int kSummedStream = 1 << 13;
+constexpr int kMostSummedCost = 32;
+constexpr int kMostSums = 2;
+constexpr int kLeastSummedSide = 128;
+constexpr int kLeastSummedBytes = 1 << 20;
 /// The most values in the state of a reduction. A split kernel has a buffer for each.
 constexpr int kLargestState = 5;
 
@@ -52,6 +65,7 @@ class Specialiser {
       schedule_.simt ? schedule_gpu_map() : schedule_cpu_map();
     }
     if (!schedule_.simt) mark_streamed();
+    if (!schedule_.simt && suits_bands()) add_footprint();
     spec_.size_count = static_cast<int>(launch_.sizes.size());
     Specialised result;
     if (schedule_.split) result.scratch_bytes = bind_states(scratch);
@@ -203,6 +217,45 @@ class Specialiser {
           std::ranges::none_of(nest_.terms, loads_it))
         schedule_.streamed |= 1U << buffer;
     }
+  }
+
+  bool suits_bands() const {
+    if (schedule_.grain.known() || schedule_.split ||
+        std::ranges::any_of(nest_.accesses, &Access::indirect))
+      return false;
+    const double work = static_cast<double>(cost_) * static_cast<double>(totals_[kKeptLoop]) *
+                        static_cast<double>(totals_[kReducedLoop]);
+    return work <= kGroupCost ||
+           (extents_[0] >= kLeastBandedRows &&
+            work <= kMostBandedCostPerByte * static_cast<double>(launch_.bytes));
+  }
+
+  /// Its rows are the outermost axis.
+  void add_footprint() {
+    const std::int64_t rows = extents_[0];
+    std::int64_t row_length = 1;
+    for (int axis = 1; axis < spec_.loops[kKeptLoop].count - schedule_.short_axes; ++axis)
+      row_length *= extents_[axis];
+    const auto grain = static_cast<std::int64_t>(launch_.sizes[schedule_.grain.word]);
+    device::Footprint footprint{rows, row_length, grain, launch_.bytes};
+    std::int64_t longest_step = 1;
+    for (std::size_t id = 0; id < strides_.size(); ++id) {
+      const Pattern& pattern = spec_.patterns[id];
+      if (pattern.buffer < 0) continue;
+      const int size = itemsize(pattern.dtype);
+      device::Footprint::Access access{pattern.buffer, pattern.written, 0, size,
+                                       std::max<std::int64_t>(strides_[id][0], 0) * size};
+      for (int axis = access.step > 0 ? 1 : 0; axis < extents_.size(); ++axis) {
+        const std::int64_t span = strides_[id][axis] * (extents_[axis] - 1) * size;
+        (span < 0 ? access.low : access.high) += span;
+      }
+      longest_step = std::max(longest_step, access.step);
+      footprint.accesses.push_back(access);
+    }
+    if (schedule_.kind == Schedule::Kind::Map && schedule_.short_axes == 0 &&
+        wide_positions_.empty())
+      footprint.grain = row_length * ceil_div(kBandedGroupBytes, longest_step);
+    launch_.footprint = std::move(footprint);
   }
 
   bool fits_32_bits() const {
@@ -358,9 +411,40 @@ class Specialiser {
     } else if (by_rows) {
       schedule_.resident = length <= kWholeRow;
       per_group = schedule_.split ? 1 : ceil_div(kGroupCost / cost_ + 1, length);
+      if (suits_row_sums()) {
+        schedule_.unroll = kSummedRows;
+        per_group = kSummedRows * ceil_div(kSummedStream, length);
+      }
       schedule_.grain = word(per_group);
     }
     launch_.groups = ceil_div(totals_[kKeptLoop], per_group) * strategy.splits;
+  }
+
+  /// Whether the kernel only sums cheap expressions of floats, along many rows.
+  bool suits_row_sums() const {
+    const Loop& loop = spec_.loops[kReducedLoop];
+    if (schedule_.split || loop.count != 1 || spec_.loops.size() > 2 || cost_ > kMostSummedCost ||
+        totals_[kKeptLoop] < kLeastSummedSide || totals_[kReducedLoop] < kLeastSummedSide ||
+        launch_.bytes < kLeastSummedBytes)
+      return false;
+    const std::vector<int> phase = phases(spec_.terms);
+    int sums = 0;
+    for (int id = 0; id < std::ssize(spec_.terms); ++id) {
+      const Term& term = spec_.terms[id];
+      if (term.kind == Term::Kind::Check || term.kind == Term::Kind::Call) return false;
+      if (term.kind != Term::Kind::Reduce) continue;
+      const Term& input = spec_.terms[term.operands[0]];
+      // An array that is in cache is quicker to fold where it lies.
+      const bool cached = input.kind == Term::Kind::Load && launch_.bytes < kStreamedBytes;
+      if (term.reduction != Reduction::Sum || !is_float(input.dtype) || cached ||
+          phase[term.operands[0]] > 0)
+        return false;
+      ++sums;
+    }
+    const auto along_row = [&](const Output& output) {
+      return spec_.moves(output.access, kReducedLoop);
+    };
+    return sums > 0 && sums <= kMostSums && std::ranges::none_of(spec_.outputs, along_row);
   }
 
   std::int64_t bind_states(int scratch) {

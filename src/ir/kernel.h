@@ -132,6 +132,12 @@ enum class FoldKind : std::uint8_t {
   ArgMax,
 };
 
+/// A Fold deals floats to `kFoldSlots` partial results, so that its order does not depend on the
+/// width of a vector. After each `kFoldRun` elements those join their totals, as in NumPy's pairwise
+/// sum. The elements that fill no whole round join the totals directly, and a tree combines these.
+inline constexpr int kFoldSlots = 32;
+inline constexpr int kFoldRun = 16 * kFoldSlots;
+
 /// The type of a Fold's result. Floats are added and multiplied in double precision.
 constexpr DType fold_type(FoldKind kind, DType element) {
   switch (kind) {

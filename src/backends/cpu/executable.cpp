@@ -46,6 +46,8 @@ std::int64_t nanoseconds_of(const Work& work) {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
 }
 
+bool may_compile_in(Tier tier) { return tier != Tier::Interpreter && tier != Tier::Simt; }
+
 }  // namespace
 
 std::string source_of(ir::Kernel kernel) {
@@ -125,25 +127,33 @@ void Executable::run_resumable(ThreadPool& pool, bool may_compile, std::int64_t 
   });
 }
 
+void Executable::prepare(Tier tier) {
+  if (tier == Tier::Compiled) return code_->load(Effort::Compile);
+  if (may_compile_in(tier) && awaited_ && !attempted_.exchange(true))
+    code_->try_load(Effort::Compile);
+}
+
+void Executable::run_groups(Tier tier, std::int64_t first, std::int64_t end,
+                            std::span<const device::Pointer> buffers,
+                            std::span<const std::uint64_t> words) {
+  std::byte* memory = thread_memory(thread_bytes_);
+  thread_local std::vector<void*> pointers;
+  pointers.clear();
+  for (const device::Pointer& pointer : buffers) pointers.push_back(pointer.address());
+  for (const std::int64_t offset : local_offsets_) pointers.push_back(memory + offset);
+  execute(may_compile_in(tier), memory, pointers.data(), words.data(), first, end);
+}
+
 void Executable::run(ThreadPool& pool, Tier tier, std::int64_t groups,
                      std::span<const device::Pointer> buffers,
                      std::span<const std::uint64_t> words) {
   if (!program_) return run_checked(code_->kernel(), groups, buffers, words);
-  if (tier == Tier::Immediate) tier = Tier::Auto;
-  if (tier == Tier::Compiled) code_->load(Effort::Compile);
-  if (tier == Tier::Auto && awaited_ && !attempted_.exchange(true))
-    code_->try_load(Effort::Compile);
-  const bool may_compile = tier == Tier::Auto || tier == Tier::Compiled;
-  if (resumable_) return run_resumable(pool, may_compile, groups, buffers, words);
-  const auto run_groups = [&](std::int64_t first, std::int64_t end) {
-    std::byte* memory = thread_memory(thread_bytes_);
-    thread_local std::vector<void*> pointers;
-    pointers.clear();
-    for (const device::Pointer& pointer : buffers) pointers.push_back(pointer.address());
-    for (const std::int64_t offset : local_offsets_) pointers.push_back(memory + offset);
-    execute(may_compile, memory, pointers.data(), words.data(), first, end);
+  prepare(tier);
+  if (resumable_) return run_resumable(pool, may_compile_in(tier), groups, buffers, words);
+  const auto run_range = [&](std::int64_t first, std::int64_t end) {
+    run_groups(tier, first, end, buffers, words);
   };
-  pool.parallel_for(groups, std::cref(run_groups));
+  pool.parallel_for(groups, std::cref(run_range));
 }
 
 }  // namespace striate::cpu

@@ -26,6 +26,12 @@ class Executable final : public device::Executable {
   void run(ThreadPool& pool, Tier tier, std::int64_t groups,
            std::span<const device::Pointer> buffers, std::span<const std::uint64_t> words);
 
+  /// The two steps of `run`, for a kernel of the library: once for a launch, and then for each
+  /// range of its groups, which runs on this thread.
+  void prepare(Tier tier);
+  void run_groups(Tier tier, std::int64_t first, std::int64_t end,
+                  std::span<const device::Pointer> buffers, std::span<const std::uint64_t> words);
+
  private:
   /// Runs groups on this thread, as machine code if that is ready. `buffers` has the local ones
   /// too.

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <tuple>
 #include <utility>
 
+#include "backends/cpu/banded_run.h"
 #include "device/faults.h"
 
 namespace striate::cpu {
@@ -78,6 +80,27 @@ void Stream::launch(device::Executable& kernel, std::int64_t groups,
   const Clock::time_point start = Clock::now();
   executable.run(pool_, tier_, groups, buffers, words);
   executable.predictor().learn(groups, words, Clock::now() - start);
+}
+
+void Stream::launch_in_bands(std::span<const device::KernelLaunch> launches) {
+  const auto lengthy = [&] {
+    std::int64_t bytes = 0;
+    for (const device::KernelLaunch& each : launches)
+      bytes += std::min(each.footprint->bytes, kBriefCopy);
+    return bytes >= kBriefCopy;
+  };
+  if (puts_off(lengthy)) {
+    std::vector<std::pair<std::vector<device::Pointer>, std::vector<std::uint64_t>>> arguments;
+    for (const device::KernelLaunch& each : launches)
+      arguments.emplace_back(kept(each.buffers), kept(each.words));
+    return put_off_.push_back([this, arguments, later = kept(launches)]() mutable {
+      for (std::size_t i = 0; i < later.size(); ++i)
+        std::tie(later[i].buffers, later[i].words) = arguments[i];
+      launch_in_bands(later);
+    });
+  }
+  device::may_fail(device::FaultPoint::Launch);
+  run_in_bands(pool_, tier_, launches);
 }
 
 void Stream::sort(const device::SortJob& job) {

@@ -20,6 +20,7 @@ class Stream final : public device::Stream {
   void launch(device::Executable& kernel, std::int64_t groups,
               std::span<const device::Pointer> buffers,
               std::span<const std::uint64_t> words) override;
+  void launch_in_bands(std::span<const device::KernelLaunch> launches) override;
   void copy(device::Pointer to, device::Pointer from, const device::Rows& rows) override;
   void sort(const device::SortJob& job) override;
   void call(const device::Routine& routine, std::span<const device::Pointer> buffers) override;

@@ -102,6 +102,7 @@ using ir::part_count;
 void emit_cpu_map(Context& context);
 void emit_cpu_tiled(Context& context);
 void emit_cpu_row(Context& context);
+void emit_cpu_row_sums(Context& context);
 void emit_cpu_column(Context& context);
 void emit_cpu_combine(Context& context);
 void emit_gpu_map(Context& context);

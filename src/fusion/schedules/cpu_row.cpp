@@ -9,6 +9,9 @@
 namespace striate::fusion {
 namespace {
 
+constexpr DType kTally = DType::UInt16;
+static_assert(kFoldLength <= UINT16_MAX);
+
 class RowReduction {
  public:
   explicit RowReduction(Context& context)
@@ -71,6 +74,29 @@ class RowReduction {
            spec_.stride(term.source, loop.first).is(1);
   }
 
+  /// Whether a traversal only looks for one truth value, as `any` does.
+  bool may_stop(const Context::Traversal& traversal) const {
+    if (traversal.reductions.size() != 1 || !traversal.outputs.empty() || !kept_.empty())
+      return false;
+    const Term& term = spec_.terms[traversal.reductions[0]];
+    return spec_.terms[term.operands[0]].dtype == DType::Bool && term.reduction != Reduction::Sum &&
+           term.reduction != Reduction::Product;
+  }
+
+  /// Whether it has not found one yet.
+  Value is_open(const Context::Traversal& traversal, const Accumulator& sum) const {
+    const Reduction reduction = spec_.terms[traversal.reductions[0]].reduction;
+    const Value best = sum.read()[0];
+    return reduction == Reduction::Max || reduction == Reduction::ArgMax ? best == 0 : best != 0;
+  }
+
+  /// Whether a sum only counts truth values. A piece's count fits a narrow stage.
+  bool counts(int reduction) const {
+    const Term& input = spec_.terms[spec_.terms[reduction].operands[0]];
+    return spec_.terms[reduction].reduction == Reduction::Sum && is_integer(input.dtype) &&
+           input.kind == Term::Kind::Cast && spec_.terms[input.operands[0]].dtype == DType::Bool;
+  }
+
   void emit_row(Value result, Value part) {
     Frame row(context_, nullptr, kKeptLoop, {context_.unflatten(kKeptLoop, result)});
     const Context::Range range = context_.part_range(part);
@@ -80,7 +106,10 @@ class RowReduction {
       std::vector<Accumulator> sums;
       for (const int term : traversal.reductions) sums.emplace_back(context_, term);
       builder_.loop(range.begin, range.end, context_.index(kFoldLength), [&](Value first) {
-        emit_piece(row, number, {first, min(first + kFoldLength, range.end)}, sums);
+        const auto piece = [&] {
+          emit_piece(row, number, {first, min(first + kFoldLength, range.end)}, sums);
+        };
+        may_stop(traversal) ? builder_.when(is_open(traversal, sums[0]), piece) : piece();
       });
       for (std::size_t i = 0; i < sums.size(); ++i) {
         const int term = traversal.reductions[i];
@@ -102,9 +131,11 @@ class RowReduction {
     for (const Kept& kept : kept_) {
       if (kept.traversal == number) staged.try_emplace(kept.term, kept.stage, piece.begin);
     }
+    std::map<int, int> tallies;
     for (const int term : traversal.reductions) {
       const int input = spec_.terms[term].operands[0];
-      if (lies_in_memory(input) || staged.contains(input)) continue;
+      if (counts(term)) tallies[term] = builder_.local_buffer(kTally, kFoldLength);
+      if (counts(term) || lies_in_memory(input) || staged.contains(input)) continue;
       staged.try_emplace(input, Stage(builder_, spec_.terms[input].dtype, kFoldLength),
                          context_.index(0));
     }
@@ -118,12 +149,22 @@ class RowReduction {
       for (const auto& [term, place] : staged) {
         place.first.write(place.second + done, element.value(term), point.lane);
       }
+      for (const auto& [term, buffer] : tallies) {
+        const Value truth = element.value(spec_.terms[spec_.terms[term].operands[0]].operands[0]).re;
+        builder_.store_lanes(buffer, done, done.like(1), convert(truth, kTally));
+      }
       Frame::store(std::span(&element, 1), traversal.outputs);
     };
     for_each_run(context_, kReducedLoop, piece, visit, 0, &row);
 
     for (std::size_t i = 0; i < sums.size(); ++i) {
       const int input = spec_.terms[traversal.reductions[i]].operands[0];
+      if (const auto found = tallies.find(traversal.reductions[i]); found != tallies.end()) {
+        const Value tally = builder_.fold(ir::FoldKind::Sum, found->second, context_.index(0),
+                                          piece.end - piece.begin);
+        sums[i].add({convert(tally, spec_.terms[input].dtype)});
+        continue;
+      }
       std::array<int, 2> buffers{};
       Value index;
       if (const auto found = staged.find(input); found != staged.end()) {
@@ -145,6 +186,8 @@ class RowReduction {
 
 }  // namespace
 
-void emit_cpu_row(Context& context) { RowReduction(context).emit(); }
+void emit_cpu_row(Context& context) {
+  context.schedule.unroll > 1 ? emit_cpu_row_sums(context) : RowReduction(context).emit();
+}
 
 }  // namespace striate::fusion

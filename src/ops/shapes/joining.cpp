@@ -6,7 +6,7 @@
 #include "ops/recording/record.h"
 #include "striate/accumulate.h"
 #include "striate/elementwise.h"
-#include "striate/sorting.h"
+#include "striate/statistics.h"
 #include "striate/views.h"
 
 namespace striate {
@@ -161,7 +161,8 @@ Array repeat(const Array& x, const Operand& counts, std::int64_t given_axis,
               ValueError(fmt::format("repeat: the count {} is negative or too large", count)));
         }));
     const auto total = ends(-1).item<std::int64_t>();
-    const Array sources = searchsorted(ends, arange(total, {.device = x.device()}), Side::Right);
+    // An element's source is the number of runs that have ended by its place.
+    const Array sources = cumulative_sum(bincount(ends, total));
     return ops::take_trusted(x, reshape(sources, ops::along(axis, total, x.ndim())), axis);
   });
 }

@@ -29,7 +29,9 @@ std::vector<KernelReport> explain_queue(QueueState& queue, std::span<const Stora
     }
     if (!contributes) continue;
     for (const fusion::Binding& binding : launch->buffers) needed[binding.storage] = true;
-    reports.push_back({queue.device().filter(), std::string(launch->spec.describe()), launch->shape,
+    reports.push_back({queue.device().filter(),
+                       std::string(launch->spec.describe()) + (launch->in_bands ? " in bands" : ""),
+                       launch->shape,
                        launch->spec.operations(), std::string(launch->reason),
                        backend.source(kernel)});
   }

@@ -25,24 +25,28 @@ struct Launches {
   void operator()(device::Stream& stream) const {
     std::size_t pointer = 0;
     std::size_t word = 0;
+    std::vector<device::KernelLaunch> banded;
     for (std::size_t i = 0; i < word_ends.size(); ++i) {
       const fusion::Launch& launch = compiled->plan.launches[i];
       device::Executable& kernel = *compiled->kernels[i];
-      const auto run = [&] {
-        stream.launch(kernel, launch.groups,
-                      std::span(pointers).subspan(pointer, launch.buffers.size()),
-                      std::span(words).subspan(word, word_ends[i] - word));
-      };
-      if (profiler == nullptr || launch.origin == 0) {
-        run();
-      } else {
+      const auto buffers = std::span(pointers).subspan(pointer, launch.buffers.size());
+      const auto own_words = std::span(words).subspan(word, word_ends[i] - word);
+      pointer += launch.buffers.size();
+      word = word_ends[i];
+      const auto run = [&] { stream.launch(kernel, launch.groups, buffers, own_words); };
+      if (profiler != nullptr && launch.origin != 0) {
         const std::string reason(i > 0 ? launch.reason : "");
         profiler->time(*queue, stream,
                        {compiled->names[i], reason, std::max(launch.origin, 0), launch.bytes},
                        kernel.serial(), run);
+      } else if (profiler == nullptr && launch.in_bands) {
+        banded.push_back({&kernel, launch.groups, buffers, own_words, &*launch.footprint});
+        if (!launch.ends_bands) continue;
+        stream.launch_in_bands(banded);
+        banded.clear();
+      } else {
+        run();
       }
-      pointer += launch.buffers.size();
-      word = word_ends[i];
     }
   }
 };

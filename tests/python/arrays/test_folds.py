@@ -316,3 +316,37 @@ def test_as_accurate_as_numpy(device, name, dtype):
         )
         # Two orders of equal merit differ by a few roundings.
         assert error <= 2 * allowed + 3 * (info.eps * size + info.smallest_subnormal), label
+
+
+@pytest.mark.devices("cpu-interpreter", "cpu-compiled")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("shape", [(131, 4700), (2051, 129), (515, 2048), (3, 67, 2593)])
+def test_rows_summed_together_have_the_bits_of_single_ones(device, shape, dtype):
+    rng = np.random.default_rng(0)
+    a, x = (st.asarray(rng.normal(size=size).astype(dtype)) for size in (shape, shape[-1]))
+
+    def sums(rows):
+        running = st.ones(rows.shape[:-1], dtype)
+        st.wait()
+        running += rows @ x
+        st.wait()
+        return running, st.sqrt(((rows - x) ** 2).sum(-1)) / (rows * rows).mean(-1)
+
+    flat = a.reshape(-1, shape[-1])
+    few = [sums(flat[start : start + 100]) for start in range(0, len(flat), 100)]
+    for together, parts in zip(sums(a), zip(*few, strict=True), strict=True):
+        assert_same(together.ravel(), np.concatenate([to_host(each) for each in parts]))
+    np.testing.assert_allclose(to_host(sums(a)[0]), 1 + to_host(a) @ to_host(x), atol=1e-3)
+
+
+@pytest.mark.parametrize("place", [0, 2047, 2048, 40_000, 299_999, None])
+def test_a_search_for_a_truth_value_finds_the_first(device, place):
+    host = np.zeros((2, 300_000), bool)
+    if place is not None:
+        host[1, place::70_001] = True
+    for mask in (host, ~host):
+        ours = st.asarray(mask)
+        for name in ("any", "all", "argmax", "argmin", "sum"):
+            for axis in (None, 1):
+                assert_same(getattr(ours, name)(axis), getattr(mask, name)(axis), name)
+        assert_same(ours.sum(1, dtype="int8"), mask.sum(1, dtype="int8"))

@@ -16,6 +16,7 @@ from benchmarks import (
     resident,
     serial,
     startup,
+    stencils,
     transfers,
     yardstick,
 )
@@ -264,6 +265,19 @@ def test_serial_loop_is_right_and_a_wrong_one_is_caught(monkeypatch, capsys):
     monkeypatch.setitem(serial.CASES, "axpy", (serial.axpy, "y[i] -= 0.5 * x[i]", 1))
     assert serial.main([*arguments, "--cases", "axpy"]) == 1
     assert "striate failed on axpy, first: WrongResult" in capsys.readouterr().err
+
+
+def test_stencils_are_right_and_a_wrong_one_is_caught(monkeypatch, capsys):
+    arguments = ["--size", "1000", "--steps", "3", "--repeats", "1", "--warm-up", "0"]
+    assert stencils.main(arguments) == 0
+    assert first_column(capsys.readouterr().out) == list(stencils.CASES)
+
+    def uneven(old, new):
+        new[...] = old + isinstance(old, st.ndarray)
+
+    monkeypatch.setitem(stencils.CASES, "walled", (uneven, 2))
+    assert stencils.main([*arguments, "--cases", "walled"]) == 1
+    assert "striate failed on walled: WrongResult" in capsys.readouterr().err
 
 
 def test_compiling_gives_a_time_for_every_program(capsys):

@@ -7,11 +7,7 @@ namespace {
 
 using ir::FoldKind;
 
-/// Floats are dealt to this many partial results, so that the order of the operations does not
-/// depend on the width of a vector. Each partial result takes 16 elements before it joins a total,
-/// as in NumPy's pairwise sum.
-constexpr int kSlots = 32;
-constexpr int kRun = 16 * kSlots;
+constexpr int kSlots = ir::kFoldSlots;
 
 template <class T, FoldKind kind, bool centred>
 double fold_floats(const T* x, double centre, std::int64_t count) {
@@ -27,7 +23,7 @@ double fold_floats(const T* x, double centre, std::int64_t count) {
   while (i + kSlots <= count) {
     double slots[kSlots];
     for (double& slot : slots) slot = identity;
-    for (const std::int64_t end = i + kRun; i < end && i + kSlots <= count; i += kSlots) {
+    for (const std::int64_t end = i + ir::kFoldRun; i < end && i + kSlots <= count; i += kSlots) {
       for (int k = 0; k < kSlots; ++k) slots[k] = join(slots[k], term(i + k));
     }
     for (int k = 0; k < kSlots; ++k) totals[k] = join(totals[k], slots[k]);
