@@ -28,7 +28,8 @@ class Chooser {
       if (!launch.footprint) break;
       for (auto& pointers = buffers.emplace_back(); const Binding& binding : launch.buffers)
         pointers.push_back(address_of(binding));
-      bound.push_back({nullptr, launch.footprint->groups(), buffers.back(), {}, &*launch.footprint});
+      bound.push_back(
+          {nullptr, launch.footprint->groups(), buffers.back(), {}, &*launch.footprint});
     }
     const device::Bands::Seam seam = device::Bands(bound).seam(0.5);
 
@@ -37,10 +38,11 @@ class Chooser {
     bool reuses = false;
     for (std::size_t id = 0; id < bound.size(); ++id) {
       if (!is_large(launches[id])) continue;
-      const double width =
-          static_cast<double>(seam.end[id] - seam.begin[id]) / static_cast<double>(bound[id].groups);
+      const double width = static_cast<double>(seam.end[id] - seam.begin[id]) /
+                           static_cast<double>(bound[id].groups);
       const double window = width / 2 * static_cast<double>(launches[id].bytes);
-      if (width > kWidestSeam || window > (++trips > kFewTrips ? kOwnCacheBytes : kSharedCacheBytes))
+      if (width > kWidestSeam ||
+          window > (++trips > kFewTrips ? kOwnCacheBytes : kSharedCacheBytes))
         break;
       for (const Launch& earlier : launches.first(id)) {
         for (const Binding& binding : launches[id].buffers)
@@ -80,9 +82,8 @@ class Chooser {
   }
 
   bool uses(const Launch& launch, const Binding& binding) const {
-    return std::ranges::any_of(launch.buffers, [&](const Binding& other) {
-      return block_of(other) == block_of(binding);
-    });
+    return std::ranges::any_of(
+        launch.buffers, [&](const Binding& other) { return block_of(other) == block_of(binding); });
   }
 
   const Plan& plan_;

@@ -26,7 +26,7 @@ constexpr std::string_view kTooLarge = "one kernel would have too many operation
 constexpr std::string_view kUnrelated = "it shares no array with the earlier kernel";
 constexpr std::string_view kSparesMemory = "fusing further would keep too many arrays in memory";
 constexpr std::string_view kOtherEnd =
-    "it works on the other end of a large array, and one kernel for both could not run in bands";
+    "one of the two keeps to an end of a large array, and together they could not run in bands";
 
 struct Member {
   int node;
@@ -128,21 +128,30 @@ class Grouper {
            });
   }
 
-  enum Ends : std::uint8_t { kStart = 1, kEnd = 2, kBothEnds = kStart | kEnd };
+  enum Zone : std::uint8_t { kStart = 1, kEnd = 2, kElsewhere = 4 };
 
-  /// The ends of large storages to which some of these keep, as a stencil's boundaries do.
-  int ends_of(std::span<const Touch> touches) const {
-    int ends = 0;
+  /// Where in large storages these lie. A stencil's boundaries keep to the start or the end.
+  int zones_of(std::span<const Touch> touches) const {
+    int zones = 0;
     for (const Touch& touch : touches) {
       const View& view = tape_.views[touch.view];
       const std::int64_t bytes = tape_.storages[view.storage].bytes;
       if (bytes < kLeastBandedBytes / 4) continue;
       const Layout& layout = tape_.layout(touch.view);
-      const std::int64_t margin = bytes / 16;
-      if (view.offset + layout.high() * itemsize(view.dtype) < margin) ends |= kStart;
-      if (view.offset + layout.low() * itemsize(view.dtype) > bytes - margin) ends |= kEnd;
+      const std::int64_t margin = bytes / 64;
+      const int size = itemsize(view.dtype);
+      zones |= view.offset + layout.high() * size < margin          ? kStart
+               : view.offset + layout.low() * size > bytes - margin ? kEnd
+                                                                    : kElsewhere;
     }
-    return ends;
+    return zones;
+  }
+
+  bool lie_apart(const OpenGroup& open, const Statement& statement) const {
+    const int ours = target_.simt ? 0 : zones_of(statement.touches);
+    if (ours == 0) return false;
+    const int theirs = zones_of(open.touches);
+    return theirs != 0 && (ours & theirs) == 0;
   }
 
   /// Tries to add a statement to a group. On failure, returns the reason and leaves the group as it
@@ -162,9 +171,7 @@ class Grouper {
         (loops != take(nest.loops, outer) || strategy != open.group.strategy)) {
       return kOtherAxes;
     }
-    if (const int own = target_.simt ? 0 : ends_of(statement.touches);
-        own != 0 && (own ^ ends_of(open.touches)) == kBothEnds)
-      return kOtherEnd;
+    if (lie_apart(open, statement)) return kOtherEnd;
 
     const Checkpoint before(open);
     if (reduces(statement.nest)) {

@@ -33,7 +33,6 @@ constexpr int kSummedStream = 1 << 13;
 constexpr int kMostSummedCost = 32;
 constexpr int kMostSums = 2;
 constexpr int kLeastSummedSide = 128;
-constexpr int kLeastSummedBytes = 1 << 20;
 /// The most values in the state of a reduction. A split kernel has a buffer for each.
 constexpr int kLargestState = 5;
 
@@ -420,12 +419,13 @@ class Specialiser {
     launch_.groups = ceil_div(totals_[kKeptLoop], per_group) * strategy.splits;
   }
 
-  /// Whether the kernel only sums cheap expressions of floats, along many rows.
+  /// Whether the kernel only sums cheap expressions of floats, along many rows that are not in
+  /// cache.
   bool suits_row_sums() const {
     const Loop& loop = spec_.loops[kReducedLoop];
     if (schedule_.split || loop.count != 1 || spec_.loops.size() > 2 || cost_ > kMostSummedCost ||
         totals_[kKeptLoop] < kLeastSummedSide || totals_[kReducedLoop] < kLeastSummedSide ||
-        launch_.bytes < kLeastSummedBytes)
+        launch_.bytes < kStreamedBytes)
       return false;
     const std::vector<int> phase = phases(spec_.terms);
     int sums = 0;
@@ -434,10 +434,7 @@ class Specialiser {
       if (term.kind == Term::Kind::Check || term.kind == Term::Kind::Call) return false;
       if (term.kind != Term::Kind::Reduce) continue;
       const Term& input = spec_.terms[term.operands[0]];
-      // An array that is in cache is quicker to fold where it lies.
-      const bool cached = input.kind == Term::Kind::Load && launch_.bytes < kStreamedBytes;
-      if (term.reduction != Reduction::Sum || !is_float(input.dtype) || cached ||
-          phase[term.operands[0]] > 0)
+      if (term.reduction != Reduction::Sum || !is_float(input.dtype) || phase[term.operands[0]] > 0)
         return false;
       ++sums;
     }

@@ -133,8 +133,9 @@ enum class FoldKind : std::uint8_t {
 };
 
 /// A Fold deals floats to `kFoldSlots` partial results, so that its order does not depend on the
-/// width of a vector. After each `kFoldRun` elements those join their totals, as in NumPy's pairwise
-/// sum. The elements that fill no whole round join the totals directly, and a tree combines these.
+/// width of a vector. After each `kFoldRun` elements those join their totals, as in NumPy's
+/// pairwise sum. The elements that fill no whole round join the totals directly, and a tree
+/// combines these.
 inline constexpr int kFoldSlots = 32;
 inline constexpr int kFoldRun = 16 * kFoldSlots;
 

@@ -25,7 +25,8 @@ struct Scene {
                                               std::int64_t group) const {
     const Footprint& own = footprints[id];
     const std::int64_t first = group * own.grain / own.row_length;
-    const std::int64_t last = std::min(((group + 1) * own.grain - 1) / own.row_length, own.rows - 1);
+    const std::int64_t last =
+        std::min(((group + 1) * own.grain - 1) / own.row_length, own.rows - 1);
     return {access.low + first * access.step, access.high + last * access.step};
   }
 
@@ -95,7 +96,8 @@ constexpr std::int64_t kManyBands = 4 << 20;
 TEST(Bands, StepsOfAStencilTrailEachOtherByARow) {
   Scene scene;
   for (int step = 0; step < 6; ++step)
-    scene.add({38, 8, 8, kManyBands, {{step % 2, false, 0, 30, 10}, {1 - step % 2, true, 11, 19, 10}}});
+    scene.add(
+        {38, 8, 8, kManyBands, {{step % 2, false, 0, 30, 10}, {1 - step % 2, true, 11, 19, 10}}});
   const Bands::Seam seam = Bands(scene.launches).seam(0.5);
   for (int step = 0; step < 6; ++step) EXPECT_LE(seam.end[step] - seam.begin[step], 4 * step);
   EXPECT_EQ(check_order(scene, 2), 6);
@@ -104,7 +106,9 @@ TEST(Bands, StepsOfAStencilTrailEachOtherByARow) {
 
 TEST(Bands, GroupsThatConflictKeepTheirOrder) {
   std::mt19937 random(0);
-  const auto below = [&](std::int64_t limit) { return static_cast<std::int64_t>(random() % limit); };
+  const auto below = [&](std::int64_t limit) {
+    return static_cast<std::int64_t>(random() % limit);
+  };
   std::size_t banded = 0;
   for (int trial = 0; trial < 400 && !HasFailure(); ++trial) {
     Scene scene;

@@ -150,7 +150,8 @@ class RowReduction {
         place.first.write(place.second + done, element.value(term), point.lane);
       }
       for (const auto& [term, buffer] : tallies) {
-        const Value truth = element.value(spec_.terms[spec_.terms[term].operands[0]].operands[0]).re;
+        const Value truth =
+            element.value(spec_.terms[spec_.terms[term].operands[0]].operands[0]).re;
         builder_.store_lanes(buffer, done, done.like(1), convert(truth, kTally));
       }
       Frame::store(std::span(&element, 1), traversal.outputs);

@@ -1,5 +1,6 @@
-// Sums of several rows at once on a CPU, such as a matrix times a vector. A core reads a few streams
-// of memory faster than one. The lanes add in a fold's order, so the bits are those of cpu_row.cpp.
+// Sums of several rows at once on a CPU, such as a matrix times a vector. A core reads a few
+// streams of memory faster than one. The lanes add in a fold's order, so the bits are those of
+// cpu_row.cpp.
 
 #include "fusion/schedules/runs.h"
 #include "fusion/strategy.h"
@@ -21,6 +22,7 @@ class RowSums {
         totals_(builder_.local_buffer(DType::Float64, size_)) {}
 
   void emit() {
+    builder_.kernel().interprets_slowly = true;
     const int count = context_.schedule.unroll;
     const Context::Range range = piece_range(
         context_.group(), context_.size(context_.schedule.grain), context_.total(kKeptLoop));
@@ -50,7 +52,8 @@ class RowSums {
     builder_.loop(index(0), length, index(kFoldLength), [&](Value first) {
       add_piece(rows, first, min(first + kFoldLength, length));
       for (int i = 0; i < std::ssize(sums); ++i)
-        sums[i].add(sums[i].reducer().fold({totals_}, index(i * kFoldSlots), index(kFoldSlots), {}));
+        sums[i].add(
+            sums[i].reducer().fold({totals_}, index(i * kFoldSlots), index(kFoldSlots), {}));
     });
     auto sum = sums.begin();
     for (Frame& row : rows) {

@@ -31,8 +31,7 @@ std::vector<KernelReport> explain_queue(QueueState& queue, std::span<const Stora
     for (const fusion::Binding& binding : launch->buffers) needed[binding.storage] = true;
     reports.push_back({queue.device().filter(),
                        std::string(launch->spec.describe()) + (launch->in_bands ? " in bands" : ""),
-                       launch->shape,
-                       launch->spec.operations(), std::string(launch->reason),
+                       launch->shape, launch->spec.operations(), std::string(launch->reason),
                        backend.source(kernel)});
   }
   std::reverse(reports.begin(), reports.end());

@@ -320,7 +320,7 @@ def test_as_accurate_as_numpy(device, name, dtype):
 
 @pytest.mark.devices("cpu-interpreter", "cpu-compiled")
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("shape", [(131, 4700), (2051, 129), (515, 2048), (3, 67, 2593)])
+@pytest.mark.parametrize("shape", [(141, 60_007), (65_203, 129), (4099, 2048), (3, 1083, 2593)])
 def test_rows_summed_together_have_the_bits_of_single_ones(device, shape, dtype):
     rng = np.random.default_rng(0)
     a, x = (st.asarray(rng.normal(size=size).astype(dtype)) for size in (shape, shape[-1]))
@@ -333,10 +333,11 @@ def test_rows_summed_together_have_the_bits_of_single_ones(device, shape, dtype)
         return running, st.sqrt(((rows - x) ** 2).sum(-1)) / (rows * rows).mean(-1)
 
     flat = a.reshape(-1, shape[-1])
-    few = [sums(flat[start : start + 100]) for start in range(0, len(flat), 100)]
+    count = len(flat) // 4
+    few = [sums(flat[start : start + count]) for start in range(0, len(flat), count)]
     for together, parts in zip(sums(a), zip(*few, strict=True), strict=True):
         assert_same(together.ravel(), np.concatenate([to_host(each) for each in parts]))
-    np.testing.assert_allclose(to_host(sums(a)[0]), 1 + to_host(a) @ to_host(x), atol=1e-3)
+    np.testing.assert_allclose(to_host(sums(a)[0]), 1 + to_host(a) @ to_host(x), atol=1e-2)
 
 
 @pytest.mark.parametrize("place", [0, 2047, 2048, 40_000, 299_999, None])

@@ -37,6 +37,10 @@ def test_steps_of_a_stencil(device, name):
     compare_stencil(name)
 
 
+def test_walls_of_a_square_do_not_tie_its_ends_together(device):
+    compare(lambda _, a, b: stencils.advance(stencils.walled, a, b, 7), (1301, 1301), True)
+
+
 def in_place(xp, a, b):
     for _ in range(5):
         a[1:-1] = 0.5 * (a[2:] + a[:-2])
