@@ -282,6 +282,7 @@ void bind_arrays(Class& type) {
   def(type, "dense", &loops::dense);
   def(type, "astype", &loops::astype);
   def(type, "transposed", &loops::transposed);
+  def(type, "packed", &loops::packed);
   def(type, "matmul", &loops::matmul);
   def(type, "assign_result", &loops::assign_result);
   def(type, "from_items", &loops::from_items);

@@ -251,7 +251,8 @@ def _reshape(frame: Context, a: Value, shape: Value, /, *more: Value) -> Tensor:
 
 
 def _ravel(frame: Context, a: Value, /) -> Tensor:
-    return _reshape(frame, a, frame.tracer.constant(-1))
+    x = frame.tracer.packed(array(frame, a)) if frame.has_exits else a
+    return _reshape(frame, x, frame.tracer.constant(-1))
 
 
 def ravelled(frame: Context, x: Tensor) -> Tensor:
@@ -343,6 +344,12 @@ def part(imaginary: bool, frame: Context, val: Value) -> Value:
     return frame.tracer.part(expressions.operand(frame, val), imaginary)
 
 
+def _number_as(frame: Context, x: Number, dtype: Value) -> Value:
+    if any(weak for _, weak in x.types):
+        raise Unsupported("Python's numbers lack NumPy's methods")
+    return scalar(_dtype(frame, dtype, np.dtype(float)).type, frame, x)
+
+
 def _astype(frame: Context, a: Tensor, dtype: Value) -> Tensor:
     return frame.tracer.astype(a, _dtype(frame, dtype, np.dtype(float)), False)
 
@@ -403,6 +410,7 @@ METHODS: dict[str, Callable[..., Value]] = {
     "fill": _fill,
 }
 NUMBER_METHODS: dict[str, Callable[..., Value]] = {
+    "astype": _number_as,
     "item": lambda frame, x, /: frame.tracer.item(x),
     "conjugate": lambda frame, x, /: frame.tracer.apply("conj", [x], True),
 }

@@ -145,6 +145,8 @@ class Context:
     has_read = False
     # Whether the call that is being made is all that is left of its statement.
     is_last_step = False
+    # Whether Python can take over in a rare case.
+    has_exits = False
 
     def __init__(self, trace: Tracing) -> None:
         self.trace, self.tracer = trace, trace.tracer
@@ -165,6 +167,8 @@ class Turn:
 
 @dataclass
 class Frame(Context):
+    has_exits = True
+
     trace: Trace
     outline: Outline
     # The variables that Python gets at an exit, in order.

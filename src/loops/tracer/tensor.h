@@ -79,6 +79,8 @@ Tensor transposed(Trace& trace, const Tensor& x, const std::vector<int>& axes);
 Tensor diagonal(Trace& trace, const Tensor& x);
 /// In C order. One extent may be -1.
 Tensor reshaped(Trace& trace, const Tensor& x, Exprs shape);
+/// The array if it is known to be in C order, and else a copy. It exits if no copy was needed.
+Tensor packed(Trace& trace, const Tensor& x);
 Tensor part_of(Trace& trace, const Tensor& x, bool imaginary);
 /// Wraps a negative axis.
 int normal_axis(std::int64_t axis, int ndim);

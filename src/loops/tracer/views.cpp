@@ -276,6 +276,21 @@ Tensor reshaped(Trace& trace, const Tensor& x, Exprs shape) {
             view.owner, weights_for(order), view.writeable));
 }
 
+Tensor packed(Trace& trace, const Tensor& x) {
+  const Tensor view = stored(trace, x);
+  if (is_c_contiguous(view)) return view;
+  const Exprs wanted = packed_strides(view.dtype, view.shape, c_order(view.ndim()));
+  const Exprs strides = strides_of(view);
+  Expr has_gaps;
+  for (int axis = 0; axis < view.ndim(); ++axis) {
+    const Expr here = both(less(trace.pool().integer(1), view.shape[axis]),
+                           negation(equal(strides[axis], wanted[axis])));
+    has_gaps = has_gaps ? either(has_gaps, here) : here;
+  }
+  trace.require(has_gaps);
+  return stored(trace, astype(trace, view, view.dtype, true));
+}
+
 Tensor part_of(Trace& trace, const Tensor& x, bool imaginary) {
   Tensor view = stored(trace, x);
   if (!is_complex(view.dtype)) {

@@ -59,6 +59,10 @@ OF_ARRAYS = [
     "(any(x), all(m[0]))",
     "np.array([x[k] * i for k in range(4) if k != 2])",
     "sum(m[j, k] for j, k in np.ndindex(m.shape))",
+    "np.ravel(m[i % 2 : i % 2 + 2, 1:4])",
+    "m.T.ravel()",
+    "x[i].astype(int)",
+    "(x[i].astype('float32'), y[i].astype(bool), y[i].astype(np.int8))",
     "sum(j * k for j, k in itertools.product(range(i), range(5, i, -2)))",
 ]
 OF_NUMBERS = [
@@ -123,6 +127,9 @@ def test_other_dtypes_and_special_values(tmp_path, expression):
         "math.factorial(4 * i + 28)",
         "math.gamma(3 - i)",
         "np.diag(m).flags.writeable",
+        "(x[i] * 70).astype('uint8')",
+        "(x[i] * 1e19).astype(int)",
+        "(i / 2).astype(int)",
     ],
 )
 def test_rare_cases_are_pythons(tmp_path, expression):
@@ -149,3 +156,13 @@ def test_a_diagonal_is_a_read_only_view():
 
 def test_python_goes_on_in_the_middle_of_a_product():
     assert agree_on(walks_a_grid, lambda: arguments_of("int64")[2:3]).printed
+
+
+def test_ravel_copies_only_what_has_gaps():
+    def bump(grid):
+        for width in range(1, 8):
+            for rows in (1, 2):
+                flat = grid[1 : 1 + rows, :width].ravel()
+                flat[-1] += 10 * width + rows
+
+    agree_on(bump, lambda: (np.zeros((4, 5)),))
