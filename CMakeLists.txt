@@ -48,7 +48,7 @@ set_source_files_properties(${llvm_sources} PROPERTIES COMPILE_OPTIONS -isystem$
 set_target_properties(striate PROPERTIES CXX_VISIBILITY_PRESET default VISIBILITY_INLINES_HIDDEN ON)
 target_compile_options(striate PRIVATE -fno-semantic-interposition)
 
-set_source_files_properties(src/backends/cpu/routines/sort.cpp
+set_source_files_properties(src/backends/cpu/routines/sort.cpp src/numerics/random/twister.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 function(striate_add_blocks isa architecture)

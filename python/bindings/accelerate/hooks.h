@@ -4,6 +4,7 @@
 
 namespace striate::python::accelerate {
 
+void bind_draws(nb::module_& module);
 void bind_hooks(nb::module_& module);
 void bind_hot_loops(nb::module_& module);
 

@@ -1,6 +1,7 @@
 // Counts the turns of a script's loops, and tells the package when one is worth compiling.
 
 #include <algorithm>
+#include <utility>
 
 #include "bindings/accelerate/hooks.h"
 #include "bindings/accelerate/large_array.h"
@@ -16,6 +17,7 @@ namespace {
 
 /// What it costs to enter compiled code from a script's frame.
 constexpr std::int64_t kEntry = 10'000;
+constexpr std::int64_t kLongEntry = 16 * kEntry;
 /// Where striate has this many elements for each nanosecond of Python's, compiling gains little.
 constexpr std::int64_t kManyElements = 8;
 
@@ -38,6 +40,7 @@ struct Site {
   std::int64_t entries = 0;
   /// The turns that Python takes before compiled code is tried again.
   std::int64_t pause = 0;
+  bool has_run_compiled = false;
 };
 
 struct Counter {
@@ -63,7 +66,8 @@ constinit thread_local PyObject* ending = nullptr;
 Counter& counter_of(PyObject* self) { return *reinterpret_cast<Counter*>(self); }
 
 void account(Counter& self) {
-  self.site->spent += self.now->python - self.before.python;
+  self.site->spent =
+      std::max<std::int64_t>(self.site->spent + self.now->python - self.before.python, 0);
   self.site->elements += self.now->elements - self.before.elements;
   self.before = *self.now;
 }
@@ -86,6 +90,12 @@ bool offer(Counter& self) {
           .attr("run")(nb::handle(reinterpret_cast<PyObject*>(PyEval_GetFrame())), self.position,
                        *nb::handle(self.arguments));
   self.now->python += kEntry;
+  // If an entry does enough to repay itself, Python's earlier turns of this loop are no longer a
+  // reason to compile the loops around it.
+  Site& site = *self.site;
+  const bool ran = PyTuple_Check(outcome.ptr()) || nb::cast<std::int64_t>(outcome) > 0;
+  if (ran && !std::exchange(site.has_run_compiled, true) && site.spent > kLongEntry * site.entries)
+    self.now->python -= site.spent;
   self.before = *self.now;
   if (PyTuple_Check(outcome.ptr())) {
     if (Py_SIZE(outcome.ptr()) > 0) Py_XSETREF(ending, outcome.inc_ref().ptr());

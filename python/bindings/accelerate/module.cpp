@@ -19,6 +19,7 @@ void bind_accelerate(nb::module_& parent) {
   bind_proxy(module);
   bind_subscripts(module);
   bind_hooks(module);
+  bind_draws(module);
   bind_hot_loops(module);
 }
 

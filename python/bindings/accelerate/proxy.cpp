@@ -144,6 +144,8 @@ PyObject* new_proxy(PyObject* theirs, vectorcallfunc other_call) {
            .theirs = Py_NewRef(theirs),
            .ours = nullptr,
            .lending = nullptr,
+           .quick = nullptr,
+           .shortcut = Shortcut::None,
            .offer = Offer::Nothing,
            .destination = -1,
            .reflects = false,
@@ -163,6 +165,9 @@ nb::object dispatch(const Proxy& proxy, const Arguments& arguments, bool offered
   counts.python += kSmallCall;
   if (!offered) {
     if (open_loans > 0 && !(proxy.lends && only_reads(proxy, arguments))) settle();
+    if (proxy.shortcut != Shortcut::None) {
+      if (nb::object result = take_shortcut(proxy.shortcut, proxy.quick, arguments)) return result;
+    }
     return call_foreign(proxy.theirs, arguments, "striate does not run it");
   }
   Refusal refusal{"a library asks for it"};
@@ -207,6 +212,17 @@ void bind_proxy(nb::module_& module) {
       .value("broadcast", Offer::Broadcast)
       .value("product", Offer::Product)
       .value("shape", Offer::Shape);
+  nb::enum_<Shortcut>(module, "Shortcut")
+      .value("reduce", Shortcut::Reduce)
+      .value("test", Shortcut::Test)
+      .value("mean", Shortcut::Mean)
+      .value("method", Shortcut::Method);
+  module.def("add_shortcut", [](nb::handle proxy, Shortcut kind, nb::handle function) {
+    for (Proxy* each : {&proxy_of(proxy), &proxy_of(proxy_of(proxy).lending)}) {
+      each->quick = function.inc_ref().ptr();
+      each->shortcut = kind;
+    }
+  });
   module.def("proxy", make, nb::arg("theirs"), nb::arg("ours") = nb::none(),
              nb::arg("offer") = Offer::Nothing, nb::arg("destination") = -1,
              nb::arg("reflects") = false);

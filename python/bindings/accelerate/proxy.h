@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bindings/accelerate/crossing.h"
+#include "bindings/accelerate/shortcuts.h"
 
 // The objects that rewritten code calls in place of NumPy's functions and other libraries'.
 namespace striate::python::accelerate {
@@ -28,6 +29,9 @@ struct Proxy {
   PyObject* ours;
   /// The same proxy, but with `lends` set. Null for that one.
   PyObject* lending;
+  /// What the shortcut calls, if there is one. It lives as long as the process.
+  PyObject* quick;
+  Shortcut shortcut;
   Offer offer;
   /// The positional argument that it writes, or -1.
   std::int8_t destination;

@@ -19,6 +19,7 @@ from .._core import accelerate as core
 
 # NumPy's larger blocks of zeros take no memory until they are written.
 _MOST_ZEROED_BYTES = 64 << 20
+_LEAST_SINGULAR = 1e-7
 _IS_X86 = platform.machine() == "x86_64"
 
 
@@ -116,6 +117,17 @@ def argsort(x: st.ndarray, axis: Any = -1, kind: Any = None, *, stable: Any = No
             "only NumPy knows the order that its unstable sort gives to equal elements"
         )
     return st.argsort(x, axis, stable=True)
+
+
+def polyfit(x: Any, y: Any, deg: Any, **options: Any) -> st.ndarray:
+    if options or any(getattr(each, "dtype", None) != np.float64 for each in (x, y)):
+        raise TypeError("it has options, or is not given float64")
+    solution, _, _, singular, _ = st.polyfit(x, y, deg, full=True)
+    # Only NumPy can repeat its warnings, its errors, and a fit that rounding decides.
+    if not (singular[-1] > _LEAST_SINGULAR * singular[0] and st.isfinite(solution).all()):
+        raise ValueError("the fit is poorly conditioned, or not finite")
+    result: st.ndarray = solution
+    return result
 
 
 def off_cpu(function: Callable[..., Any]) -> Callable[..., Any]:

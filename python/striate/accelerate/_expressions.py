@@ -16,6 +16,8 @@ from typing import Any
 from ._linking import PREFIX
 from ._names import Names
 
+# Which argument of these random functions is the size.
+_SIZE_PLACES = {"normal": 3, "random": 1, "random_sample": 1, "standard_normal": 1, "uniform": 3}
 _OPERATORS: dict[type, str] = {
     ast.Add: "add",
     ast.Sub: "sub",
@@ -83,6 +85,24 @@ def has_slice(node: ast.Subscript) -> bool:
         or getattr(each, "attr", "") == "newaxis"
         for each in entries_of(node)
     )
+
+
+def _place_at_name(node: ast.Call, func: ast.expr) -> None:
+    """Python places the call of a method on the line of the method's name."""
+    if isinstance(func, ast.Attribute) and func.end_lineno not in (None, node.lineno):
+        node.lineno = func.end_lineno or 0
+        node.col_offset = max((func.end_col_offset or 0) - len(func.attr), 0)
+
+
+def _drawing_hook(node: ast.Call, name: str) -> str:
+    """For a call in `np.random` that `_draws` may make. A draw of one number needs none."""
+    if name in ("rand", "randn"):
+        return "draw_by_extents" if node.args else ""
+    if name not in _SIZE_PLACES:
+        return ""
+    keywords = [keyword.arg for keyword in node.keywords]
+    ends_with_size = keywords[-1] == "size" if keywords else len(node.args) == _SIZE_PLACES[name]
+    return "draw_by_size" if ends_with_size else ""
 
 
 class Expressions:
@@ -242,10 +262,10 @@ class Expressions:
             node.args[0] = call_of("typed", node.args[0], node.args[0])
         node.func = self.visit(func)
         if leaves:
+            if hook := is_numpys and _drawing_hook(node, getattr(func, "attr", "")):
+                node.func = call_of(hook, func, node.func)
+                _place_at_name(node, func)
             return call_of("claimed", node, node) if claims else node
         node.func = call_of(f"{self.prefix}{'lending_' * lends}callee", func, node.func)
-        # Python places the call of a method on the line of the method's name.
-        if isinstance(func, ast.Attribute) and func.end_lineno not in (None, node.lineno):
-            node.lineno = func.end_lineno or 0
-            node.col_offset = max((func.end_col_offset or 0) - len(func.attr), 0)
+        _place_at_name(node, func)
         return node

@@ -29,9 +29,9 @@ _COMPUTING = """
     mean median min nan_to_num nanmax nanmean nanmin nanstd nansum nanvar nonzero ones_like
     pad percentile polyval prod ptp quantile repeat roll round searchsorted select sinc stack std
     sum take take_along_axis tensordot tile trace trapezoid tril triu var vdot vstack zeros_like
-    fft.fftshift fft.ifftshift linalg.norm
+    histogram kron fft.fftshift fft.ifftshift linalg.norm
 """
-_OFF_CPU = "corrcoef cov histogram kron sort unique linalg.cholesky linalg.inv linalg.solve"
+_OFF_CPU = "corrcoef cov sort unique linalg.cholesky linalg.inv linalg.solve"
 _VIEW_METHODS = "conj conjugate diagonal ravel reshape squeeze swapaxes transpose"
 _COMPUTING_METHODS = """
     all any argmax argmin clip copy cumsum dot flatten max mean min nonzero prod repeat round std
@@ -85,8 +85,29 @@ def _add_functions() -> None:
         _add(theirs, ours, Offer.product)
     _add(np.array, _adapters.converting(st.array), Offer.large)
     _add(np.argsort, _adapters.argsort, Offer.large)
+    _add(np.polyfit, _adapters.polyfit, Offer.large)
     _add(np.size, _adapters.size, Offer.own)
     _add(np.where, st.where, Offer.broadcast)
+
+
+def _add_shortcuts() -> None:
+    kind = core.Shortcut
+    shortcuts: list[tuple[str, core.Shortcut, Callable[..., Any]]] = [
+        ("sum", kind.reduce, np.add.reduce),
+        ("prod", kind.reduce, np.multiply.reduce),
+        ("max amax", kind.reduce, np.maximum.reduce),
+        ("min amin", kind.reduce, np.minimum.reduce),
+        ("any", kind.test, np.logical_or.reduce),
+        ("all", kind.test, np.logical_and.reduce),
+        ("mean", kind.mean, np.add.reduce),
+        *(
+            (name, kind.method, getattr(np.ndarray, name))
+            for name in ("argmax", "argmin", "cumsum")
+        ),
+    ]
+    for names, how, function in shortcuts:
+        for theirs, _ in _pairs(names):
+            core.add_shortcut(proxies[theirs], how, function)
 
 
 def _add_ufuncs() -> None:
@@ -132,6 +153,7 @@ def _add_operators() -> None:
 
 def add_all() -> None:
     _add_functions()
+    _add_shortcuts()
     _add_ufuncs()
     _add_methods()
     _add_operators()

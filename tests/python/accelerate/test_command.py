@@ -1,5 +1,6 @@
 """The ways in: the command, `install`, and the report."""
 
+import platform
 import re
 import subprocess
 import sys
@@ -234,3 +235,18 @@ def test_example_prints_the_same(tmp_path):
     write(tmp_path, {"ripples.py": source.replace("600, 1000, 4000", "200, 300, 4000")})
     theirs, ours = (output_of(run("ripples.py", cwd=tmp_path)) for run in (python, striate))
     assert ours.splitlines()[0] == theirs.splitlines()[0]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="NumPy's build may round otherwise")
+def test_only_large_random_draws_are_striates(tmp_path):
+    (tmp_path / "draws.py").write_text(
+        "import sys, numpy as np, striate\n"
+        "core, sizes = striate._core.accelerate, []\n"
+        "real = core.draw_from_twister\n"
+        "core.draw_from_twister = lambda *given: (sizes.append(given[1].size), real(*given))\n"
+        "np.random.uniform(0, 10**6, 5), np.random.randn(9, 9)\n"
+        "print('striate.accelerate._draws' in sys.modules)\n"
+        "np.random.rand(100, 200), np.random.normal(1, 2, size=(30_000,))\n"
+        "print(sizes[-2], sizes[-1] > 29_990)\n"
+    )
+    assert output_of(striate("draws.py", cwd=tmp_path)).split() == ["False", "20000", "True"]
