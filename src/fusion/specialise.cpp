@@ -220,7 +220,8 @@ class Specialiser {
 
   bool suits_bands() const {
     if (schedule_.grain.known() || schedule_.split ||
-        std::ranges::any_of(nest_.accesses, &Access::indirect))
+        std::ranges::any_of(nest_.accesses, &Access::indirect) ||
+        std::ranges::count(nest_.terms, Term::Kind::Check, &Term::kind) > 0)
       return false;
     const double work = static_cast<double>(cost_) * static_cast<double>(totals_[kKeptLoop]) *
                         static_cast<double>(totals_[kReducedLoop]);

@@ -51,6 +51,8 @@ CUDA_BODIES = {
     "cuMemGetInfo_v2": "OUT(long, a0) = OUT(long, a1) = 1 << 30;",
     "cuMemAlloc_v2": """
         OUT(void*, a0) = aligned_alloc(256, a1 + 255 & -256);
+        /* No kernel runs, so this is what the host reads as their results. */
+        if (a1 <= 1 << 20) memset(OUT(void*, a0), 0, a1);
         if (a1 >= 1 << 26) large_block = OUT(long, a0);""",
     "cuMemHostAlloc": "OUT(void*, a0) = aligned_alloc(256, a1 + 255 & -256);",
     "cuMemFree_v2": "free((void*)a0); if (a0 == large_block) large_block = 0;",

@@ -165,7 +165,7 @@ nb::object dispatch(const Proxy& proxy, const Arguments& arguments, bool offered
   counts.python += kSmallCall;
   if (!offered) {
     if (open_loans > 0 && !(proxy.lends && only_reads(proxy, arguments))) settle();
-    if (proxy.shortcut != Shortcut::None) {
+    if (proxy.shortcut != Shortcut::None && !watches_float_errors()) {
       if (nb::object result = take_shortcut(proxy.shortcut, proxy.quick, arguments)) return result;
     }
     return call_foreign(proxy.theirs, arguments, "striate does not run it");

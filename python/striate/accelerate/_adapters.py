@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import math
+import operator
 import platform
 from collections.abc import Callable
 from typing import Any
@@ -19,7 +20,7 @@ from .._core import accelerate as core
 
 # NumPy's larger blocks of zeros take no memory until they are written.
 _MOST_ZEROED_BYTES = 64 << 20
-_LEAST_SINGULAR = 1e-7
+_LEAST_SINGULAR = 1e-5
 _IS_X86 = platform.machine() == "x86_64"
 
 
@@ -122,12 +123,19 @@ def argsort(x: st.ndarray, axis: Any = -1, kind: Any = None, *, stable: Any = No
 def polyfit(x: Any, y: Any, deg: Any, **options: Any) -> st.ndarray:
     if options or any(getattr(each, "dtype", None) != np.float64 for each in (x, y)):
         raise TypeError("it has options, or is not given float64")
-    solution, _, _, singular, _ = st.polyfit(x, y, deg, full=True)
+    solution, _, rank, singular, _ = st.polyfit(x, y, operator.index(deg), full=True)
     # Only NumPy can repeat its warnings, its errors, and a fit that rounding decides.
-    if not (singular[-1] > _LEAST_SINGULAR * singular[0] and st.isfinite(solution).all()):
+    is_sound = rank > deg and singular[-1] > _LEAST_SINGULAR * singular[0]
+    if not (is_sound and st.isfinite(solution).all()):
         raise ValueError("the fit is poorly conditioned, or not finite")
     result: st.ndarray = solution
     return result
+
+
+def histogram(x: Any, /, *args: Any, **options: Any) -> Any:
+    if getattr(x, "dtype", None) == np.bool:
+        raise TypeError("it is given bools, of which NumPy warns")
+    return st.histogram(x, *args, **options)
 
 
 def off_cpu(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -29,7 +29,7 @@ _COMPUTING = """
     mean median min nan_to_num nanmax nanmean nanmin nanstd nansum nanvar nonzero ones_like
     pad percentile polyval prod ptp quantile repeat roll round searchsorted select sinc stack std
     sum take take_along_axis tensordot tile trace trapezoid tril triu var vdot vstack zeros_like
-    histogram kron fft.fftshift fft.ifftshift linalg.norm
+    kron fft.fftshift fft.ifftshift linalg.norm
 """
 _OFF_CPU = "corrcoef cov sort unique linalg.cholesky linalg.inv linalg.solve"
 _VIEW_METHODS = "conj conjugate diagonal ravel reshape squeeze swapaxes transpose"
@@ -85,6 +85,7 @@ def _add_functions() -> None:
         _add(theirs, ours, Offer.product)
     _add(np.array, _adapters.converting(st.array), Offer.large)
     _add(np.argsort, _adapters.argsort, Offer.large)
+    _add(np.histogram, _adapters.histogram, Offer.large)
     _add(np.polyfit, _adapters.polyfit, Offer.large)
     _add(np.size, _adapters.size, Offer.own)
     _add(np.where, st.where, Offer.broadcast)

@@ -3,6 +3,7 @@
 Each test starts a process that finds mocks first, so those of CUDA need no GPU.
 """
 
+import contextlib
 import ctypes
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -357,9 +358,12 @@ def compile_loops():
 
     # The mock's kernels do nothing, so these might read wild counts, or never end. The last
     # needs cuBLAS.
-    for program in CASES.keys() - {large_masks, until_it_converges, library_products}:
+    left_out = (large_masks, until_it_converges, library_products)
+    for program in (each for each in CASES if each not in left_out):
         arguments = [st.asarray(x, device="cuda") if np.ndim(x) else x for x in CASES[program][0]()]
-        with st.profile() as profile:
+        # The results must be the zeros of new memory. They may say that a variable is unbound.
+        st.trim()
+        with st.profile() as profile, contextlib.suppress(UnboundLocalError):
             st.jit(program)(*arguments)
         print(
             program.__name__,
