@@ -277,7 +277,7 @@ Tensor reshaped(Trace& trace, const Tensor& x, Exprs shape) {
 }
 
 Tensor packed(Trace& trace, const Tensor& x) {
-  const Tensor view = stored(trace, x);
+  Tensor view = stored(trace, x);
   if (is_c_contiguous(view)) return view;
   const Exprs wanted = packed_strides(view.dtype, view.shape, c_order(view.ndim()));
   const Exprs strides = strides_of(view);
